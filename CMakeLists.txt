@@ -1,0 +1,36 @@
+cmake_minimum_required(VERSION 3.22)
+project(ptxres VERSION 1.0.0 LANGUAGES CXX
+        DESCRIPTION "Byte-exact memory figures for CUDA kernels")
+
+option(PTXRES_TESTS "Build the tests" OFF)
+option(PTXRES_WERROR "Treat compiler warnings as errors" OFF)
+option(PTXRES_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(PTXRES_FUZZ "Build the libFuzzer targets; needs Clang" OFF)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# -O3 builds far slower, for no measurable gain.
+string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+
+if(PTXRES_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+  # The tests then cover the scanner's portable path, which x86-64 builds otherwise never take.
+  add_compile_definitions(PTXRES_PORTABLE_SCAN _GLIBCXX_ASSERTIONS)
+endif()
+if(PTXRES_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
+
+add_subdirectory(src)
+
+if(PTXRES_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

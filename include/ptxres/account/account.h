@@ -1,0 +1,28 @@
+#pragma once
+
+#include "ptxres/account/mode.h"
+#include "ptxres/model/finding.h"
+#include "ptxres/model/ledger.h"
+#include "ptxres/ptx/module.h"
+
+#include <vector>
+
+namespace ptxres {
+
+struct KernelAccount {
+  ptx::FunctionId entry;
+  Ledger ledger;
+};
+
+struct Accounts {
+  ModuleLedger module;
+  /// In the order of their definitions.
+  std::vector<KernelAccount> kernels;
+  std::vector<Finding> findings;
+};
+
+/// Lays out every memory space as ptxas would. Throws a located error if a total overflows.
+Accounts account(const ptx::Module& module, const SourceText& source, Arch arch,
+                 LayoutMode mode = {});
+
+} // namespace ptxres

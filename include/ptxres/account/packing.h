@@ -1,0 +1,42 @@
+#pragma once
+
+#include "ptxres/model/ledger.h"
+#include "ptxres/ptx/module.h"
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace ptxres {
+
+/// Builds a layout from offset 0 upwards.
+class Packer {
+public:
+  Packer(const ptx::Module& module, const SourceText& source)
+      : module_(&module), source_(&source) {}
+
+  /// Pads to the variable's alignment, counted from `origin` bytes before offset 0, and adds it.
+  /// The slot lasts until the next call. Throws at the variable if the total overflows.
+  Slot& add(ptx::VariableId id, std::uint64_t origin = 0);
+  /// Adds bytes that are no variable, unless there are none.
+  void add_filler(SlotKind kind, std::uint64_t size, std::string reason = {});
+
+  [[nodiscard]] std::uint64_t size() const { return size_of(layout_); }
+  Layout take() { return std::move(layout_); }
+
+private:
+  const ptx::Module* module_;
+  const SourceText* source_;
+  Layout layout_;
+};
+
+/// The size of these variables packed in this order. Saturates.
+std::uint64_t packed_size(const ptx::Module& module, std::span<const ptx::VariableId> variables);
+
+/// Falling alignment, then rising size: the linker's order.
+void sort_as_linker(const ptx::Module& module, std::vector<ptx::VariableId>& variables);
+/// Falling alignment, then rising tail padding: the order of a stack frame, which wastes little.
+void sort_tightly(const ptx::Module& module, std::vector<ptx::VariableId>& variables);
+
+} // namespace ptxres

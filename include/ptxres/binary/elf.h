@@ -1,0 +1,55 @@
+#pragma once
+
+#include "ptxres/support/byte_view.h"
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+namespace ptxres {
+
+inline constexpr std::string_view elf_magic = "\177ELF";
+
+struct ElfSection {
+  std::string_view name;
+  std::uint32_t type = 0;
+  std::uint64_t flags = 0;
+  std::uint64_t offset = 0;
+  std::uint64_t size = 0;
+  std::uint32_t link = 0;
+  std::uint32_t info = 0;
+};
+
+struct ElfSymbol {
+  std::string_view name;
+  std::uint64_t value = 0;
+  std::uint64_t size = 0;
+  std::uint8_t other = 0;
+  bool is_function = false;
+  bool is_local = false;
+  bool is_defined = false;
+};
+
+/// A little-endian ELF file of either class. Its names are views into the file.
+struct Elf {
+  ByteView file;
+  bool is_64_bit = true;
+  bool is_relocatable = false;
+  std::uint8_t abi_version = 0;
+  std::uint32_t version = 0;
+  std::uint32_t flags = 0;
+  std::vector<ElfSection> sections;
+
+  [[nodiscard]] ByteView content(const ElfSection& section) const {
+    return file.slice(section.offset, section.size, "a section");
+  }
+};
+
+/// Whether the bytes start as an ELF file for NVIDIA's GPUs.
+bool is_cubin(std::string_view bytes);
+
+/// Throws, naming the offset, if the header or the section table is damaged.
+Elf read_elf(ByteView file);
+std::vector<ElfSymbol> read_symbols(const Elf& elf);
+
+} // namespace ptxres

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "ptxres/check/policy.h"
+#include "ptxres/model/report.h"
+
+namespace ptxres {
+
+/// Gives each row its dynamic shared memory and its launch.
+void plan_launches(Report& report, const Policy& policy);
+
+/// Adds a finding for each hardware limit that is passed and each launch that cannot succeed.
+void check_hardware(Report& report);
+
+/// Adds a finding for each budget that is passed, that cannot be checked, or that matches nothing.
+void check_budgets(Report& report, const Policy& policy);
+
+/// The warning for a check of `metric` that passed, if the figure that it passed on can be higher.
+std::optional<Finding> caveat_for(const Report& report, std::size_t row, Metric metric);
+
+/// Once anything is checked, a kernel that a log leaves out is a figure that could not be checked.
+void refuse_unattributed(Report& report);
+bool has_budgets(const Policy& policy);
+
+/// Applies `deny` and `allow`.
+void apply_treatments(Report& report, const Policy& policy);
+
+} // namespace ptxres

@@ -1,0 +1,90 @@
+#pragma once
+
+#include "ptxres/analysis/analyse.h"
+#include "ptxres/analysis/arrange.h"
+#include "ptxres/check/compare.h"
+#include "ptxres/check/policy.h"
+#include "ptxres/render/text.h"
+
+#include <array>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace ptxres {
+
+enum class Verb : std::uint8_t {
+  report,
+  explain,
+  diff,
+  occupancy,
+  tune,
+  sass,
+  lint,
+  doctor,
+  schema,
+  generate
+};
+
+enum class Format : std::uint8_t { text, json, csv, markdown, github, sarif, junit, html };
+inline constexpr std::array<std::string_view, 8> format_names{
+    "text", "json", "csv", "markdown", "github", "sarif", "junit", "html"};
+
+struct Options {
+  Verb verb = Verb::report;
+  std::vector<std::string> inputs;
+  AnalysisOptions analysis;
+  std::vector<Gpu> gpus;
+
+  BudgetRule budget;
+  std::string budget_path;
+  std::string baseline_path;
+  std::string new_baseline_path;
+  Tolerances tolerances;
+  bool fail_on_regression = false;
+
+  Format format = Format::text;
+  std::string output_path;
+  Arrangement arrangement;
+  bool listing = false;
+
+  /// The kernel that `occupancy` is asked about.
+  Figures described;
+
+  /// Set by `--help` and `--version`: print this and stop.
+  std::string reply;
+};
+
+struct OptionInfo {
+  /// Comma-separated spellings.
+  std::string_view names;
+  /// What it takes; empty for a switch.
+  std::string_view value;
+  std::string_view group;
+  std::string_view help;
+  /// One bit for each verb that takes it.
+  unsigned verbs;
+  void (*apply)(Options& options, const std::string& value);
+  bool repeatable = false;
+
+  [[nodiscard]] bool belongs_to(Verb verb) const {
+    return ((verbs >> static_cast<unsigned>(verb)) & 1U) != 0;
+  }
+};
+
+struct VerbInfo {
+  Verb verb;
+  /// Empty for the report, which needs no word.
+  std::string_view name;
+  std::string_view operands;
+  std::string_view summary;
+};
+
+/// Parsing, help, the manual page and shell completions all follow from these two tables.
+std::span<const OptionInfo> option_table();
+std::span<const VerbInfo> verb_table();
+
+/// Throws on a usage error.
+Options parse_arguments(std::span<const std::string> arguments);
+
+} // namespace ptxres

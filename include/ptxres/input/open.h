@@ -1,0 +1,22 @@
+#pragma once
+
+#include "ptxres/input/unit.h"
+
+#include <span>
+#include <string>
+#include <vector>
+
+namespace ptxres {
+
+struct OpenOptions {
+  /// PTX and CUDA source give a unit for each.
+  std::vector<Arch> archs;
+  /// For `.cu` files.
+  std::vector<std::string> nvcc_flags;
+};
+
+/// Tells what each path holds and divides it into units, in order. It starts no program, and an
+/// input that cannot be opened becomes a finding in its place.
+std::vector<Unit> open_inputs(std::span<const std::string> paths, const OpenOptions& options);
+
+} // namespace ptxres

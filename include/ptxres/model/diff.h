@@ -1,0 +1,47 @@
+#pragma once
+
+#include "ptxres/model/report.h"
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace ptxres {
+
+struct MetricChange {
+  Metric metric = Metric::shared_bytes;
+  std::optional<std::uint64_t> before;
+  std::optional<std::uint64_t> after;
+  /// Growth in a gated metric, past any tolerance.
+  bool regression = false;
+  /// Whether it only repeats another change of the same kernel, as a total repeats its part.
+  bool repeats = false;
+  /// The variables behind it: "`tile` grew from 4096 to 5120".
+  std::vector<std::string> causes;
+
+  /// Nothing if either side is unknown.
+  [[nodiscard]] std::optional<std::int64_t> delta() const;
+};
+
+struct KernelChange {
+  std::size_t old_row = 0;
+  std::size_t new_row = 0;
+  std::vector<MetricChange> changes;
+};
+
+/// What changed between two reports, whose rows it names by index.
+struct Diff {
+  /// Worst first.
+  std::vector<KernelChange> changed;
+  std::vector<std::size_t> added;
+  std::vector<std::size_t> removed;
+  std::size_t unchanged = 0;
+  /// One new row from each set of same-named kernels that only their sizes could pair.
+  std::vector<std::size_t> ambiguous;
+};
+
+/// "+1024 shared (4096 to 5120): `tile` grew from 4096 to 5120".
+std::string describe(const MetricChange& change);
+
+} // namespace ptxres

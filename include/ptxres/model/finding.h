@@ -1,0 +1,115 @@
+#pragma once
+
+#include "ptxres/model/metric.h"
+#include "ptxres/support/error.h"
+#include "ptxres/target/arch.h"
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace ptxres {
+
+enum class Severity : std::uint8_t { note, warning, error };
+inline constexpr std::array<std::string_view, 3> severity_names{"note", "warning", "error"};
+
+enum class Rule : std::uint8_t {
+  bad_input,
+  no_kernels,
+  tool_failed,
+  unknown_figure,
+  baseline_mismatch,
+  ptxas_unavailable,
+  target_mismatch,
+  target_moved,
+  unknown_arch,
+  not_measurable,
+  unattributed,
+  ambiguous_figure,
+  toolchain_error,
+  toolchain_warning,
+  toolchain_note,
+  performance,
+  spills,
+  unbounded_stack,
+  size_wraps,
+  prediction_mismatch,
+  shared_limit,
+  param_limit,
+  const_limit,
+  launch,
+  budget,
+  lower_bound,
+  provisional,
+  dynamic_unknown,
+  unused_budget,
+  regression,
+  improvement,
+  kernels_changed,
+  ambiguous_pairing,
+  toolchain_changed,
+  out_of_bounds,
+  misaligned,
+  unaligned_variable,
+  unwritten_register,
+  unknown_symbol,
+  unreferenced_shared,
+  launch_bounds,
+};
+
+enum class RuleKind : std::uint8_t {
+  /// ptxres could not answer: exit code 2, and no option silences it.
+  unanswered,
+  /// About the run rather than a kernel; text output sends it to standard error.
+  message,
+  /// About the code, and true of it under any options.
+  observation,
+  /// A verdict, worked out anew from the figures and the options on each run.
+  verdict,
+};
+
+struct RuleInfo {
+  Rule rule;
+  std::string_view name;
+  RuleKind kind;
+  Severity severity;
+  std::string_view summary;
+};
+
+std::span<const RuleInfo> rule_table();
+const RuleInfo& info_of(Rule rule);
+std::optional<Rule> find_rule(std::string_view name);
+/// A rule for `deny` or `allow`. Throws for an unknown name, or a rule that cannot be adjusted.
+Rule require_adjustable_rule(std::string_view name);
+
+struct Finding {
+  Rule rule = Rule::bad_input;
+  /// A sentence in lower case with no final stop. It does not name the kernel.
+  std::string message;
+  Location location;
+  /// The mangled name of the function that it is about, if any.
+  std::string kernel;
+  /// The index of the report's row, if it is about one.
+  std::optional<std::size_t> row;
+  std::optional<Metric> metric;
+  std::optional<std::uint64_t> value;
+  std::optional<std::uint64_t> limit;
+  /// How many identical findings this one stands for.
+  std::uint64_t count = 1;
+  std::string excerpt;
+  Severity severity = info_of(rule).severity;
+};
+
+/// `path` locates errors that do not name a file themselves.
+Finding finding_of(const Error& error, const std::string& path, Rule rule = Rule::bad_input);
+
+Finding unknown_arch_finding(Arch arch);
+
+enum class ExitCode : std::uint8_t { passed = 0, failed = 1, unanswered = 2 };
+
+ExitCode exit_code_of(std::span<const Finding> findings);
+
+} // namespace ptxres

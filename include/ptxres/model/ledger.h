@@ -1,0 +1,91 @@
+#pragma once
+
+#include "ptxres/model/metric.h"
+#include "ptxres/support/error.h"
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+/// The predicted half of a report, which comes from PTX text alone.
+namespace ptxres {
+
+enum class SlotKind : std::uint8_t { variable, padding, rounding, system };
+inline constexpr std::array<std::string_view, 4> slot_kind_names{"variable", "padding", "rounding",
+                                                                 "system"};
+
+/// One run of bytes in a memory space.
+struct Slot {
+  SlotKind kind = SlotKind::variable;
+  bool referenced = true;
+  /// The PTX line of the declaration.
+  std::uint32_t line = 0;
+  std::uint64_t offset = 0;
+  std::uint64_t size = 0;
+  std::uint64_t align = 1;
+  std::uint64_t element_size = 0;
+  std::string name;
+  /// The function that declares it; empty at module scope.
+  std::string owner;
+  /// Why the kernel pays for it, where that is not plain.
+  std::string reason;
+  /// Its first use in the CUDA source, if the PTX has line information.
+  Location source;
+};
+
+/// Slots with no gap and no overlap, from offset 0.
+using Layout = std::vector<Slot>;
+
+std::uint64_t size_of(const Layout& layout);
+
+/// What to call a slot in a sentence or a map: `tile`, `param_0`, `padding`.
+std::string label_of(const Slot& slot);
+/// A variable's name without the parts that change from build to build.
+std::string stable_name_of(const Slot& slot);
+
+/// Variables by falling size, at most `count`.
+std::vector<const Slot*> largest_variables(const Layout& layout, std::size_t count);
+
+/// The layout as a sum: "x (8704 x 4 = 34816) + p (8) + system (16) = 34840". Past the largest
+/// few variables, the rest are one term.
+std::string describe_sum(const Layout& layout);
+
+/// A function that a kernel reaches, with what the PTX and the toolchain say of it.
+struct Callee {
+  std::string name;
+  std::optional<std::uint64_t> local_bytes;
+  std::optional<std::uint64_t> frame_bytes;
+  std::optional<std::uint64_t> spill_store_bytes;
+  std::optional<std::uint64_t> spill_load_bytes;
+};
+
+struct Ledger {
+  Figures figures;
+  /// The figures that are not exact.
+  MetricSet estimates;
+  Layout shared;
+  Layout param;
+  Layout local;
+  /// The dynamic shared arrays that the kernel reaches.
+  std::vector<std::string> dynamic_arrays;
+  /// The shared bytes that declaring the variables in a better order would save.
+  std::uint64_t reorder_saving = 0;
+  /// The 32-bit registers that the kernel's own body declares.
+  std::uint64_t virtual_registers = 0;
+  std::vector<Callee> callees;
+  /// Why the stack has no bound; empty if it has one.
+  std::string unbounded_stack;
+  bool spills_to_shared = false;
+};
+
+struct ModuleLedger {
+  Layout constants;
+  Layout globals;
+  /// Module-scope shared variables that no code names, and that therefore cost nothing.
+  std::vector<std::string> unused_shared;
+};
+
+} // namespace ptxres

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "ptxres/model/ledger.h"
+#include "ptxres/model/metric.h"
+#include "ptxres/target/occupancy.h"
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+/// The measured half of a report, which comes from the toolchain's output alone.
+namespace ptxres {
+
+enum class Source : std::uint8_t { ptxas, log, nvlink, cubin };
+inline constexpr std::array<std::string_view, 4> source_names{"ptxas", "log", "nvlink", "cubin"};
+
+struct Measurement {
+  Source source = Source::ptxas;
+  /// Spills here are the kernel's own, without those of `callees`.
+  Figures figures;
+  /// Whether the device link is still to come, and can raise the figures.
+  bool provisional = false;
+  /// Whether the toolchain said that the stack has no bound.
+  bool unbounded_stack = false;
+  /// Whether callees may spill more than `callees` shows.
+  bool callee_spills_unknown = false;
+  /// The size of each constant bank.
+  std::map<unsigned, std::uint64_t> banks;
+  /// The `lmem` that stands in for the frame where there is no ABI.
+  std::optional<std::uint64_t> lmem_bytes;
+  /// The two numbers of an old `A+B bytes smem`.
+  std::optional<std::pair<std::uint64_t, std::uint64_t>> smem_terms;
+  std::vector<Callee> callees;
+};
+
+/// A kernel as a log or a cubin describes it.
+struct MeasuredKernel {
+  std::string name;
+  std::optional<Arch> arch;
+  Measurement measurement;
+  LaunchBounds bounds;
+  /// Whether it is known to have internal linkage.
+  bool internal = false;
+  /// Kernels from one run of a tool share this number.
+  std::size_t module = 0;
+};
+
+struct Toolchain {
+  std::string tool;
+  std::string version;
+  std::string options;
+
+  auto operator<=>(const Toolchain&) const = default;
+};
+
+} // namespace ptxres

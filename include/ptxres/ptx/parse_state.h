@@ -1,0 +1,69 @@
+#pragma once
+
+#include "ptxres/ptx/lexer.h"
+#include "ptxres/ptx/module.h"
+#include "ptxres/ptx/parser.h"
+#include "ptxres/ptx/scope.h"
+
+#include <map>
+#include <optional>
+#include <unordered_map>
+#include <unordered_set>
+#include <vector>
+
+/// What the parser's three parts (module, declarations, bodies) share.
+namespace ptxres::ptx {
+
+/// A `name<N>` in a memory space, whose elements come into being when first named.
+struct VariableRange {
+  Variable pattern;
+  std::map<std::uint64_t, VariableId> elements;
+};
+
+struct ParseState {
+  Lexer lexer;
+  Detail detail;
+  Module module;
+  Scopes scopes;
+  std::vector<VariableRange> ranges;
+  /// The function being read, or `none`.
+  FunctionId function = none;
+  std::uint32_t loc = none;
+  /// Whether a name that starts with `%` can be anything but a register.
+  bool has_percent_symbols = false;
+  /// For each variable, the last function that named it.
+  std::vector<FunctionId> last_named_by;
+  /// The variables of the open blocks, innermost last.
+  std::vector<VariableId> open_variables;
+  /// With `Detail::instructions`: the function's labels, and its register ids by declaration and
+  /// element.
+  std::unordered_set<std::string_view> labels;
+  std::unordered_map<std::uint64_t, std::uint32_t> register_ids;
+
+  Function& current() { return module.functions[function]; }
+};
+
+/// What the list of a declaration belongs to.
+enum class Context : std::uint8_t { statement, entry_parameter, function_parameter };
+
+/// Whether a directive can start a variable's declaration.
+bool starts_declaration(std::string_view directive);
+
+/// Reads one declaration from its first directive on. A statement's `;` is taken; the `,` or `)`
+/// after a parameter is not.
+void parse_declaration(ParseState& state, Linkage linkage, Context context);
+
+/// Looks a name up. An element of a variable range resolves to a variable.
+std::optional<Scopes::Found> resolve(ParseState& state, const Token& name);
+
+/// Reads the current function's body from after its `{`, in the scope that holds its parameters.
+void parse_body(ParseState& state);
+
+/// Reads the rest of a `.file`, `.loc` or `.pragma`, which may stand anywhere. False for any other.
+bool parse_annotation(ParseState& state, const Token& directive);
+
+/// Skips a directive that has no bearing on memory, up to and with its `;`.
+void skip_statement(Lexer& lexer);
+void skip_parentheses(Lexer& lexer);
+
+} // namespace ptxres::ptx

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace ptxres {
+
+/// Turns a file as people save it into UTF-8 with no byte-order mark, a piece at a time.
+class Decoder {
+public:
+  /// `head` is the start of the file, which tells its encoding.
+  explicit Decoder(std::string_view head);
+
+  [[nodiscard]] bool is_utf16() const { return converter_ != nullptr; }
+
+  /// The text of the next piece. It lasts until the next call, and no longer than `bytes`.
+  std::string_view decode(std::string_view bytes);
+
+private:
+  std::shared_ptr<void> converter_;
+  std::size_t mark_bytes_ = 0;
+  std::string undecoded_;
+  std::string decoded_;
+};
+
+/// The length of the valid UTF-8 sequence that starts `text`, or 0.
+std::size_t utf8_length(std::string_view text);
+
+/// `text` with control characters, direction overrides and invalid UTF-8 spelled as `\xNN`, so
+/// that it is safe in a terminal and on one line of any format.
+std::string printable(std::string_view text);
+
+/// The terminal columns that printable text takes, at one a code point.
+std::size_t display_width(std::string_view text);
+
+/// Printable `text`, cut in the middle to at most `width` columns.
+std::string elided(std::string_view text, std::size_t width);
+
+} // namespace ptxres

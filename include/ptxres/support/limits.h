@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstddef>
+
+/// Bounds on what ptxres accepts, each far above any real input. docs/inputs.md lists them.
+namespace ptxres::limits {
+
+inline constexpr std::size_t mebibyte = std::size_t{1} << 20;
+
+/// PTX is addressed by 32-bit offsets.
+inline constexpr std::size_t ptx_bytes = 1024 * mebibyte;
+/// Input that has to be copied into memory: a pipe, UTF-16 text, a tool's output.
+inline constexpr std::size_t buffered_bytes = 384 * mebibyte;
+inline constexpr std::size_t json_bytes = 512 * mebibyte;
+inline constexpr std::size_t budget_file_bytes = mebibyte;
+inline constexpr std::size_t decompressed_bytes = 256 * mebibyte;
+/// Applies to members that inflate past `small_member_bytes`.
+inline constexpr std::size_t compression_ratio = 1000;
+inline constexpr std::size_t small_member_bytes = 16 * mebibyte;
+inline constexpr std::size_t log_line_bytes = mebibyte;
+inline constexpr std::size_t nesting_depth = 1000;
+inline constexpr std::size_t name_bytes = 65536;
+/// Longer names, and names that would expand further, are shown mangled.
+inline constexpr std::size_t demangler_input_bytes = 8192;
+inline constexpr std::size_t demangled_bytes = 262144;
+
+} // namespace ptxres::limits

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ptxres {
+
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+constexpr bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
+constexpr bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
+constexpr bool is_word(char c) { return is_letter(c) || is_digit(c) || c == '_' || c == '$'; }
+
+constexpr bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
+bool is_one_of(std::string_view word, std::initializer_list<std::string_view> choices);
+bool contains_any(std::string_view text, std::initializer_list<std::string_view> parts);
+bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> prefixes);
+
+/// Removes `prefix` from the front of `text`, if it is there.
+bool consume(std::string_view& text, std::string_view prefix);
+/// Removes and returns a leading decimal number, if there is one that fits.
+std::optional<std::uint64_t> consume_number(std::string_view& text);
+/// The text after the first `marker`; empty if there is none.
+std::string_view after(std::string_view text, std::string_view marker);
+/// The text before the first `marker`; all of it if there is none.
+std::string_view before(std::string_view text, std::string_view marker);
+
+std::string_view trim(std::string_view text);
+std::string lower_case(std::string_view text);
+/// The pieces between separators, empty ones left out.
+std::vector<std::string_view> split(std::string_view text, char separator);
+std::string join(std::span<const std::string> parts, std::string_view separator);
+std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
+
+/// The whole of `text` as an unsigned number.
+std::optional<std::uint64_t> parse_number(std::string_view text, int base = 10);
+
+/// "1 kernel", "2 kernels".
+std::string counted(std::uint64_t count, std::string_view noun);
+
+/// Whether `text` matches `pattern`, in which `*` is any run and `?` any one byte. Brackets are
+/// literal, since C++ signatures hold them.
+bool matches_glob(std::string_view pattern, std::string_view text);
+
+/// Single-character insertions, deletions and changes that turn one word into the other.
+std::size_t edit_distance(std::string_view left, std::string_view right);
+/// "; did you mean 'x'?" for the nearest choice; empty without choices.
+std::string suggestion(std::string_view word, std::span<const std::string_view> choices);
+
+} // namespace ptxres

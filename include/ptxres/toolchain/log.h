@@ -1,0 +1,30 @@
+#pragma once
+
+#include "ptxres/model/finding.h"
+#include "ptxres/model/measurement.h"
+#include "ptxres/support/file.h"
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ptxres {
+
+/// What a log of ptxas or nvlink says.
+struct Log {
+  /// Those whose name and registers it gives, in order.
+  std::vector<MeasuredKernel> kernels;
+  /// Device functions that were compiled on their own, so that the log does not say who calls them.
+  std::vector<Callee> loose_functions;
+  /// Repeats are grouped. Those with no place of their own point at their line of the log.
+  std::vector<Finding> findings;
+  /// Whether any line came from the toolchain at all.
+  bool recognised = false;
+};
+
+/// `name` is the log's, for findings. Lines that mean nothing here are skipped.
+Log read_log(std::string_view bytes, const std::string& name);
+/// The same, holding one line at a time.
+Log read_log(InputFile& file, const std::string& name);
+
+} // namespace ptxres

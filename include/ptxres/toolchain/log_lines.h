@@ -1,0 +1,63 @@
+#pragma once
+
+#include "ptxres/support/encoding.h"
+#include "ptxres/support/error.h"
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace ptxres {
+
+enum class Level : std::uint8_t {
+  info,
+  warning,
+  error,
+  /// The bare "N bytes stack frame" line.
+  frame,
+};
+
+/// One thing that a tool said, free of its wrappers and whole again if it was wrapped.
+struct LogMessage {
+  /// `ptxas`, `nvlink`, `nvcc`, or empty for the driver's linker.
+  std::string tool;
+  Level level = Level::info;
+  std::string text;
+  /// The place in the tool's input that it names, if any.
+  Location location;
+  /// Tells apart the projects or steps that share a log.
+  std::string stream;
+  std::uint32_t log_line = 0;
+};
+
+/// Finds the toolchain's messages in a log that arrives in pieces. It holds one line at a time,
+/// and one message for each stream, which the next line may continue.
+class LogScanner {
+public:
+  explicit LogScanner(std::function<void(const LogMessage&)> take) : take_(std::move(take)) {}
+
+  /// The first piece tells the encoding.
+  void feed(std::string_view bytes);
+  void finish();
+
+private:
+  struct Held {
+    /// From the tool's name on.
+    std::string text;
+    std::uint32_t log_line;
+  };
+
+  void scan_line(std::string_view line);
+  void release(const std::string& stream);
+
+  std::function<void(const LogMessage&)> take_;
+  std::optional<Decoder> decoder_;
+  std::string partial_line_;
+  std::uint32_t line_ = 0;
+  std::map<std::string, Held> held_;
+};
+
+} // namespace ptxres

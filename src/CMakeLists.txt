@@ -1,0 +1,67 @@
+find_package(Threads REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(tomlplusplus REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+
+# Static libraries come first: the program then starts sooner and runs without their packages.
+find_path(ZSTD_INCLUDE_DIR zstd.h REQUIRED)
+find_library(ZSTD_LIBRARY NAMES libzstd.a zstd REQUIRED)
+find_path(LZ4_INCLUDE_DIR lz4.h REQUIRED)
+find_library(LZ4_LIBRARY NAMES liblz4.a lz4 REQUIRED)
+find_path(IBERTY_INCLUDE_DIR demangle.h PATH_SUFFIXES libiberty)
+find_library(IBERTY_LIBRARY NAMES libiberty.a)
+
+# Header-only use: these packages' targets would link their shared libraries.
+get_target_property(fmt_headers fmt::fmt-header-only INTERFACE_INCLUDE_DIRECTORIES)
+get_target_property(toml_headers tomlplusplus::tomlplusplus INTERFACE_INCLUDE_DIRECTORIES)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/cli/main\\.cpp$")
+add_library(ptxres_core STATIC ${sources})
+target_include_directories(ptxres_core PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(ptxres_core SYSTEM
+  PUBLIC ${fmt_headers} ${ZSTD_INCLUDE_DIR} ${LZ4_INCLUDE_DIR}
+  PRIVATE ${toml_headers} ${XXHASH_INCLUDE_DIR} ${PROJECT_BINARY_DIR}/generated)
+target_link_libraries(ptxres_core
+  PUBLIC Threads::Threads ${ZSTD_LIBRARY} ${LZ4_LIBRARY}
+  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
+# Only support/format.cpp compiles fmt's engine, so other files must not call its assertion handler.
+target_compile_options(ptxres_core PUBLIC "-DFMT_ASSERT(condition,message)=static_cast<void>(0)")
+set_property(SOURCE cli/arguments.cpp APPEND PROPERTY COMPILE_DEFINITIONS PTXRES_VERSION="${PROJECT_VERSION}")
+if(IBERTY_INCLUDE_DIR AND IBERTY_LIBRARY)
+  target_compile_definitions(ptxres_core PUBLIC PTXRES_HAVE_LIBIBERTY)
+  target_include_directories(ptxres_core SYSTEM PRIVATE ${IBERTY_INCLUDE_DIR})
+  target_link_libraries(ptxres_core PUBLIC ${IBERTY_LIBRARY})
+endif()
+
+target_compile_options(ptxres_core PRIVATE
+  -ffunction-sections -fdata-sections
+  -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wsign-conversion -Wold-style-cast -Wcast-qual
+  -Wnon-virtual-dtor -Wimplicit-fallthrough
+  # Designated initialisers leave fields to their defaults on purpose.
+  -Wno-missing-field-initializers
+  # GCC gives false alarms for std::string and std::optional under these.
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized>
+  $<$<BOOL:${PTXRES_WERROR}>:-Werror>)
+
+# Each of these files becomes a string constant, in a header named after it.
+foreach(asset schema.json page.html page.css page.js)
+  file(READ render/${asset} content)
+  string(MAKE_C_IDENTIFIER ${asset} constant)
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/${asset}.h @ONLY CONTENT
+    "#pragma once\n#include <string_view>\ninline constexpr std::string_view @constant@ = R\"asset(@content@)asset\";\n")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS render/${asset})
+endforeach()
+
+add_executable(ptxres cli/main.cpp)
+target_link_libraries(ptxres PRIVATE ptxres_core)
+set_target_properties(ptxres PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_link_options(ptxres PRIVATE LINKER:--gc-sections LINKER:--as-needed)
+if(NOT PTXRES_SANITIZE)
+  # Loading the C++ runtime would take longer than reading a small kernel.
+  include(CheckLinkerFlag)
+  check_linker_flag(CXX "-static-libstdc++;-static-libgcc" PTXRES_STATIC_RUNTIME)
+  target_link_options(ptxres PRIVATE "$<$<BOOL:${PTXRES_STATIC_RUNTIME}>:-static-libstdc++;-static-libgcc>")
+endif()

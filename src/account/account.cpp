@@ -1,0 +1,93 @@
+#include "ptxres/account/account.h"
+
+#include "ptxres/account/spaces.h"
+#include "ptxres/support/arithmetic.h"
+#include "ptxres/support/format.h"
+
+#include <algorithm>
+
+namespace ptxres {
+namespace {
+
+/// The figures that are sums or maxima over what the entry reaches, with no layout.
+void tally(const ptx::Module& module, const Reach& reach, Ledger& ledger) {
+  std::uint64_t barriers = 0;
+  for (const Reach::Step& step : reach.steps) {
+    barriers = std::max<std::uint64_t>(barriers, module.functions[step.function].barriers);
+    ledger.spills_to_shared |= module.functions[step.function].spills_to_shared;
+  }
+  std::uint64_t constants = 0;
+  for (const Reach::Use use : reach.variables) {
+    const ptx::Variable& variable = module.variables[use.variable];
+    if (variable.space == ptx::Space::constant && variable.referenced) {
+      constants = saturating_add(constants, variable.size);
+    }
+  }
+  ledger.figures.set(Metric::const_referenced_bytes, constants);
+  ledger.figures.set(Metric::barriers, barriers);
+  ledger.estimates.add(Metric::barriers); // ptxas counts them after it has optimised.
+  ledger.virtual_registers = module.functions[reach.steps.front().function].virtual_registers;
+}
+
+std::vector<ptx::FunctionId> entries_of(const ptx::Module& module) {
+  std::vector<ptx::FunctionId> entries;
+  for (ptx::FunctionId id = 0; id < module.functions.size(); ++id) {
+    if (module.functions[id].is_entry && module.functions[id].is_defined()) {
+      entries.push_back(id);
+    }
+  }
+  std::ranges::sort(entries, {}, [&](ptx::FunctionId id) { return module.functions[id].body; });
+  return entries;
+}
+
+void survey_variables(const ptx::Module& module, const SourceText& source, Accounts& accounts) {
+  for (const ptx::Variable& variable : module.variables) {
+    if (variable.space == ptx::Space::shared && variable.owner == ptx::none &&
+        !variable.referenced && !variable.unsized) {
+      accounts.module.unused_shared.emplace_back(variable.name);
+    } else if (variable.space == ptx::Space::global && variable.size >= global_size_modulus) {
+      accounts.findings.push_back(
+          {.rule = Rule::size_wraps,
+           .message = formatted(
+               "{} is {} bytes, but ptxas keeps 32 bits of a global's size and allocates {}",
+               variable.name, variable.size, variable.size % global_size_modulus),
+           .location = {source.name(), source.line_of(variable.offset)}});
+    }
+  }
+}
+
+} // namespace
+
+Accounts account(const ptx::Module& module, const SourceText& source, Arch arch, LayoutMode mode) {
+  mode.sorted |= module.debug;
+  const Setting setting{&module, &source, traits_of(arch).memory, mode};
+  Accounts accounts{
+      .module = {.constants = lay_out_constants(setting), .globals = lay_out_globals(setting)}};
+  survey_variables(module, source, accounts);
+  const std::uint64_t global_bytes = size_of(accounts.module.globals);
+
+  CallGraph graph(module);
+  const SharedPlan plan = plan_shared(setting, graph);
+  const std::vector<StackUse> stacks = measure_stacks(module, graph);
+  for (const ptx::FunctionId entry : entries_of(module)) {
+    const Reach reach = graph.reach(entry);
+    Ledger ledger;
+    ledger.figures.set(Metric::const_bytes, size_of(accounts.module.constants));
+    ledger.figures.set(Metric::global_bytes, global_bytes);
+    if (global_bytes >= global_size_modulus || !accounts.findings.empty()) {
+      ledger.estimates.add(Metric::global_bytes);
+    }
+    tally(module, reach, ledger);
+    lay_out_params(setting, reach, ledger);
+    lay_out_shared(setting, plan, reach, ledger);
+    lay_out_stack(setting, stacks, reach, ledger);
+    if (ledger.dynamic_arrays.empty()) {
+      ledger.figures.set(Metric::dynamic_shared_bytes, 0);
+    }
+    ledger.figures.set(Metric::total_shared_bytes, ledger.figures[Metric::shared_bytes]);
+    accounts.kernels.push_back({entry, std::move(ledger)});
+  }
+  return accounts;
+}
+
+} // namespace ptxres

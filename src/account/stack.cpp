@@ -1,0 +1,123 @@
+#include "ptxres/account/packing.h"
+#include "ptxres/account/spaces.h"
+#include "ptxres/support/arithmetic.h"
+#include "ptxres/support/demangle.h"
+
+#include <algorithm>
+
+namespace ptxres {
+namespace {
+
+std::vector<ptx::VariableId> locals_of(const ptx::Module& module, const ptx::Function& function) {
+  std::vector<ptx::VariableId> locals;
+  std::ranges::copy_if(function.variables, std::back_inserter(locals), [&](ptx::VariableId id) {
+    return module.variables[id].space == ptx::Space::local;
+  });
+  sort_tightly(module, locals);
+  return locals;
+}
+
+StackUse own_frame(const ptx::Module& module, const ptx::Function& function) {
+  constexpr std::uint64_t least_align = 8;
+  constexpr std::uint64_t stack_align = 16;
+  const std::vector<ptx::VariableId> locals = locals_of(module, function);
+  if (locals.empty()) {
+    return {};
+  }
+  const std::uint64_t bytes = packed_size(module, locals);
+  const std::uint64_t align = module.variables[locals.front()].align;
+  // Alignment beyond the stack's own is made at run time, in room set aside for it.
+  const std::uint64_t frame = saturating_add(round_up(bytes, std::max(align, least_align)),
+                                             align - std::min(align, stack_align));
+  return {.local_bytes = bytes, .frame = frame, .depth = frame};
+}
+
+} // namespace
+
+std::vector<StackUse> measure_stacks(const ptx::Module& module, const CallGraph& graph) {
+  enum class State : std::uint8_t { unseen, open, done };
+  struct Visit {
+    ptx::FunctionId function;
+    std::size_t next_call;
+  };
+  std::vector<StackUse> stacks(module.functions.size());
+  std::vector<State> states(module.functions.size(), State::unseen);
+  std::vector<Visit> path;
+  const auto enter = [&](ptx::FunctionId id) {
+    states[id] = State::open;
+    stacks[id] = own_frame(module, module.functions[id]);
+    path.push_back({id, 0});
+  };
+  for (ptx::FunctionId root = 0; root < module.functions.size(); ++root) {
+    if (states[root] == State::unseen) {
+      enter(root);
+    }
+    while (!path.empty()) {
+      Visit& visit = path.back();
+      const std::vector<ptx::FunctionId>& calls = module.functions[visit.function].calls;
+      if (visit.next_call == calls.size()) {
+        states[visit.function] = State::done;
+        path.pop_back();
+        continue;
+      }
+      const ptx::FunctionId callee = graph.definition_of(calls[visit.next_call]);
+      if (states[callee] == State::unseen) {
+        enter(callee); // This call is looked at again once the callee is done.
+        continue;
+      }
+      StackUse& stack = stacks[visit.function];
+      if (states[callee] == State::open || stacks[callee].recursion != ptx::none) {
+        stack.recursion = states[callee] == State::open ? callee : stacks[callee].recursion;
+      } else {
+        stack.depth = std::max(stack.depth, saturating_add(stack.frame, stacks[callee].depth));
+      }
+      ++visit.next_call;
+    }
+  }
+  return stacks;
+}
+
+void lay_out_stack(const Setting& setting, const std::vector<StackUse>& stacks, const Reach& reach,
+                   Ledger& ledger) {
+  const ptx::Module& module = *setting.module;
+  Packer packer(module, *setting.source);
+  for (const Reach::Use use : reach.variables) {
+    const ptx::Variable& variable = module.variables[use.variable];
+    if (variable.space == ptx::Space::local && variable.owner == ptx::none) {
+      packer.add(use.variable);
+    }
+  }
+  std::uint64_t deepest_indirect = 0;
+  for (const Reach::Step& step : reach.steps) {
+    const ptx::Function& function = module.functions[step.function];
+    const StackUse& stack = stacks[step.function];
+    for (const ptx::VariableId id : locals_of(module, function)) {
+      packer.add(id);
+    }
+    if (step.caller != ptx::none) {
+      ledger.callees.push_back(
+          {.name = std::string(function.name),
+           .local_bytes = function.is_defined() ? std::optional(stack.local_bytes) : std::nullopt});
+    }
+    deepest_indirect = std::max(deepest_indirect, step.through_pointer ? stack.depth : 0);
+    if (ledger.unbounded_stack.empty() && stack.recursion != ptx::none) {
+      ledger.unbounded_stack = bare_name(module.functions[stack.recursion].name) + " is recursive";
+    } else if (ledger.unbounded_stack.empty() && function.uses_alloca) {
+      ledger.unbounded_stack = bare_name(function.name) + " uses alloca";
+    }
+  }
+  ledger.figures.set(Metric::local_bytes, packer.size());
+  ledger.local = packer.take();
+
+  // Whole-program optimised code folds its direct callees' frames into the kernel's.
+  const StackUse& own = stacks[reach.steps.front().function];
+  ledger.figures.set(Metric::frame_bytes,
+                     setting.mode.relocatable || setting.mode.sorted ? own.frame : own.depth);
+  ledger.estimates.add(Metric::frame_bytes);
+  if (ledger.unbounded_stack.empty()) {
+    ledger.figures.set(Metric::stack_bytes, saturating_add(own.depth, deepest_indirect));
+    ledger.estimates.add(Metric::stack_bytes);
+  }
+}
+
+} // namespace ptxres

@@ -1,0 +1,310 @@
+#include "ptxres/analysis/join.h"
+
+#include "ptxres/support/arithmetic.h"
+#include "ptxres/support/demangle.h"
+#include "ptxres/support/file.h"
+#include "ptxres/support/format.h"
+#include "ptxres/support/text.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+namespace ptxres {
+namespace {
+
+constexpr std::string_view unexplained = "unexplained";
+
+struct Cause {
+  std::string_view name;
+  std::string_view message;
+};
+
+std::optional<Cause> stack_cause(const Kernel& kernel, const Measurement& measured, bool grew) {
+  if (measured.lmem_bytes > 0 && !grew) {
+    return Cause{"no-abi",
+                 "without the ABI there is no stack frame, and ptxas reports the locals as lmem"};
+  }
+  if (!grew) {
+    return Cause{"promoted", "ptxas kept some locals in registers, or found no use for them"};
+  }
+  if (kernel.usage[Metric::spill_store_bytes] > 0 || kernel.usage[Metric::spill_load_bytes] > 0) {
+    return Cause{"spills", "registers that did not fit are spilled to the stack"};
+  }
+  if (!kernel.callees.empty()) {
+    return Cause{"calls", "calls need room for their arguments and for saved registers"};
+  }
+  return std::nullopt;
+}
+
+Cause cause_of(const Kernel& kernel, const Ledger& ledger, const Measurement& measured,
+               Metric metric, bool grew) {
+  if (metric == Metric::shared_bytes && ledger.spills_to_shared && grew) {
+    return {"smem-spilling", "enable_smem_spilling lets ptxas spill registers to shared memory"};
+  }
+  if (metric == Metric::barriers && !grew) {
+    return {"optimised",
+            "ptxas counts barriers after it has folded constants and removed dead code"};
+  }
+  if (metric != Metric::param_bytes && measured.provisional) {
+    return {"separate-compilation",
+            "before the device link, ptxas counts only what the kernel itself declares"};
+  }
+  if (metric != Metric::param_bytes && measured.source == Source::nvlink) {
+    return {"separate-compilation",
+            "the device link adds other modules' code and lays memory out anew"};
+  }
+  if (info_of(metric).gated_as == Metric::stack_bytes) {
+    if (const std::optional<Cause> cause = stack_cause(kernel, measured, grew)) {
+      return *cause;
+    }
+  } else if (metric == Metric::shared_bytes && ledger.estimates.has(metric)) {
+    return {"debug-layout",
+            "in debug code, a variable that kernels share has one offset in all of them"};
+  } else if (metric == Metric::cmem0_bytes && ledger.estimates.has(metric)) {
+    return {"texture-slots", "ptxas decides how many handles the textures and samplers need"};
+  }
+  return {unexplained, "no known rule accounts for it"};
+}
+
+std::vector<Difference> differences_of(const Kernel& kernel) {
+  std::vector<Difference> differences;
+  if (!kernel.predicted || !kernel.measured) {
+    return differences;
+  }
+  for (const MetricInfo& info : metric_table) {
+    const std::optional<std::uint64_t> predicted = kernel.predicted->figures[info.metric];
+    const std::optional<std::uint64_t> measured = kernel.measured->figures[info.metric];
+    if (predicted && measured && predicted != measured) {
+      const Cause cause =
+          cause_of(kernel, *kernel.predicted, *kernel.measured, info.metric, measured > predicted);
+      differences.push_back({info.metric, signed_difference(*measured, *predicted),
+                             std::string(cause.name), std::string(cause.message)});
+    }
+  }
+  return differences;
+}
+
+std::vector<Callee> merged_callees(const Kernel& kernel) {
+  std::vector<Callee> callees =
+      kernel.predicted ? kernel.predicted->callees : std::vector<Callee>();
+  if (!kernel.measured || kernel.measured->callees.empty()) {
+    return callees;
+  }
+  std::unordered_map<std::string, std::size_t> index;
+  for (std::size_t i = 0; i < callees.size(); ++i) {
+    index.emplace(callees[i].name, i);
+  }
+  for (Callee measured : kernel.measured->callees) {
+    if (const auto known = index.find(measured.name); known != index.end()) {
+      measured.local_bytes = callees[known->second].local_bytes;
+      callees[known->second] = std::move(measured);
+    } else {
+      callees.push_back(std::move(measured));
+    }
+  }
+  return callees;
+}
+
+void add_callees_and_bounds(Kernel& kernel, const Measurement& measured) {
+  std::uint64_t largest_frame = 0;
+  for (const Callee& callee : measured.callees) {
+    for (const auto& [metric, bytes] :
+         {std::pair(Metric::spill_store_bytes, callee.spill_store_bytes),
+          std::pair(Metric::spill_load_bytes, callee.spill_load_bytes)}) {
+      if (const std::optional<std::uint64_t> sum = kernel.usage[metric]) {
+        kernel.usage.set(metric, saturating_add(*sum, bytes.value_or(0)));
+      }
+    }
+    largest_frame = std::max(largest_frame, callee.frame_bytes.value_or(0));
+  }
+  // Old releases print no cumulative size, and new ones leave a recursive callee out of it.
+  if (measured.figures[Metric::stack_bytes] <
+          saturating_add(measured.figures[Metric::frame_bytes].value_or(0), largest_frame) &&
+      measured.figures[Metric::stack_bytes]) {
+    kernel.lower_bounds.add(Metric::stack_bytes);
+  }
+  if (measured.callee_spills_unknown || measured.provisional) {
+    kernel.lower_bounds.add(Metric::spill_store_bytes);
+    kernel.lower_bounds.add(Metric::spill_load_bytes);
+  }
+  if (measured.provisional) {
+    for (const Metric metric :
+         {Metric::shared_bytes, Metric::const_bytes, Metric::global_bytes, Metric::registers,
+          Metric::barriers, Metric::stack_bytes, Metric::code_bytes}) {
+      kernel.lower_bounds.add(metric);
+    }
+  }
+}
+
+std::string link_key(const Kernel& kernel) { return arch_label(kernel.arch) + kernel.name; }
+
+/// nvlink reports no spills and no frame, and linking does not change the kernel's own.
+void inherit_spills(Kernel& linked, const Measurement& before_link) {
+  if (!linked.measured || linked.measured->source != Source::nvlink) {
+    return;
+  }
+  Figures& figures = linked.measured->figures;
+  for (const Metric metric :
+       {Metric::frame_bytes, Metric::spill_store_bytes, Metric::spill_load_bytes}) {
+    figures.set(metric, std::max(figures[metric], before_link.figures[metric]));
+  }
+  linked.measured->callee_spills_unknown = true;
+  reconcile(linked);
+}
+
+/// 64-bit FNV-1a. Ids are stored, so this must never change.
+std::uint64_t name_hash(std::string_view name) {
+  std::uint64_t hash = 0xCBF29CE484222325;
+  for (const char c : name) {
+    hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001B3;
+  }
+  return hash;
+}
+
+/// `a` for `src/a.cu`, `a.cu.o`, `a.compute_80.ptx` and `liba.a(a.cu.o)`.
+std::string_view unit_stem(const Report& report, const Kernel& kernel) {
+  const std::string& member = report.modules[kernel.module].member;
+  return before(file_name(member.empty() || member.starts_with("fatbin ") ? kernel.path : member),
+                ".");
+}
+
+} // namespace
+
+void reconcile(Kernel& kernel) {
+  kernel.usage = kernel.measured ? kernel.measured->figures : Figures();
+  kernel.lower_bounds = {};
+  kernel.callees = merged_callees(kernel);
+  if (kernel.measured) {
+    add_callees_and_bounds(kernel, *kernel.measured);
+  }
+  if (kernel.predicted) {
+    kernel.usage.fill_from(kernel.predicted->figures);
+  }
+  if ((kernel.predicted && !kernel.predicted->unbounded_stack.empty()) ||
+      (kernel.measured && kernel.measured->unbounded_stack)) {
+    kernel.usage.set(Metric::stack_bytes, std::nullopt);
+  }
+  for (const MetricInfo& info : metric_table) {
+    if (!kernel.usage[info.metric]) {
+      kernel.lower_bounds.remove(info.metric);
+    }
+  }
+  set_dynamic_shared(kernel, kernel.usage[Metric::dynamic_shared_bytes]);
+  kernel.differences = differences_of(kernel);
+}
+
+Figures limits_for(const Kernel& kernel, const ModuleInfo& module) {
+  Figures limits;
+  limits.set(Metric::const_bytes, user_const_limit);
+  if (!kernel.arch) {
+    return limits;
+  }
+  const ArchTraits& traits = traits_of(*kernel.arch);
+  std::uint64_t shared = static_shared_limit(*kernel.arch, parse_version(module.toolchain.version));
+  // A log does not name its release, and some releases allow more. What one let through counts
+  // against the hardware's own limit.
+  if (kernel.measured && kernel.measured->source != Source::ptxas &&
+      kernel.usage[Metric::shared_bytes] > shared) {
+    shared = std::max<std::uint64_t>(shared, traits.shared_per_block);
+  }
+  limits.set(Metric::shared_bytes, shared);
+  limits.set(Metric::total_shared_bytes, traits.shared_per_block);
+  limits.set(Metric::param_bytes,
+             param_limit(*kernel.arch, kernel.target.value_or(*kernel.arch), module.ptx_version));
+  limits.set(Metric::registers, traits.registers_per_thread);
+  return limits;
+}
+
+void add_row_findings(Report& report, std::size_t row) {
+  const Kernel& kernel = report.kernels[row];
+  const std::string why = kernel.predicted ? kernel.predicted->unbounded_stack : "";
+  if (!why.empty() || (kernel.measured && kernel.measured->unbounded_stack)) {
+    Finding finding = finding_at(
+        report, row, Rule::unbounded_stack,
+        why.empty()
+            ? "the toolchain could not determine the stack's size"
+            : formatted(
+                  "the stack has no bound, because {}; the toolchain's figure leaves that out",
+                  why));
+    finding.metric = Metric::stack_bytes;
+    report.findings.push_back(std::move(finding));
+  }
+  for (const Difference& difference : kernel.differences) {
+    if (difference.cause == unexplained && kernel.predicted &&
+        !kernel.predicted->estimates.has(difference.metric)) {
+      Finding finding = finding_at(
+          report, row, Rule::prediction_mismatch,
+          formatted("{} is predicted as {} but measured as {}, and no known rule explains the gap",
+                    info_of(difference.metric).name,
+                    predicted_figure(kernel, difference.metric).value_or(0),
+                    measured_figure(kernel, difference.metric).value_or(0)));
+      finding.metric = difference.metric;
+      report.findings.push_back(std::move(finding));
+    }
+  }
+}
+
+void replace_provisional(Report& report) {
+  const auto is_from = [](const Kernel& kernel, Source source) {
+    return kernel.measured && kernel.measured->source == source;
+  };
+  if (std::ranges::none_of(report.kernels, [&](const Kernel& kernel) {
+        return is_provisional(kernel) || is_from(kernel, Source::nvlink);
+      })) {
+    return;
+  }
+  std::unordered_multimap<std::string, Kernel*> linked;
+  for (Kernel& kernel : report.kernels) {
+    if (is_from(kernel, Source::nvlink) ||
+        (is_from(kernel, Source::cubin) && !is_provisional(kernel))) {
+      linked.emplace(link_key(kernel), &kernel);
+    }
+  }
+  std::vector<std::size_t> kept;
+  std::vector<bool> replaced(report.kernels.size());
+  for (std::size_t row = 0; row < report.kernels.size(); ++row) {
+    const Kernel& kernel = report.kernels[row];
+    // A log shows that ptxas's figures were provisional only by having nvlink's as well.
+    auto [first, last] = linked.equal_range(
+        is_provisional(kernel) || is_from(kernel, Source::log) ? link_key(kernel) : "");
+    for (; first != last; ++first) {
+      if (kernel.measured && (is_provisional(kernel) || is_from(*first->second, Source::nvlink))) {
+        inherit_spills(*first->second, *kernel.measured);
+        replaced[row] = true;
+      }
+    }
+    if (!replaced[row]) {
+      kept.push_back(row);
+    }
+  }
+  keep_rows(report, kept);
+}
+
+void assign_ids(Report& report) {
+  std::unordered_map<std::string, std::size_t> uses;
+  const auto count = [&](const Kernel& kernel) {
+    return ++uses[arch_label(kernel.arch) + kernel.id];
+  };
+  std::vector<Kernel*> fresh;
+  for (Kernel& kernel : report.kernels) {
+    if (kernel.id.empty()) {
+      kernel.id = formatted("{:016x}", name_hash(stable_name(kernel.name)));
+      kernel.id += kernel.internal ? '@' + std::string(unit_stem(report, kernel)) : "";
+      fresh.push_back(&kernel);
+      count(kernel);
+    }
+  }
+  for (Kernel* kernel : fresh) {
+    if (!kernel->internal && uses.at(arch_label(kernel->arch) + kernel->id) > 1) {
+      kernel->id += '@' + std::string(unit_stem(report, *kernel));
+    }
+  }
+  uses.clear();
+  for (Kernel* kernel : fresh) {
+    if (const std::size_t ordinal = count(*kernel); ordinal > 1) {
+      kernel->id += formatted("#{}", ordinal);
+    }
+  }
+}
+
+} // namespace ptxres

@@ -1,0 +1,279 @@
+#include "ptxres/binary/cubin.h"
+
+#include "ptxres/binary/elf.h"
+#include "ptxres/support/arithmetic.h"
+#include "ptxres/support/limits.h"
+#include "ptxres/support/text.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+namespace ptxres {
+namespace {
+
+constexpr std::uint8_t entry_flag = 0x10;
+constexpr std::uint32_t unknown_stack = 0xFFFFFFFF;
+constexpr Version first_with_spill_marks{12, 6};
+
+/// The sections named after one function.
+struct FunctionSections {
+  const ElfSection* code = nullptr;
+  const ElfSection* info = nullptr;
+  std::uint64_t shared_bytes = 0;
+  std::map<unsigned, std::uint64_t> banks;
+};
+
+struct SectionIndex {
+  /// The empty name holds the module's own.
+  std::unordered_map<std::string_view, FunctionSections> functions;
+  std::uint64_t global_bytes = 0;
+  const ElfSection* toolkit_note = nullptr;
+  const ElfSection* compatibility = nullptr;
+  const ElfSection* call_graph = nullptr;
+};
+
+SectionIndex index_sections(const Elf& elf) {
+  SectionIndex index;
+  for (const ElfSection& section : elf.sections) {
+    std::string_view name = section.name;
+    if (consume(name, ".text.")) {
+      index.functions[name].code = &section;
+    } else if (consume(name, ".nv.info")) {
+      index.functions[after(name, ".")].info = &section;
+    } else if (consume(name, ".nv.shared.")) {
+      index.functions[name].shared_bytes = section.size;
+    } else if (consume(name, ".nv.constant")) {
+      if (const std::optional<std::uint64_t> bank = consume_number(name)) {
+        index.functions[after(name, ".")].banks[static_cast<unsigned>(*bank)] = section.size;
+      }
+    } else if (name == ".nv.global" || name == ".nv.global.init") {
+      index.global_bytes = saturating_add(index.global_bytes, section.size);
+    } else if (name == ".note.nv.tkinfo") {
+      index.toolkit_note = &section;
+    } else if (name == ".nv.compat") {
+      index.compatibility = &section;
+    } else if (name == ".nv.callgraph") {
+      index.call_graph = &section;
+    }
+  }
+  return index;
+}
+
+std::vector<Attribute> attributes_in(const Elf& elf, const ElfSection* section) {
+  return section == nullptr ? std::vector<Attribute>() : read_attributes(elf.content(*section));
+}
+
+/// The first note: two numbers, then the offsets of five strings that follow them.
+Toolchain read_toolkit_note(ByteView note) {
+  constexpr std::uint64_t strings_start = 24;
+  const ByteView body = note.slice(12 + round_up(note.u32(0), 4), note.u32(4), "the toolkit note");
+  const auto field = [&](std::uint64_t at) {
+    return trim(body.from(strings_start).string(body.u32(at), limits::name_bytes));
+  };
+  return {std::string(field(8)), std::string(after(field(12), ", V")), std::string(field(20))};
+}
+
+Toolchain toolchain_of(const Elf& elf, const SectionIndex& index) {
+  if (index.toolkit_note != nullptr) {
+    return read_toolkit_note(elf.content(*index.toolkit_note));
+  }
+  if (elf.version < 10) {
+    return {};
+  }
+  return {.tool = "ptxas", .version = formatted("{}.{}", elf.version / 10, elf.version % 10)};
+}
+
+Arch arch_of(const Elf& elf, const SectionIndex& index, const Toolchain& toolchain) {
+  if (elf.abi_version < 8) {
+    return {elf.flags & 0xFFU, (elf.flags & 0x800U) != 0 ? 'a' : '\0'};
+  }
+  Arch arch{(elf.flags >> 8U) & 0xFFU, (elf.flags & 0x8U) != 0 ? 'a' : '\0'};
+  for (const Attribute& attribute : attributes_in(elf, index.compatibility)) {
+    if (attribute.id == AttributeId::arch_specific && attribute.value == 1) {
+      arch.suffix = 'a';
+    }
+  }
+  // Only the recorded options show a family target.
+  return contains(toolchain.options, to_string(Arch{arch.number, 'f'})) ? Arch{arch.number, 'f'}
+                                                                        : arch;
+}
+
+/// What `.nv.info` says of one function symbol.
+struct SymbolFigures {
+  std::optional<std::uint64_t> registers;
+  std::optional<std::uint64_t> frame;
+  std::optional<std::uint64_t> stack;
+  /// Callees copied into its code section, which are named `$KERNEL$CALLEE`.
+  std::vector<std::size_t> embedded;
+  /// Callees with code sections of their own.
+  std::vector<std::size_t> calls;
+};
+
+class CubinReader {
+public:
+  explicit CubinReader(ByteView file)
+      : elf_(read_elf(file)), index_(index_sections(elf_)), symbols_(read_symbols(elf_)),
+        figures_(symbols_.size()) {}
+
+  Cubin read() {
+    cubin_.toolchain = toolchain_of(elf_, index_);
+    cubin_.arch = arch_of(elf_, index_, cubin_.toolchain);
+    cubin_.relocatable = elf_.is_relocatable;
+    read_symbol_figures();
+    std::vector<std::pair<const ElfSection*, std::size_t>> entries;
+    std::unordered_map<std::string_view, std::size_t> by_name;
+    for (std::size_t i = 0; i < symbols_.size(); ++i) {
+      const ElfSymbol& symbol = symbols_[i];
+      if (symbol.is_function && symbol.is_defined && (symbol.other & entry_flag) != 0 &&
+          by_name.emplace(symbol.name, i).second) {
+        if (const ElfSection* code = index_.functions[symbol.name].code) {
+          entries.emplace_back(code, i);
+        }
+      }
+    }
+    for (std::size_t i = 0; i < symbols_.size(); ++i) {
+      const std::string_view name = symbols_[i].name;
+      const auto kernel =
+          name.starts_with('$') ? by_name.find(before(name.substr(1), "$")) : by_name.end();
+      if (kernel != by_name.end()) {
+        figures_[kernel->second].embedded.push_back(i);
+      }
+    }
+    std::ranges::sort(entries);
+    for (const auto& [code, symbol] : entries) {
+      cubin_.kernels.push_back(read_kernel(symbol));
+    }
+    return std::move(cubin_);
+  }
+
+private:
+  void read_symbol_figures() {
+    for (const Attribute& attribute : attributes_in(elf_, index_.functions[""].info)) {
+      if (attribute.payload.size() != 8 || attribute.payload.u32(0) >= figures_.size()) {
+        continue;
+      }
+      SymbolFigures& figures = figures_[attribute.payload.u32(0)];
+      const std::uint64_t value = attribute.payload.u32(4);
+      figures.registers = attribute.id == AttributeId::register_count ? value : figures.registers;
+      figures.frame = attribute.id == AttributeId::frame_size ? value : figures.frame;
+      figures.stack = attribute.id == AttributeId::stack_size ? value : figures.stack;
+    }
+    // Pairs of symbols; a negative second one starts another list, of which calls are the first.
+    const ByteView graph =
+        index_.call_graph == nullptr ? ByteView() : elf_.content(*index_.call_graph);
+    for (std::uint64_t at = 8;
+         at + 8 <= graph.size() && std::max(graph.u32(at), graph.u32(at + 4)) < figures_.size();
+         at += 8) {
+      figures_[graph.u32(at)].calls.push_back(graph.u32(at + 4));
+    }
+  }
+
+  MeasuredKernel read_kernel(std::size_t symbol) {
+    const FunctionSections& own = index_.functions[symbols_[symbol].name];
+    const MemoryModel& memory = traits_of(cubin_.arch).memory;
+    const SymbolFigures& recorded = figures_[symbol];
+    MeasuredKernel kernel{.name = std::string(symbols_[symbol].name),
+                          .arch = cubin_.arch,
+                          .internal = symbols_[symbol].is_local};
+    Measurement& measured = kernel.measurement;
+    measured = {.source = Source::cubin,
+                .provisional = cubin_.relocatable,
+                .unbounded_stack = recorded.stack == unknown_stack,
+                .banks = own.banks};
+    const std::map<unsigned, std::uint64_t>& module_banks = index_.functions[""].banks;
+    measured.banks.insert(module_banks.begin(), module_banks.end());
+    const auto bank = [&](unsigned number) {
+      return measured.banks.contains(number) ? measured.banks.at(number) : 0;
+    };
+    const std::uint64_t reserve = cubin_.relocatable || own.shared_bytes < memory.recorded_reserve
+                                      ? 0
+                                      : memory.recorded_reserve;
+
+    Figures& figures = measured.figures;
+    figures.set(Metric::shared_bytes, own.shared_bytes - reserve);
+    figures.set(Metric::cmem0_bytes, bank(0));
+    figures.set(Metric::const_bytes, bank(memory.user_const_bank));
+    figures.set(Metric::global_bytes, index_.global_bytes);
+    figures.set(Metric::code_bytes, own.code->size);
+    figures.set(Metric::registers, recorded.registers.value_or(own.code->info >> 24U));
+    figures.set(Metric::frame_bytes, recorded.frame);
+    figures.set(Metric::stack_bytes, measured.unbounded_stack                ? std::nullopt
+                                     : cubin_.relocatable || !recorded.stack ? recorded.frame
+                                                                             : recorded.stack);
+    figures.set(Metric::param_bytes, 0);
+    figures.set(Metric::barriers, (own.code->flags >> 20U) & 0x7FU); // Where ABI 7 keeps it.
+
+    std::vector<SpillSite> sites;
+    for (const Attribute& attribute : attributes_in(elf_, own.info)) {
+      const ByteView& payload = attribute.payload;
+      if (attribute.id == AttributeId::param_size) {
+        figures.set(Metric::param_bytes, attribute.value);
+      } else if (attribute.id == AttributeId::barrier_count) {
+        figures.set(Metric::barriers, attribute.value);
+      } else if (attribute.id == AttributeId::max_threads) {
+        kernel.bounds.maximum = block_of(payload.u32(0), payload.u32(4), payload.u32(8));
+      } else if (attribute.id == AttributeId::required_threads) {
+        kernel.bounds.required = block_of(payload.u32(0), payload.u32(4), payload.u32(8));
+      } else if (attribute.id == AttributeId::annotations) {
+        std::ranges::copy(read_spill_sites(payload, elf_.content(*own.code), cubin_.arch.number),
+                          std::back_inserter(sites));
+      }
+    }
+    attribute_spills(symbol, sites, measured);
+    if (!sites.empty()) {
+      cubin_.spill_sites.emplace(kernel.name, std::move(sites));
+    }
+    return kernel;
+  }
+
+  /// Gives each spill to the kernel, or to the embedded callee whose code holds it.
+  void attribute_spills(std::size_t symbol, const std::vector<SpillSite>& sites,
+                        Measurement& measured) const {
+    const SymbolFigures& recorded = figures_[symbol];
+    const bool marked =
+        !sites.empty() || parse_version(cubin_.toolchain.version) >= first_with_spill_marks;
+    const std::optional<std::uint64_t> zero =
+        marked ? std::optional<std::uint64_t>(0) : std::nullopt;
+    Callee own{.spill_store_bytes = zero, .spill_load_bytes = zero};
+    std::map<std::uint64_t, std::size_t> callee_at;
+    for (const std::size_t callee : recorded.embedded) {
+      callee_at[symbols_[callee].value] = measured.callees.size();
+      measured.callees.push_back({.name = std::string(after(symbols_[callee].name.substr(1), "$")),
+                                  .frame_bytes = figures_[callee].frame,
+                                  .spill_store_bytes = zero,
+                                  .spill_load_bytes = zero});
+    }
+    for (const SpillSite& site : sites) {
+      const auto next = callee_at.upper_bound(site.offset);
+      Callee& holder = next == callee_at.begin() ? own : measured.callees[std::prev(next)->second];
+      holder.spill_store_bytes = holder.spill_store_bytes.value_or(0) + site.store_bytes;
+      holder.spill_load_bytes = holder.spill_load_bytes.value_or(0) + site.load_bytes;
+    }
+    measured.figures.set(Metric::spill_store_bytes, own.spill_store_bytes);
+    measured.figures.set(Metric::spill_load_bytes, own.spill_load_bytes);
+    for (const std::size_t callee : recorded.calls) {
+      measured.callees.push_back(
+          {.name = std::string(symbols_[callee].name), .frame_bytes = figures_[callee].frame});
+    }
+    // The registers that a called function saves count as spills, and are not marked.
+    measured.callee_spills_unknown = std::ranges::any_of(
+        measured.callees, [](const Callee& callee) { return !callee.name.starts_with("__"); });
+  }
+
+  Elf elf_;
+  SectionIndex index_;
+  std::vector<ElfSymbol> symbols_;
+  std::vector<SymbolFigures> figures_;
+  Cubin cubin_;
+};
+
+} // namespace
+
+Cubin read_cubin(ByteView file) {
+  if (!is_cubin(file.bytes())) {
+    throw Error(formatted("no cubin header at offset {}", file.origin()));
+  }
+  return CubinReader(file).read();
+}
+
+} // namespace ptxres

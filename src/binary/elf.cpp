@@ -1,0 +1,106 @@
+#include "ptxres/binary/elf.h"
+
+#include "ptxres/support/limits.h"
+
+#include <algorithm>
+
+namespace ptxres {
+namespace {
+
+constexpr std::uint32_t symbol_table_type = 2;
+constexpr std::uint16_t extended_index = 0xFFFF;
+
+/// The fields after a header's first two are as wide as the class.
+ElfSection read_section(ByteView header, bool wide) {
+  if (wide) {
+    return {{},
+            header.u32(4),
+            header.u64(8),
+            header.u64(24),
+            header.u64(32),
+            header.u32(40),
+            header.u32(44)};
+  }
+  return {{},
+          header.u32(4),
+          header.u32(8),
+          header.u32(16),
+          header.u32(20),
+          header.u32(24),
+          header.u32(28)};
+}
+
+} // namespace
+
+bool is_cubin(std::string_view bytes) {
+  constexpr std::uint16_t cuda_machine = 190;
+  return bytes.size() >= 20 && bytes.starts_with(elf_magic) &&
+         ByteView(bytes).u16(18) == cuda_machine;
+}
+
+Elf read_elf(ByteView file) {
+  const ByteView identity = file.slice(0, 16, "the ELF header");
+  if (!identity.bytes().starts_with(elf_magic) || identity.u8(5) != 1) {
+    throw Error(formatted("no little-endian ELF header at offset {}", file.origin()));
+  }
+  const bool wide = identity.u8(4) == 2;
+  const ByteView header = file.slice(0, wide ? 64 : 52, "the ELF header");
+  Elf elf{.file = file,
+          .is_64_bit = wide,
+          .is_relocatable = header.u16(16) == 1,
+          .abi_version = header.u8(8),
+          .version = header.u32(20),
+          .flags = header.u32(wide ? 48 : 36)};
+  const std::uint64_t table_offset = wide ? header.u64(40) : header.u32(32);
+  if (table_offset == 0) {
+    return elf;
+  }
+  const std::uint64_t step = wide ? 64 : 40;
+  std::uint64_t count = header.u16(wide ? 60 : 48);
+  std::uint64_t names_index = header.u16(wide ? 62 : 50);
+  // Counts that do not fit the header are kept in section 0.
+  const ElfSection first = read_section(file.slice(table_offset, step, "the section table"), wide);
+  count = count == 0 ? std::min(first.size, file.size()) : count;
+  names_index = names_index == extended_index ? first.link : names_index;
+
+  const ByteView table = file.slice(table_offset, count * step, "the section table");
+  const ByteView names = elf.content(
+      read_section(table.slice(names_index * step, step, "the header of the section names"), wide));
+  elf.sections.reserve(count);
+  for (std::uint64_t at = 0; at < table.size(); at += step) {
+    elf.sections.push_back(read_section(table.from(at), wide));
+    elf.sections.back().name = names.string(table.u32(at), limits::name_bytes);
+  }
+  return elf;
+}
+
+std::vector<ElfSymbol> read_symbols(const Elf& elf) {
+  const auto section = std::ranges::find(elf.sections, symbol_table_type, &ElfSection::type);
+  if (section == elf.sections.end()) {
+    return {};
+  }
+  if (section->link >= elf.sections.size()) {
+    throw Error(formatted("the symbol table at offset {} has no names",
+                          elf.file.origin() + section->offset));
+  }
+  const ByteView table = elf.content(*section);
+  const ByteView names = elf.content(elf.sections[section->link]);
+  const bool wide = elf.is_64_bit;
+  const std::uint64_t step = wide ? 24 : 16;
+  std::vector<ElfSymbol> symbols;
+  for (std::uint64_t at = 0; at + step <= table.size(); at += step) {
+    const ByteView entry = table.from(at);
+    const unsigned info = entry.u8(wide ? 4 : 12);
+    const bool is_function = (info & 0xFU) == 2;
+    symbols.push_back({.name = is_function ? names.string(entry.u32(0), limits::name_bytes) : "",
+                       .value = wide ? entry.u64(8) : entry.u32(4),
+                       .size = wide ? entry.u64(16) : entry.u32(8),
+                       .other = entry.u8(wide ? 5 : 13),
+                       .is_function = is_function,
+                       .is_local = info >> 4U == 0,
+                       .is_defined = entry.u16(wide ? 6 : 14) != 0});
+  }
+  return symbols;
+}
+
+} // namespace ptxres

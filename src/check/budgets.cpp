@@ -1,0 +1,257 @@
+#include "ptxres/check/gate.h"
+#include "ptxres/support/format.h"
+#include "ptxres/support/text.h"
+
+#include <algorithm>
+#include <set>
+
+namespace ptxres {
+namespace {
+
+bool matches_path(const std::string& glob, const std::string& path) {
+  return matches_glob(glob, path) || matches_glob("*/" + glob, path);
+}
+
+std::string why_unknown(const Kernel& kernel, Metric metric) {
+  if (metric == Metric::stack_bytes && (kernel.usage[Metric::frame_bytes] ||
+                                        (kernel.measured && kernel.measured->unbounded_stack))) {
+    return "the stack has no bound";
+  }
+  if (metric == Metric::dynamic_shared_bytes) {
+    return "it is given at launch; pass --dynamic-smem";
+  }
+  if (!kernel.measured) {
+    return "only ptxas knows it, and ptxas did not measure this kernel";
+  }
+  return formatted("this {} does not record it",
+                   kernel.measured->source == Source::cubin ? "cubin" : "log");
+}
+
+std::string origin_of(const BudgetRule& rule) {
+  if (rule.location.file.empty()) {
+    return {};
+  }
+  return formatted(" ({}{}{})", to_string(rule.location), rule.reason.empty() ? "" : ": ",
+                   rule.reason);
+}
+
+void check_metric(Report& report, std::size_t row, Metric metric, const BudgetRule& rule) {
+  const Kernel& kernel = report.kernels[row];
+  const std::string_view name = info_of(metric).name;
+  const std::uint64_t limit = rule.limits[metric].value_or(0);
+  std::optional<std::uint64_t> value = kernel.usage[metric];
+  // Before the link ptxas leaves out callees' variables, which the PTX may already show.
+  if (is_provisional(kernel) && info_of(metric).gated_as == Metric::shared_bytes && value) {
+    value = std::max(value, predicted_figure(kernel, metric));
+  }
+  std::optional<Finding> finding;
+  if (!value) {
+    finding = finding_at(
+        report, row, Rule::unknown_figure,
+        formatted("cannot check the budget on {}: {}", name, why_unknown(kernel, metric)));
+  } else if (is_estimated(kernel, metric)) {
+    finding = finding_at(
+        report, row, Rule::unknown_figure,
+        formatted("cannot check the budget on {}: without ptxas it is only an estimate", name));
+  } else if (*value > limit) {
+    finding = finding_at(report, row, Rule::budget,
+                         formatted("{} is {}{}, over the budget of {}{} by {}", name,
+                                   kernel.lower_bounds.has(metric) ? "at least " : "", *value,
+                                   limit, origin_of(rule), *value - limit));
+    if (const Layout* const layout = layout_behind(report, kernel, metric);
+        layout != nullptr && !layout->empty()) {
+      finding->message +=
+          (info_of(metric).gated_as == Metric::stack_bytes ? "; its locals are " : ": ") +
+          describe_sum(*layout);
+    }
+    if (metric == Metric::total_shared_bytes && kernel.usage[Metric::dynamic_shared_bytes] > 0) {
+      finding->message +=
+          formatted(", with {} dynamic", kernel.usage[Metric::dynamic_shared_bytes].value_or(0));
+    }
+  } else {
+    finding = caveat_for(report, row, metric);
+  }
+  if (finding) {
+    finding->metric = metric;
+    finding->value = value;
+    finding->limit = limit;
+    report.findings.push_back(std::move(*finding));
+  }
+}
+
+void check_occupancy(Report& report, std::size_t row, const BudgetRule& rule) {
+  constexpr double slack = 1e-9;
+  const Kernel& kernel = report.kernels[row];
+  const double least = rule.min_occupancy.value_or(0);
+  const auto add = [&](Rule kind, std::string message) {
+    report.findings.push_back(finding_at(report, row, kind, std::move(message)));
+  };
+  if (!kernel.launch) {
+    add(Rule::unknown_figure,
+        kernel.arch ? "cannot check occupancy before sm_30"
+                    : "cannot check occupancy: the log names no architecture; pass --arch");
+  } else if (const Launch& launch = *kernel.launch; launch.occupancy + slack < least) {
+    std::vector<std::string> limiters;
+    for (const Limiter limiter : launch.limiters) {
+      limiters.push_back(
+          replace_all(limiter_names.at(static_cast<std::size_t>(limiter)), "_", " "));
+    }
+    add(Rule::budget,
+        formatted("occupancy is {}{:.4g}% with blocks of {}, under the budget of {:.4g}%{}{}{}",
+                  launch.upper_bound ? "at most " : "", launch.occupancy * 100, launch.block,
+                  least * 100, origin_of(rule), limiters.empty() ? "" : "; it is limited by ",
+                  join(limiters, " and ")));
+  } else if (!kernel.usage[Metric::registers]) {
+    add(Rule::unknown_figure,
+        "cannot check occupancy without registers: " + why_unknown(kernel, Metric::registers));
+  } else if (std::optional<Finding> caveat = caveat_for(report, row, Metric::total_shared_bytes)) {
+    report.findings.push_back(std::move(*caveat));
+  }
+}
+
+/// For each budget, the last of these rules that sets it.
+void check_rules(Report& report, std::size_t row, std::span<const BudgetRule* const> rules) {
+  for (const MetricInfo& info : metric_table) {
+    const auto last = std::find_if(rules.rbegin(), rules.rend(), [&](const BudgetRule* rule) {
+      return rule->limits[info.metric].has_value();
+    });
+    if (last != rules.rend()) {
+      check_metric(report, row, info.metric, **last);
+    }
+  }
+  const auto last = std::find_if(rules.rbegin(), rules.rend(), [](const BudgetRule* rule) {
+    return rule->min_occupancy.has_value();
+  });
+  if (last != rules.rend()) {
+    check_occupancy(report, row, **last);
+  }
+}
+
+std::optional<Treatment> treatment_of(const Finding& finding, const Report& report,
+                                      const Policy& policy) {
+  std::optional<Treatment> treatment;
+  const auto consider = [&](const std::map<Rule, Treatment>& treatments) {
+    // A provisional figure is one kind of lower bound.
+    for (const Rule rule :
+         {finding.rule == Rule::provisional ? Rule::lower_bound : finding.rule, finding.rule}) {
+      treatment = treatments.contains(rule) ? treatments.at(rule) : treatment;
+    }
+  };
+  consider(policy.file.treatments);
+  for (const BudgetRule& rule : policy.file.rules) {
+    const bool selects_all =
+        rule.kernel_globs.empty() && rule.path_globs.empty() && rule.archs.empty();
+    if (!rule.treatments.empty() &&
+        (selects_all || (finding.row && matches(rule, report.kernels[*finding.row])))) {
+      consider(rule.treatments);
+    }
+  }
+  consider(policy.command_line.treatments);
+  return treatment;
+}
+
+} // namespace
+
+bool matches(const BudgetRule& rule, const Kernel& kernel) {
+  const auto any = [](const auto& selectors, const auto& test) {
+    return selectors.empty() || std::ranges::any_of(selectors, test);
+  };
+  return any(rule.archs,
+             [&](Arch arch) {
+               return (kernel.arch && selects(arch, *kernel.arch)) ||
+                      (kernel.target && selects(arch, *kernel.target));
+             }) &&
+         any(rule.path_globs,
+             [&](const std::string& glob) {
+               return matches_path(glob, kernel.path) || matches_path(glob, kernel.location.file);
+             }) &&
+         any(rule.kernel_globs, [&](const std::string& glob) {
+           return matches_kernel(glob, kernel.name, kernel.demangled);
+         });
+}
+
+std::vector<const BudgetRule*> rules_for(const Policy& policy, const Kernel& kernel) {
+  std::vector<const BudgetRule*> rules;
+  for (const BudgetRule& rule : policy.file.rules) {
+    if (matches(rule, kernel)) {
+      rules.push_back(&rule);
+    }
+  }
+  rules.push_back(&policy.command_line);
+  return rules;
+}
+
+std::optional<Finding> caveat_for(const Report& report, std::size_t row, Metric metric) {
+  const Kernel& kernel = report.kernels[row];
+  const std::string_view name = info_of(metric).name;
+  if (kernel.lower_bounds.has(metric) && is_provisional(kernel)) {
+    return finding_at(
+        report, row, Rule::provisional,
+        formatted(
+            "{} passes, but is provisional until the device link; check the linked binary too",
+            name));
+  }
+  if (kernel.lower_bounds.has(metric)) {
+    return finding_at(
+        report, row, Rule::lower_bound,
+        formatted("{} passes, but is a lower bound: {}", name,
+                  metric == Metric::total_shared_bytes
+                      ? "the size of its dynamic shared memory is not given; pass --dynamic-smem"
+                      : "its callees can add to it"));
+  }
+  if (metric == Metric::total_shared_bytes && !kernel.usage[Metric::dynamic_shared_bytes]) {
+    return finding_at(
+        report, row, Rule::dynamic_unknown,
+        "without PTX, any dynamic shared memory goes unseen; --dynamic-smem counts it");
+  }
+  return std::nullopt;
+}
+
+void check_budgets(Report& report, const Policy& policy) {
+  std::set<const BudgetRule*> used;
+  for (std::size_t row = 0; row < report.kernels.size(); ++row) {
+    const std::vector<const BudgetRule*> rules = rules_for(policy, report.kernels[row]);
+    used.insert(rules.begin(), rules.end());
+    check_rules(report, row, std::span(rules).first(rules.size() - 1));
+    check_rules(report, row, std::span(rules).last(1));
+  }
+  for (const BudgetRule& rule : policy.file.rules) {
+    if (!used.contains(&rule)) {
+      report.findings.push_back(
+          {.rule = Rule::unused_budget,
+           .message = formatted("this rule matches no kernel{}{}",
+                                rule.kernel_globs.empty() ? "" : "; it selects ",
+                                join(rule.kernel_globs, ", ")),
+           .location = rule.location});
+    }
+  }
+}
+
+bool has_budgets(const Policy& policy) {
+  return !policy.file.rules.empty() || policy.command_line.limits != Figures() ||
+         policy.command_line.min_occupancy;
+}
+
+void refuse_unattributed(Report& report) {
+  for (Finding& finding : report.findings) {
+    if (finding.rule == Rule::unattributed && !finding.row) {
+      finding.rule = Rule::unknown_figure;
+      finding.severity = Severity::error;
+      finding.message += "; a gate cannot pass without it, unless you --allow unattributed";
+    }
+  }
+}
+
+void apply_treatments(Report& report, const Policy& policy) {
+  std::vector<Finding> kept;
+  for (Finding& finding : report.findings) {
+    const std::optional<Treatment> treatment = treatment_of(finding, report, policy);
+    finding.severity = treatment == Treatment::deny ? Severity::error : finding.severity;
+    if (treatment != Treatment::allow) {
+      kept.push_back(std::move(finding));
+    }
+  }
+  report.findings = std::move(kept);
+}
+
+} // namespace ptxres

@@ -1,0 +1,283 @@
+#include "ptxres/check/compare.h"
+
+#include "ptxres/check/gate.h"
+#include "ptxres/check/pairing.h"
+#include "ptxres/support/arithmetic.h"
+#include "ptxres/support/demangle.h"
+#include "ptxres/support/encoding.h"
+#include "ptxres/support/format.h"
+#include "ptxres/support/quantity.h"
+#include "ptxres/support/text.h"
+
+#include <algorithm>
+#include <set>
+
+namespace ptxres {
+namespace {
+
+std::vector<std::string> causes_between(const Layout& before, const Layout& after) {
+  constexpr std::size_t most_causes = 5;
+  constexpr std::size_t name_width = 60;
+  using Sizes = std::pair<std::uint64_t, std::uint64_t>;
+  std::map<std::string, Sizes> sizes;
+  const auto tally = [&](const Layout& layout, std::uint64_t Sizes::* side) {
+    for (const Slot& slot : layout) {
+      sizes[stable_name_of(slot)].*side += slot.size;
+    }
+  };
+  tally(before, &Sizes::first);
+  tally(after, &Sizes::second);
+  std::vector<std::pair<std::string, Sizes>> changed(sizes.begin(), sizes.end());
+  std::erase_if(changed,
+                [](const auto& entry) { return entry.second.first == entry.second.second; });
+  std::ranges::stable_sort(changed, std::greater(), [](const auto& entry) {
+    const auto [low, high] = std::minmax(entry.second.first, entry.second.second);
+    return std::pair(!entry.first.empty(), high - low);
+  });
+  std::vector<std::string> causes;
+  for (const auto& [key, size] : changed) {
+    const auto [was, is] = size;
+    const std::string name =
+        key.empty() ? "padding" : '`' + elided(bare_name(key), name_width) + '`';
+    if (causes.size() == most_causes) {
+      causes.push_back(formatted("and {} more", changed.size() - most_causes));
+      break;
+    }
+    if (!key.empty() && (was == 0 || is == 0)) {
+      causes.push_back(
+          formatted("{} of {} bytes is {}", name, was + is, was == 0 ? "new" : "gone"));
+    } else {
+      causes.push_back(
+          formatted("{} {} from {} to {}", name, is > was ? "grew" : "shrank", was, is));
+    }
+  }
+  return causes;
+}
+
+/// A tolerance covers every metric that is gated together with its own, unless that has one too.
+bool is_tolerated(const Tolerances& tolerances, Metric metric, std::uint64_t before,
+                  std::uint64_t after) {
+  auto tolerance = tolerances.find(metric);
+  if (tolerance == tolerances.end()) {
+    tolerance = std::ranges::find(tolerances, info_of(metric).gated_as,
+                                  [](const auto& entry) { return info_of(entry.first).gated_as; });
+  }
+  if (tolerance == tolerances.end()) {
+    return false;
+  }
+  const auto growth = static_cast<double>(after - before);
+  return tolerance->second.is_percent
+             ? growth * 100 <= tolerance->second.amount * static_cast<double>(before)
+             : growth <= tolerance->second.amount;
+}
+
+/// An estimate compares only with another estimate.
+MetricChange change_in(const Kernel& before, const Kernel& after, Metric metric) {
+  MetricChange change{
+      .metric = metric, .before = before.usage[metric], .after = after.usage[metric]};
+  if (is_estimated(before, metric) != is_estimated(after, metric)) {
+    (is_estimated(before, metric) ? change.before : change.after).reset();
+  }
+  return change;
+}
+
+std::vector<MetricChange> changes_between(const Report& old_report, const Kernel& before,
+                                          const Report& new_report, const Kernel& after,
+                                          const Tolerances& tolerances) {
+  std::vector<MetricChange> changes;
+  for (const MetricInfo& info : metric_table) {
+    MetricChange change = change_in(before, after, info.metric);
+    // What only PTX can tell is not lost by an input that has none.
+    const bool needs_ptx =
+        !after.predicted && (info.gated_as != info.metric ||
+                             (info.metric == Metric::dynamic_shared_bytes && change.before == 0));
+    if (!change.before || change.before == change.after ||
+        (!change.after && (needs_ptx || !info.gated_as))) {
+      continue;
+    }
+    if (info.gated_as && info.gated_as != info.metric) {
+      const auto moves_alike = [&](Metric other) {
+        const MetricChange main = change_in(before, after, other);
+        return main.before && main.before != main.after &&
+               (main.after > main.before) == (change.after > change.before);
+      };
+      change.repeats =
+          moves_alike(*info.gated_as) ||
+          (info.metric == Metric::total_shared_bytes &&
+           (moves_alike(Metric::dynamic_shared_bytes) ||
+            !before.usage[Metric::dynamic_shared_bytes]) &&
+           before.usage[Metric::dynamic_shared_bytes] != after.usage[Metric::dynamic_shared_bytes]);
+    }
+    change.regression =
+        info.gated_as && !change.repeats && change.after > change.before &&
+        !is_tolerated(tolerances, info.metric, *change.before, change.after.value_or(0));
+    const Layout* const old_layout = layout_behind(old_report, before, info.metric);
+    const Layout* const new_layout = layout_behind(new_report, after, info.metric);
+    if (change.after && !change.repeats && old_layout != nullptr && new_layout != nullptr) {
+      change.causes = causes_between(*old_layout, *new_layout);
+    }
+    changes.push_back(std::move(change));
+  }
+  return changes;
+}
+
+/// Regressions first, then by the largest growth relative to the old figure.
+std::pair<bool, double> badness(const KernelChange& kernel) {
+  std::pair<bool, double> worst{false, -2};
+  for (const MetricChange& change : kernel.changes) {
+    const auto base = static_cast<double>(std::max<std::uint64_t>(change.before.value_or(0), 1));
+    worst = std::max(worst,
+                     {change.regression, static_cast<double>(change.delta().value_or(0)) / base});
+  }
+  return worst;
+}
+
+bool has_one_arch(const Report& report) {
+  return std::ranges::all_of(report.kernels, [&](const Kernel& kernel) {
+    return kernel.arch == report.kernels.front().arch;
+  });
+}
+
+void judge_change(Report& after, std::size_t row, const MetricChange& change,
+                  const std::string& baseline_name) {
+  const bool gated = info_of(change.metric).gated_as && !change.repeats;
+  if (!gated || (change.after > change.before && !change.regression)) {
+    return;
+  }
+  Finding finding = change.regression ? finding_at(after, row, Rule::regression, describe(change))
+                    : change.after
+                        ? finding_at(after, row, Rule::improvement,
+                                     describe(change) + "; --write-baseline would lock that in")
+                        : finding_at(after, row, Rule::unknown_figure,
+                                     formatted("{} is in {}, but is now unknown or only estimated",
+                                               info_of(change.metric).name, baseline_name));
+  finding.metric = change.metric;
+  finding.value = change.after;
+  finding.limit = change.before;
+  after.findings.push_back(std::move(finding));
+}
+
+std::set<std::string> releases_of(const Report& report) {
+  std::set<std::string> releases;
+  for (const ModuleInfo& module : report.modules) {
+    if (const std::optional<Version> release = parse_version(module.toolchain.version)) {
+      releases.insert(module.toolchain.version);
+    }
+  }
+  return releases;
+}
+
+} // namespace
+
+void add_tolerance(std::string_view text, Tolerances& tolerances) {
+  std::string_view amount = trim(after(text, "="));
+  const bool is_percent = amount.ends_with('%');
+  amount.remove_suffix(is_percent ? 1 : 0);
+  const std::optional<std::uint64_t> size = is_percent ? std::nullopt : parse_size(amount);
+  const std::optional<double> value = is_percent ? parse_decimal(amount)
+                                      : size     ? std::optional(static_cast<double>(*size))
+                                                 : std::nullopt;
+  if (!value) {
+    throw Error(
+        formatted("'{}' is not a tolerance; write it as registers=2 or shared_bytes=5%", text));
+  }
+  const std::string_view name = trim(before(text, "="));
+  tolerances[require_metric(name)] = {*value, is_percent};
+  if (is_one_of(name, {"spill", "spills"})) {
+    tolerances[Metric::spill_load_bytes] = {*value, is_percent};
+  }
+}
+
+Diff compare(const Report& before, const Report& after, const Tolerances& tolerances,
+             bool across_archs) {
+  Pairing pairing =
+      pair_rows(before, after, across_archs && has_one_arch(before) && has_one_arch(after));
+  Diff diff{.ambiguous = std::move(pairing.ambiguous)};
+  std::vector<bool> paired(before.kernels.size());
+  for (std::size_t row = 0; row < after.kernels.size(); ++row) {
+    const std::optional<std::size_t> old_row = pairing.old_row[row];
+    if (!old_row) {
+      diff.added.push_back(row);
+      continue;
+    }
+    paired[*old_row] = true;
+    std::vector<MetricChange> changes =
+        changes_between(before, before.kernels[*old_row], after, after.kernels[row], tolerances);
+    if (changes.empty()) {
+      ++diff.unchanged;
+    } else {
+      diff.changed.push_back({*old_row, row, std::move(changes)});
+    }
+  }
+  for (std::size_t row = 0; row < paired.size(); ++row) {
+    if (!paired[row]) {
+      diff.removed.push_back(row);
+    }
+  }
+  std::ranges::stable_sort(diff.changed, std::greater(), badness);
+  std::ranges::stable_sort(diff.added, std::greater(), [&](std::size_t row) {
+    return after.kernels[row].usage[Metric::spill_store_bytes];
+  });
+  return diff;
+}
+
+void check_regressions(const Report& before, Report& after, const Diff& diff,
+                       const std::string& baseline_name) {
+  if (diff.changed.empty() && diff.unchanged == 0) {
+    after.findings.push_back(
+        {.rule = Rule::baseline_mismatch,
+         .message =
+             formatted("none of its {} pairs with a kernel of this run, by name and architecture",
+                       counted(before.kernels.size(), "kernel")),
+         .location = {.file = baseline_name}});
+  }
+  for (const KernelChange& kernel : diff.changed) {
+    for (const MetricChange& change : kernel.changes) {
+      judge_change(after, kernel.new_row, change, baseline_name);
+    }
+  }
+  for (const std::size_t row : diff.added) {
+    const Figures& usage = after.kernels[row].usage;
+    if (usage[Metric::spill_store_bytes] > 0 || usage[Metric::spill_load_bytes] > 0) {
+      Finding finding =
+          finding_at(after, row, Rule::regression,
+                     formatted("a new kernel that spills: {} bytes stored and {} loaded",
+                               usage[Metric::spill_store_bytes].value_or(0),
+                               usage[Metric::spill_load_bytes].value_or(0)));
+      finding.metric = Metric::spill_store_bytes;
+      finding.value = usage[Metric::spill_store_bytes];
+      finding.limit = 0;
+      after.findings.push_back(std::move(finding));
+    }
+  }
+  for (std::size_t row = 0; row < after.kernels.size(); ++row) {
+    if (std::optional<Finding> caveat = is_provisional(after.kernels[row])
+                                            ? caveat_for(after, row, Metric::registers)
+                                            : std::nullopt) {
+      caveat->message =
+          "the figures compared are provisional until the device link; check the linked binary too";
+      after.findings.push_back(std::move(*caveat));
+    }
+  }
+}
+
+void note_comparability(const Report& before, Report& after, const Diff& diff) {
+  for (const std::size_t row : diff.ambiguous) {
+    after.findings.push_back(
+        finding_at(after, row, Rule::ambiguous_pairing,
+                   "pairing is ambiguous: several kernels have this name and nothing tells their "
+                   "files apart, so they are paired in order of size"));
+  }
+  const std::set<std::string> was = releases_of(before);
+  const std::set<std::string> is = releases_of(after);
+  if (!was.empty() && !is.empty() && was != is) {
+    after.findings.push_back(
+        {.rule = Rule::toolchain_changed,
+         .message = formatted(
+             "the toolchain changed from {} to {}, which can move registers and spills by itself",
+             join(std::vector(was.begin(), was.end()), ", "),
+             join(std::vector(is.begin(), is.end()), ", "))});
+  }
+}
+
+} // namespace ptxres

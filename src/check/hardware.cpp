@@ -1,0 +1,123 @@
+#include "ptxres/check/gate.h"
+#include "ptxres/support/arithmetic.h"
+#include "ptxres/support/format.h"
+#include "ptxres/support/text.h"
+
+#include <algorithm>
+#include <set>
+
+namespace ptxres {
+namespace {
+
+/// The parameter limit applies to the list packed from 0, wherever the target then puts it.
+std::uint64_t packed_from_zero(const Layout& params) {
+  std::uint64_t size = 0;
+  for (const Slot& slot : params) {
+    size = slot.kind == SlotKind::variable ? saturating_add(round_up(size, slot.align), slot.size)
+                                           : size;
+  }
+  return size;
+}
+
+std::optional<Finding> breach(const Report& report, std::size_t row, Metric metric, Rule rule,
+                              std::string_view what) {
+  const Kernel& kernel = report.kernels[row];
+  const Layout* const layout = layout_behind(report, kernel, metric);
+  const std::optional<std::uint64_t> value = metric == Metric::param_bytes && layout != nullptr
+                                                 ? packed_from_zero(*layout)
+                                                 : kernel.usage[metric];
+  const std::optional<std::uint64_t> limit = kernel.limits[metric];
+  if (!value || !limit || *value <= *limit) {
+    return std::nullopt;
+  }
+  Finding finding = finding_at(report, row, rule,
+                               formatted("{} is {} bytes, over the {} limit of {} by {}", what,
+                                         *value, *limit, arch_label(kernel.arch), *value - *limit));
+  if (layout != nullptr) {
+    finding.message += ": " + describe_sum(*layout);
+  }
+  if (metric == Metric::shared_bytes && kernel.limits[Metric::total_shared_bytes] > limit &&
+      kernel.limits[Metric::total_shared_bytes] >= value) {
+    finding.message += formatted("; dynamic shared memory can reach {} with the opt-in",
+                                 kernel.limits[Metric::total_shared_bytes].value_or(0));
+  }
+  finding.metric = metric;
+  finding.value = value;
+  finding.limit = limit;
+  return finding;
+}
+
+} // namespace
+
+void plan_launches(Report& report, const Policy& policy) {
+  for (Kernel& kernel : report.kernels) {
+    for (const BudgetRule* rule : rules_for(policy, kernel)) {
+      kernel.block = rule->block ? rule->block : kernel.block;
+      if (rule->dynamic_shared_bytes) {
+        set_dynamic_shared(kernel, rule->dynamic_shared_bytes);
+      }
+    }
+    if (kernel.arch && models_occupancy(*kernel.arch)) {
+      Launch launch = plan_launch(*kernel.arch, demand_of(kernel), kernel.bounds, kernel.block);
+      launch.upper_bound |= kernel.lower_bounds.has(Metric::total_shared_bytes) ||
+                            kernel.lower_bounds.has(Metric::registers);
+      if (kernel.limits[Metric::shared_bytes] &&
+          kernel.usage[Metric::shared_bytes] > kernel.limits[Metric::shared_bytes]) {
+        launch = {.block = launch.block,
+                  .block_is_best = launch.block_is_best,
+                  .max_block = launch.max_block,
+                  .limiters = {Limiter::shared_memory},
+                  .obstacles = {"its static shared memory is over the limit"}};
+      }
+      kernel.launch = std::move(launch);
+    }
+  }
+}
+
+void check_hardware(Report& report) {
+  std::vector<Finding> found;
+  std::set<std::size_t> modules_over;
+  std::set<std::pair<Rule, std::string>> covered;
+  for (std::size_t row = 0; row < report.kernels.size(); ++row) {
+    const Kernel& kernel = report.kernels[row];
+    const std::optional<Finding> shared =
+        breach(report, row, Metric::shared_bytes, Rule::shared_limit, "static shared memory");
+    std::optional<Finding> constants =
+        modules_over.contains(kernel.module)
+            ? std::nullopt
+            : breach(report, row, Metric::const_bytes, Rule::const_limit,
+                     "the module's constant memory");
+    if (constants) {
+      modules_over.insert(kernel.module);
+      covered.emplace(Rule::const_limit, kernel.path);
+    }
+    for (const std::optional<Finding>& finding :
+         {shared, breach(report, row, Metric::param_bytes, Rule::param_limit, "the parameter list"),
+          constants}) {
+      if (finding) {
+        covered.emplace(finding->rule, kernel.name);
+        covered.emplace(finding->rule, kernel.path);
+        found.push_back(*finding);
+      }
+    }
+    if (kernel.launch && !kernel.launch->launches() && !shared) {
+      Finding finding = finding_at(report, row, Rule::launch,
+                                   formatted("cannot launch on {}: {}", arch_label(kernel.arch),
+                                             join(kernel.launch->obstacles, "; ")));
+      if (kernel.usage[Metric::total_shared_bytes] > kernel.limits[Metric::total_shared_bytes]) {
+        finding.metric = Metric::total_shared_bytes;
+        finding.value = kernel.usage[Metric::total_shared_bytes];
+        finding.limit = kernel.limits[Metric::total_shared_bytes];
+      }
+      found.push_back(std::move(finding));
+    }
+  }
+  // These say more than the toolchain's own words for the same breach.
+  std::erase_if(report.findings, [&](const Finding& finding) {
+    return covered.contains(
+        {finding.rule, finding.kernel.empty() ? finding.location.file : finding.kernel});
+  });
+  std::ranges::move(found, std::back_inserter(report.findings));
+}
+
+} // namespace ptxres

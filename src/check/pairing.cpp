@@ -1,0 +1,143 @@
+#include "ptxres/check/pairing.h"
+
+#include "ptxres/support/demangle.h"
+#include "ptxres/support/text.h"
+
+#include <algorithm>
+#include <functional>
+#include <unordered_map>
+
+namespace ptxres {
+namespace {
+
+/// Rows of the old and the new report that could be each other's.
+struct Candidates {
+  std::vector<std::size_t> old_rows;
+  std::vector<std::size_t> new_rows;
+};
+
+std::string_view last_components(std::string_view path, std::size_t count) {
+  std::size_t start = path.size();
+  for (; count != 0 && start != 0 && start != std::string_view::npos; --count) {
+    start = path.rfind('/', start - 1);
+  }
+  return start == std::string_view::npos
+             ? path
+             : path.substr(start + (path.substr(start).starts_with('/') ? 1 : 0));
+}
+
+/// The file's stem, where the id has one.
+std::string_view unit_of(const Kernel& kernel) { return before(after(kernel.id, "@"), "#"); }
+
+std::vector<std::optional<std::uint64_t>> gated_figures(const Kernel& kernel) {
+  std::vector<std::optional<std::uint64_t>> figures;
+  for (const MetricInfo& info : metric_table) {
+    if (info.gated_as == info.metric && info.metric != Metric::dynamic_shared_bytes) {
+      figures.push_back(kernel.usage[info.metric]);
+    }
+  }
+  return figures;
+}
+
+class Pairer {
+public:
+  Pairer(const Report& before, const Report& after)
+      : before_(&before), after_(&after),
+        pairing_{.old_row = std::vector<std::optional<std::size_t>>(after.kernels.size())} {}
+
+  Pairing pair(bool across_archs) {
+    Candidates all{std::vector<std::size_t>(before_->kernels.size()),
+                   std::vector<std::size_t>(after_->kernels.size())};
+    for (std::vector<std::size_t>* rows : {&all.old_rows, &all.new_rows}) {
+      std::ranges::generate(*rows, [row = std::size_t{0}]() mutable { return row++; });
+    }
+    const auto name = [&](const Kernel& kernel) {
+      return stable_name(kernel.name) + ' ' +
+             std::to_string(kernel.arch && !across_archs ? kernel.arch->number : 0);
+    };
+    for (Candidates& same_name : divide(all, name)) {
+      pair_same_name(std::move(same_name));
+    }
+    std::ranges::sort(pairing_.ambiguous);
+    return std::move(pairing_);
+  }
+
+private:
+  std::vector<Candidates> divide(const Candidates& rows,
+                                 const std::function<std::string(const Kernel&)>& key) const {
+    std::unordered_map<std::string, std::size_t> index;
+    std::vector<Candidates> parts;
+    const auto part_of = [&](const Kernel& kernel) -> Candidates& {
+      const std::size_t at = index.try_emplace(key(kernel), parts.size()).first->second;
+      return at == parts.size() ? parts.emplace_back() : parts[at];
+    };
+    for (const std::size_t row : rows.old_rows) {
+      part_of(before_->kernels[row]).old_rows.push_back(row);
+    }
+    for (const std::size_t row : rows.new_rows) {
+      part_of(after_->kernels[row]).new_rows.push_back(row);
+    }
+    return parts;
+  }
+
+  /// Tries ever weaker evidence of being from the same file: less and less of the path, then the
+  /// stem.
+  void pair_same_name(Candidates rest) {
+    constexpr std::size_t most_components = 6;
+    for (std::size_t components = most_components + 1; components-- > 0;) {
+      if (rest.old_rows.empty() || rest.new_rows.empty() ||
+          rest.old_rows.size() + rest.new_rows.size() == 2) {
+        break;
+      }
+      const auto file = [&](const Kernel& kernel) {
+        return arch_label(kernel.arch)
+            .append(last_components(kernel.path, components))
+            .append(" ")
+            .append(unit_of(kernel));
+      };
+      Candidates unmatched;
+      for (Candidates& same_file : divide(rest, file)) {
+        pair_by_figures(same_file);
+        std::ranges::copy(same_file.old_rows, std::back_inserter(unmatched.old_rows));
+        std::ranges::copy(same_file.new_rows, std::back_inserter(unmatched.new_rows));
+      }
+      rest = std::move(unmatched);
+    }
+    pair_by_figures(rest);
+  }
+
+  /// Pairs as many as it can, largest with largest, so that growth in any of them shows. The rest
+  /// stay.
+  void pair_by_figures(Candidates& rows) {
+    const std::size_t count = std::min(rows.old_rows.size(), rows.new_rows.size());
+    if (count != 0 && rows.old_rows.size() + rows.new_rows.size() > 2) {
+      const auto sort = [](const Report& report, std::vector<std::size_t>& side) {
+        const auto figures = [&](std::size_t row) { return gated_figures(report.kernels[row]); };
+        std::ranges::stable_sort(side, std::greater(), figures);
+        return figures(side.front()) != figures(side.back());
+      };
+      const bool old_differ = sort(*before_, rows.old_rows);
+      if (sort(*after_, rows.new_rows) || old_differ) {
+        pairing_.ambiguous.push_back(rows.new_rows.front());
+      }
+    }
+    for (std::size_t i = 0; i < count; ++i) {
+      pairing_.old_row[rows.new_rows[i]] = rows.old_rows[i];
+    }
+    for (std::vector<std::size_t>* side : {&rows.old_rows, &rows.new_rows}) {
+      side->erase(side->begin(), side->begin() + static_cast<std::ptrdiff_t>(count));
+    }
+  }
+
+  const Report* before_;
+  const Report* after_;
+  Pairing pairing_;
+};
+
+} // namespace
+
+Pairing pair_rows(const Report& before, const Report& after, bool across_archs) {
+  return Pairer(before, after).pair(across_archs);
+}
+
+} // namespace ptxres

@@ -1,0 +1,127 @@
+#include "ptxres/check/gate.h"
+#include "ptxres/cli/commands.h"
+#include "ptxres/cli/console.h"
+#include "ptxres/render/formats.h"
+#include "ptxres/render/names.h"
+#include "ptxres/support/text.h"
+
+#include <algorithm>
+
+namespace ptxres {
+namespace {
+
+void note_rows(Report& report, const Report& holder, const std::vector<std::size_t>& rows,
+               std::string_view what) {
+  constexpr std::size_t most_named = 5;
+  std::vector<std::string> names;
+  for (std::size_t i = 0; i < std::min(rows.size(), most_named); ++i) {
+    names.push_back(formatted("{} [{}]", short_name(holder.kernels[rows[i]].name),
+                              arch_label(holder.kernels[rows[i]].arch)));
+  }
+  if (!rows.empty()) {
+    report.findings.push_back(
+        {.rule = Rule::kernels_changed,
+         .message = formatted("{} {}: {}{}", counted(rows.size(), "kernel"), what,
+                              join(names, ", "), rows.size() > most_named ? ", ..." : "")});
+  }
+}
+
+void check_baseline(Report& report, const Options& options) {
+  Report baseline;
+  try {
+    baseline = read_baseline(options.baseline_path, options.analysis);
+  } catch (const Error& error) {
+    report.findings.push_back(finding_of(error, options.baseline_path));
+    return;
+  }
+  const Diff diff = compare(baseline, report, options.tolerances, false);
+  check_regressions(baseline, report, diff, options.baseline_path);
+  note_comparability(baseline, report, diff);
+  note_rows(report, report, diff.added, "not in the baseline");
+  note_rows(report, baseline, diff.removed, "of the baseline not in this run");
+}
+
+/// A baseline from a run that had no answer would hide whatever that run missed.
+void save_baseline(Report& report, const std::string& path, bool complete) {
+  try {
+    if (!complete) {
+      throw Error("not written, because the report is incomplete");
+    }
+    emit(path, [&](Output& out, const Terminal& /*terminal*/) { write_baseline(out, report); });
+  } catch (const Error& error) {
+    report.findings.push_back(finding_of(error, path));
+  }
+}
+
+void check(Report& report, const Options& options, const Policy& policy) {
+  apply_treatments(report, policy);
+  if (has_budgets(policy) || !options.baseline_path.empty() || !options.new_baseline_path.empty()) {
+    refuse_unattributed(report);
+  }
+  const bool complete = exit_code_of(report.findings) != ExitCode::unanswered;
+  check_hardware(report);
+  check_budgets(report, policy);
+  if (!options.baseline_path.empty()) {
+    check_baseline(report, options);
+  }
+  if (!options.new_baseline_path.empty()) {
+    save_baseline(report, options.new_baseline_path, complete);
+  }
+}
+
+void require_ptx(Report& report) {
+  const bool has_ptx = std::ranges::any_of(
+      report.modules, [](const ModuleInfo& module) { return module.ptx_version.has_value(); });
+  if (!has_ptx && exit_code_of(report.findings) != ExitCode::unanswered) {
+    report.findings.push_back(
+        {.rule = Rule::no_kernels, .message = "lint reads PTX, and these inputs have none"});
+  }
+}
+
+void write_text(Output& out, const Terminal& terminal, const Report& report,
+                const Options& options) {
+  const Arrangement& order = options.arrangement;
+  if (options.verb == Verb::lint) {
+    const auto count = [&](Severity severity) {
+      return static_cast<std::uint64_t>(
+          std::ranges::count(report.findings, severity, &Finding::severity));
+    };
+    out.line("{} checked: {}, {}.", counted(report.kernels.size(), "kernel"),
+             counted(count(Severity::error), "error"),
+             counted(count(Severity::warning), "warning"));
+  } else if (options.verb == Verb::explain) {
+    write_explanation(out, terminal, report);
+  } else if (report.groups && !report.groups->empty()) {
+    write_groups_text(out, terminal, *report.groups);
+  } else {
+    write_report_text(out, terminal, report, options.gpus,
+                      order.sort || order.top || order.sort_by_occupancy);
+  }
+}
+
+} // namespace
+
+ExitCode run_report(const Options& options) {
+  Policy policy{.command_line = options.budget};
+  std::optional<Finding> bad_budget;
+  try {
+    policy = load_policy(options);
+  } catch (const Error& error) {
+    bad_budget = finding_of(error, options.budget_path);
+  }
+  AnalysisOptions analysis = options.analysis;
+  analysis.lint = analysis.line_info = options.verb == Verb::lint;
+  Report report = load_inputs(options.inputs, analysis, policy).report;
+  if (bad_budget) {
+    report.findings.push_back(std::move(*bad_budget));
+  }
+  analysis.lint ? require_ptx(report) : check(report, options, policy);
+  apply_treatments(report, policy);
+  arrange(report, options.arrangement);
+  return deliver(options, report, [&](Output& out, const Terminal& terminal) {
+    options.format == Format::text ? write_text(out, terminal, report, options)
+                                   : write_report_as(options.format, out, report);
+  });
+}
+
+} // namespace ptxres

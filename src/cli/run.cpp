@@ -1,0 +1,125 @@
+#include "ptxres/check/gate.h"
+#include "ptxres/cli/commands.h"
+#include "ptxres/cli/console.h"
+#include "ptxres/cli/help.h"
+#include "ptxres/render/formats.h"
+#include "ptxres/support/file.h"
+#include "ptxres/support/text.h"
+
+#include <csignal>
+#include <unistd.h>
+
+namespace ptxres {
+namespace {
+
+/// Large inputs are mapped, and reading a page that a rewrite has cut off raises SIGBUS.
+void on_lost_page(int /*signal*/) {
+  write_fully(STDERR_FILENO, "ptxres: error: an input file changed while it was being read\n");
+  _exit(static_cast<int>(ExitCode::unanswered));
+}
+
+ExitCode print(const Options& options, const std::string& text) {
+  emit(options.output_path, [&](Output& out, const Terminal& /*terminal*/) { out << text; });
+  return ExitCode::passed;
+}
+
+std::string generated(const std::string& what) {
+  if (!is_one_of(what, {"man", "bash", "zsh"})) {
+    throw Error("generate takes man, bash or zsh");
+  }
+  return what == "man" ? manual_page() : what == "bash" ? bash_completions() : zsh_completions();
+}
+
+ExitCode dispatch(const Options& options) {
+  if (!options.reply.empty()) {
+    return print(options, options.reply);
+  }
+  switch (options.verb) {
+  case Verb::diff:
+    return run_diff(options);
+  case Verb::occupancy:
+    return run_occupancy(options);
+  case Verb::tune:
+    return run_tune(options);
+  case Verb::sass:
+    return run_sass(options);
+  case Verb::doctor:
+    return run_doctor(options);
+  case Verb::schema:
+    return print(options, schema_text());
+  case Verb::generate:
+    return print(options, generated(options.inputs.front()));
+  default:
+    return run_report(options);
+  }
+}
+
+std::string why_no_kernels(const AnalysisOptions& options) {
+  std::vector<std::string> selectors;
+  if (!options.kernel_globs.empty()) {
+    selectors.push_back("--kernel " + join(options.kernel_globs, " or "));
+  }
+  for (const Arch arch : options.archs) {
+    selectors.push_back("--arch " + to_string(arch));
+  }
+  return selectors.empty() ? "no kernels were found"
+                           : "no kernels were found that match " + join(selectors, ", ");
+}
+
+} // namespace
+
+Policy load_policy(const Options& options) {
+  Policy policy{.command_line = options.budget};
+  if (!options.budget_path.empty()) {
+    policy.file = read_budget_file(SourceText(options.budget_path, read_file(options.budget_path)));
+  }
+  return policy;
+}
+
+Analysis load_inputs(std::span<const std::string> inputs, const AnalysisOptions& options,
+                     const Policy& policy) {
+  Analysis analysis = analyse_with_progress(inputs, options);
+  Report& report = analysis.report;
+  // Lint has work to do in a module of device functions too.
+  const bool has_work = !report.kernels.empty() ||
+                        (options.lint && options.kernel_globs.empty() && !report.modules.empty());
+  if (!has_work && exit_code_of(report.findings) != ExitCode::unanswered) {
+    report.findings.push_back(
+        {.rule = Rule::no_kernels,
+         .message = why_no_kernels(options),
+         .location = {.file = inputs.size() == 1 ? input_name(inputs.front()) : ""}});
+  }
+  plan_launches(report, policy);
+  return analysis;
+}
+
+void write_report_as(Format format, Output& out, const Report& report) {
+  constexpr std::array writers{
+      write_report_json, write_csv,   write_markdown, write_github_annotations,
+      write_sarif,       write_junit, write_html};
+  static_assert(writers.size() + 1 == format_names.size(),
+                "a writer for each format after text, in order");
+  writers.at(static_cast<std::size_t>(format) - 1)(out, report);
+}
+
+int run(std::span<const std::string> arguments) {
+  static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+  static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
+  static_cast<void>(std::signal(SIGBUS, on_lost_page));
+  Finding failure;
+  try {
+    if (arguments.empty()) {
+      write_fully(STDERR_FILENO, help_text(verb_table().front()));
+      return static_cast<int>(ExitCode::unanswered);
+    }
+    return static_cast<int>(dispatch(parse_arguments(arguments)));
+  } catch (const Error& error) {
+    failure = finding_of(error, "");
+  } catch (const std::exception& error) {
+    failure.message = error.what();
+  }
+  complain({}, std::array{&std::as_const(failure)});
+  return static_cast<int>(ExitCode::unanswered);
+}
+
+} // namespace ptxres

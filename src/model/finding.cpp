@@ -1,0 +1,148 @@
+#include "ptxres/model/finding.h"
+
+#include "ptxres/support/format.h"
+#include "ptxres/support/text.h"
+
+#include <algorithm>
+
+namespace ptxres {
+namespace {
+
+using enum RuleKind;
+using enum Severity;
+
+constexpr auto table = std::to_array<RuleInfo>({
+    {Rule::bad_input, "bad-input", unanswered, error, "An input cannot be read"},
+    {Rule::no_kernels, "no-kernels", unanswered, error, "The run found or selected no kernel"},
+    {Rule::tool_failed, "tool-failed", unanswered, error,
+     "A tool that is needed is missing, crashed or timed out"},
+    {Rule::unknown_figure, "unknown-figure", unanswered, error,
+     "A budget or baseline needs a figure that is unknown or estimated"},
+    {Rule::baseline_mismatch, "baseline-mismatch", unanswered, error,
+     "The baseline pairs with no kernel"},
+    {Rule::ptxas_unavailable, "ptxas-unavailable", message, warning,
+     "ptxas is missing, or too old or too new for the file"},
+    {Rule::target_mismatch, "target-mismatch", message, warning,
+     "The PTX cannot be assembled for the architecture"},
+    {Rule::target_moved, "target-moved", message, note,
+     "ptxas has dropped the PTX's target, so a newer one is used"},
+    {Rule::unknown_arch, "unknown-arch", message, warning,
+     "The architecture is accounted as its nearest older one"},
+    {Rule::not_measurable, "not-measurable", message, warning,
+     "Code that has no figures yet, such as an LTO object"},
+    {Rule::unattributed, "unattributed", observation, warning,
+     "Log lines cannot be tied to one kernel"},
+    {Rule::ambiguous_figure, "ambiguous-figure", observation, warning,
+     "A log's figure has two possible meanings"},
+    {Rule::toolchain_error, "toolchain-error", observation, error,
+     "ptxas, nvlink or nvcc rejected the code"},
+    {Rule::toolchain_warning, "toolchain-warning", observation, warning,
+     "ptxas or nvlink gave a warning"},
+    {Rule::toolchain_note, "toolchain-note", observation, note, "ptxas or nvlink gave advice"},
+    {Rule::performance, "performance", observation, warning,
+     "ptxas reported a loss of performance"},
+    {Rule::spills, "spills", observation, warning, "The toolchain warned of register spills"},
+    {Rule::unbounded_stack, "unbounded-stack", observation, warning,
+     "The stack has no static bound"},
+    {Rule::size_wraps, "size-wraps", observation, warning,
+     "A global variable is too large for ptxas to allocate whole"},
+    {Rule::prediction_mismatch, "prediction-mismatch", observation, warning,
+     "An exact prediction differs from the toolchain's figure, with no known cause"},
+    {Rule::shared_limit, "shared-limit", observation, error,
+     "Static shared memory is over the hardware limit"},
+    {Rule::param_limit, "param-limit", observation, error,
+     "The parameters are over the hardware limit"},
+    {Rule::const_limit, "const-limit", observation, error,
+     "The constants are over the hardware limit"},
+    {Rule::launch, "launch", verdict, error, "The launch cannot succeed"},
+    {Rule::budget, "budget", verdict, error, "A figure is over its budget"},
+    {Rule::lower_bound, "lower-bound", verdict, warning,
+     "A check passed on a figure that can be higher"},
+    {Rule::provisional, "provisional", verdict, warning,
+     "A check passed on a figure from before the device link"},
+    {Rule::dynamic_unknown, "dynamic-unknown", verdict, note,
+     "A check assumed no dynamic shared memory, which the input does not show"},
+    {Rule::unused_budget, "unused-budget", verdict, warning, "A budget rule matches no kernel"},
+    {Rule::regression, "regression", verdict, error,
+     "A kernel grew past its baseline, or a new kernel spills"},
+    {Rule::improvement, "improvement", verdict, note, "A gain that a new baseline would lock in"},
+    {Rule::kernels_changed, "kernels-changed", verdict, note,
+     "Kernels were added or removed since the baseline"},
+    {Rule::ambiguous_pairing, "ambiguous-pairing", verdict, warning,
+     "Kernels of one name could be paired only by their sizes"},
+    {Rule::toolchain_changed, "toolchain-changed", verdict, note,
+     "The baseline comes from another toolchain"},
+    {Rule::out_of_bounds, "out-of-bounds", observation, error,
+     "An access at a constant offset lies outside its variable"},
+    {Rule::misaligned, "misaligned", observation, error,
+     "A vector access has a misaligned address"},
+    {Rule::unaligned_variable, "unaligned-variable", observation, warning,
+     "A vector access needs more alignment than its variable declares"},
+    {Rule::unwritten_register, "unwritten-register", observation, error,
+     "A register that is never written is stored"},
+    {Rule::unknown_symbol, "unknown-symbol", observation, error,
+     "An instruction names something that is not declared"},
+    {Rule::unreferenced_shared, "unreferenced-shared", observation, warning,
+     "Shared memory is charged but never used"},
+    {Rule::launch_bounds, "launch-bounds", observation, warning,
+     "The target cannot meet the launch bounds"},
+});
+
+static_assert(std::ranges::all_of(table,
+                                  [](const RuleInfo& row) {
+                                    return &table.at(static_cast<std::size_t>(row.rule)) == &row;
+                                  }),
+              "the table's rows follow the enum's order");
+
+} // namespace
+
+std::span<const RuleInfo> rule_table() { return table; }
+
+const RuleInfo& info_of(Rule rule) { return table.at(static_cast<std::size_t>(rule)); }
+
+std::optional<Rule> find_rule(std::string_view name) {
+  const auto* const row = std::ranges::find(table, name, &RuleInfo::name);
+  return row == table.end() ? std::nullopt : std::optional(row->rule);
+}
+
+Rule require_adjustable_rule(std::string_view name) {
+  const std::optional<Rule> rule = find_rule(replace_all(lower_case(name), "_", "-"));
+  if (!rule) {
+    std::vector<std::string_view> names(table.size());
+    std::ranges::transform(table, names.begin(), &RuleInfo::name);
+    throw Error(formatted("unknown rule '{}'{}", name, suggestion(name, names)));
+  }
+  if (info_of(*rule).kind == unanswered) {
+    throw Error(
+        formatted("'{}' means that ptxres has no answer, so it cannot be allowed or denied", name));
+  }
+  return *rule;
+}
+
+Finding finding_of(const Error& failure, const std::string& path, Rule rule) {
+  return {.rule = rule,
+          .message = failure.what(),
+          .location = failure.location.file.empty() ? Location{.file = path} : failure.location,
+          .excerpt = failure.excerpt};
+}
+
+Finding unknown_arch_finding(Arch arch) {
+  return {.rule = Rule::unknown_arch,
+          .message = formatted("{} is not in ptxres's table, so it is accounted as sm_{}",
+                               to_string(arch), traits_of(arch).number)};
+}
+
+ExitCode exit_code_of(std::span<const Finding> findings) {
+  ExitCode code = ExitCode::passed;
+  for (const Finding& finding : findings) {
+    if (info_of(finding.rule).kind == unanswered) {
+      return ExitCode::unanswered;
+    }
+    if (finding.severity == error) {
+      code = ExitCode::failed;
+    }
+  }
+  return code;
+}
+
+} // namespace ptxres

@@ -1,0 +1,292 @@
+#include "ptxres/ptx/parse_state.h"
+#include "ptxres/support/format.h"
+#include "ptxres/support/limits.h"
+#include "ptxres/support/text.h"
+
+#include <algorithm>
+
+namespace ptxres::ptx {
+namespace {
+
+constexpr std::uint32_t barrier_count = 16;
+/// The block depth of a function's body. Its parameters are one level out.
+constexpr std::size_t body_depth = 2;
+
+/// Reads one instruction's operands, noting what they mean for the function that holds it.
+class InstructionReader {
+public:
+  InstructionReader(ParseState& state, std::string_view opcode)
+      : state_(&state), opcode_(opcode), awaits_callee_(before(opcode, ".") == "call") {}
+
+  void read() {
+    Lexer& lexer = state_->lexer;
+    for (Token token = lexer.next(); !token.is(';');
+         previous_ = std::exchange(token, lexer.next())) {
+      if (token.kind == TokenKind::name) {
+        read_name(token);
+      } else if (token.kind == TokenKind::number) {
+        read_number(token);
+      } else if (token.kind == TokenKind::punctuation) {
+        read_punctuation(token);
+      } else if (token.kind == TokenKind::end ||
+                 (starts_declaration(token.text) && previous_.kind != TokenKind::end &&
+                  previous_.kind != TokenKind::directive)) {
+        throw lexer.unexpected(token, "';'");
+      }
+    }
+    note_opcode();
+  }
+
+private:
+  void read_punctuation(const Token& token) {
+    const char c = token.text.front();
+    if (c == '(' || c == '[' || c == '{') {
+      ++depth_;
+      in_address_ |= c == '[';
+    } else if (c == ')' || c == ']' || c == '}') {
+      if (depth_-- == 0) {
+        throw state_->lexer.unexpected(token, "';'");
+      }
+      in_address_ &= c != ']';
+    } else if (c == ',') {
+      position_ += depth_ == 0 ? 1 : 0;
+      term_ = none;
+    }
+    // `name[index]` counts in elements, and other arithmetic is not followed.
+    if (term_ != none && !contains("+-])}", token.text)) {
+      operands()[term_].is_exact = false;
+    }
+  }
+
+  void read_number(const Token& token) {
+    const std::optional<std::uint64_t> magnitude = integer_value(token.text);
+    if (position_ == barrier_position()) {
+      barrier_id_ = magnitude;
+    }
+    if (state_->detail != Detail::instructions) {
+      return;
+    }
+    const std::uint64_t value =
+        previous_.is('-') ? 0 - magnitude.value_or(0) : magnitude.value_or(0);
+    if (term_ == none) {
+      add_operand({.kind = OperandKind::number, .text = token.text});
+    }
+    Operand& term = operands()[term_];
+    term.displacement =
+        static_cast<std::int64_t>(static_cast<std::uint64_t>(term.displacement) + value);
+    term.is_exact &= magnitude.has_value();
+  }
+
+  void read_name(const Token& token) {
+    const bool is_callee = awaits_callee_ && depth_ == 0;
+    awaits_callee_ &= !is_callee;
+    const bool needs_lookup = state_->detail == Detail::instructions ||
+                              state_->has_percent_symbols || !token.text.starts_with('%');
+    const std::optional<Scopes::Found> found =
+        needs_lookup ? resolve(*state_, token) : std::nullopt;
+    Operand operand{.text = token.text};
+    if (!found || found->symbol.kind == SymbolKind::reg) {
+      state_->current().uses_function_pointers |=
+          is_callee && (found || token.text.starts_with('%'));
+      if (found && state_->detail == Detail::instructions) {
+        operand.kind = OperandKind::reg;
+        operand.id = register_id(*found);
+      }
+    } else if (found->symbol.kind == SymbolKind::function) {
+      operand.kind = OperandKind::function;
+      operand.id = found->symbol.id;
+      note_function(operand.id, is_callee);
+    } else {
+      operand.kind = OperandKind::variable;
+      operand.id = found->symbol.id;
+      note_variable(operand.id);
+    }
+    if (state_->detail == Detail::instructions) {
+      add_operand(operand);
+    }
+  }
+
+  void note_function(FunctionId id, bool is_callee) {
+    Function& named = state_->module.functions[id];
+    if (is_callee) {
+      state_->current().calls.push_back(id);
+    } else {
+      named.address_taken = true;
+      state_->current().uses_function_pointers |= !named.is_entry;
+    }
+  }
+
+  void note_variable(VariableId id) {
+    Variable& variable = state_->module.variables[id];
+    variable.referenced = true;
+    variable.first_use = std::min(variable.first_use, state_->loc);
+    if (std::exchange(state_->last_named_by[id], state_->function) != state_->function) {
+      state_->current().references.push_back(id);
+    }
+    if (variable.space == Space::texture) {
+      texture_ = id;
+    } else if (variable.space == Space::sampler && texture_ != none) {
+      state_->current().sampled_textures.emplace_back(texture_, id);
+    }
+  }
+
+  /// `bar.red` puts its result before the barrier's id.
+  [[nodiscard]] std::uint32_t barrier_position() const {
+    return opcode_.starts_with("bar") && contains(opcode_, ".red") ? 1 : 0;
+  }
+
+  void note_opcode() {
+    Function& function = state_->current();
+    const std::string_view mnemonic = before(opcode_, ".");
+    function.uses_alloca |= mnemonic == "alloca";
+    if ((mnemonic != "bar" && mnemonic != "barrier") || contains(opcode_, ".warp")) {
+      return;
+    }
+    if (contains(opcode_, ".cluster")) {
+      function.barriers = std::max(function.barriers, contains(opcode_, ".wait") ? 1U : 0U);
+      return;
+    }
+    const std::uint64_t highest =
+        std::min<std::uint64_t>(barrier_id_.value_or(barrier_count), barrier_count - 1);
+    function.barriers = std::max(function.barriers, static_cast<std::uint32_t>(highest + 1));
+  }
+
+  std::uint32_t register_id(const Scopes::Found& found) {
+    Code& code = state_->current().code;
+    const std::uint64_t key = (std::uint64_t{found.declaration} << 32U) ^ found.element;
+    const auto [entry, is_new] = state_->register_ids.try_emplace(key, code.register_count);
+    if (is_new) {
+      ++code.register_count;
+      if (found.depth < body_depth) {
+        code.incoming_registers.push_back(entry->second);
+      }
+    }
+    return entry->second;
+  }
+
+  void add_operand(Operand operand) {
+    if (term_ != none) {
+      operands()[term_].is_exact = operand.is_exact = false;
+    }
+    operand.is_address = in_address_;
+    operand.position = position_;
+    term_ = static_cast<std::uint32_t>(operands().size());
+    operands().push_back(operand);
+  }
+
+  std::vector<Operand>& operands() { return state_->current().code.operands; }
+
+  ParseState* state_;
+  std::string_view opcode_;
+  bool awaits_callee_;
+  bool in_address_ = false;
+  Token previous_;
+  std::uint32_t depth_ = 0;
+  std::uint32_t position_ = 0;
+  /// The operand that the tokens since the last comma add to.
+  std::uint32_t term_ = none;
+  VariableId texture_ = none;
+  std::optional<std::uint64_t> barrier_id_;
+};
+
+/// Reads what starts with a name: a label or an instruction.
+void parse_named_statement(ParseState& state, const Token& name, bool guarded) {
+  Lexer& lexer = state.lexer;
+  const bool keeps_code = state.detail == Detail::instructions;
+  if (lexer.accept(":")) {
+    if (keeps_code) {
+      state.labels.insert(name.text);
+    }
+    return;
+  }
+  const std::uint32_t start = lexer.offset_of(name);
+  while (lexer.text().substr(lexer.offset()).starts_with('.')) {
+    lexer.next();
+  }
+  const std::string_view opcode = lexer.text().substr(start, lexer.offset() - start);
+  Code& code = state.current().code;
+  const auto first = static_cast<std::uint32_t>(code.operands.size());
+  InstructionReader(state, opcode).read();
+  if (keeps_code) {
+    code.instructions.push_back({opcode, start, state.loc, first,
+                                 static_cast<std::uint32_t>(code.operands.size()) - first,
+                                 guarded});
+  }
+}
+
+void parse_directive(ParseState& state, const Token& directive) {
+  if (parse_annotation(state, directive)) {
+    return;
+  }
+  if (starts_declaration(directive.text)) {
+    state.lexer.seek(state.lexer.offset_of(directive));
+    parse_declaration(state, Linkage::internal, Context::statement);
+  } else if (is_one_of(directive.text, {".extern", ".visible", ".weak"}) &&
+             starts_declaration(state.lexer.peek().text)) {
+    parse_declaration(state, Linkage::external, Context::statement);
+  } else if (is_one_of(directive.text, {".entry", ".visible"})) {
+    throw state.lexer.unexpected(directive, "'}' to close the function before this one");
+  } else {
+    skip_statement(state.lexer); // Call prototypes, branch targets, and what is newer than ptxres.
+  }
+}
+
+void close_block(ParseState& state, std::size_t first_variable) {
+  for (std::size_t i = first_variable; i < state.open_variables.size(); ++i) {
+    state.module.variables[state.open_variables[i]].block_end = state.lexer.offset();
+  }
+  state.open_variables.resize(first_variable);
+  state.scopes.close();
+}
+
+/// A branch can name a label further down, so labels are told from unknown names at the end.
+void resolve_labels(ParseState& state) {
+  for (Operand& operand : state.current().code.operands) {
+    if (operand.kind == OperandKind::unknown && state.labels.contains(operand.text)) {
+      operand.kind = OperandKind::label;
+    }
+  }
+  state.labels = {};
+  state.register_ids = {};
+}
+
+} // namespace
+
+void parse_body(ParseState& state) {
+  Lexer& lexer = state.lexer;
+  std::vector<std::size_t> blocks{0}; // Where each open block's variables start.
+  state.scopes.open();
+  while (!blocks.empty()) {
+    if (state.detail == Detail::declarations && !state.has_percent_symbols) {
+      lexer.skip_plain_instructions();
+    }
+    const Token token = lexer.next();
+    if (token.kind == TokenKind::name) {
+      parse_named_statement(state, token, false);
+    } else if (token.kind == TokenKind::directive) {
+      parse_directive(state, token);
+    } else if (token.is('@')) {
+      lexer.accept("!");
+      lexer.expect(TokenKind::name, "a predicate");
+      parse_named_statement(state, lexer.expect(TokenKind::name, "an opcode"), true);
+    } else if (token.is('{')) {
+      if (blocks.size() >= limits::nesting_depth) {
+        throw lexer.error_at(
+            token, formatted("blocks are nested more than {} deep", limits::nesting_depth));
+      }
+      blocks.push_back(state.open_variables.size());
+      state.scopes.open();
+    } else if (token.is('}')) {
+      close_block(state, blocks.back());
+      blocks.pop_back();
+    } else if (!token.is(';')) {
+      throw lexer.unexpected(
+          token, token.kind == TokenKind::end ? "'}'" : "an instruction or a declaration");
+    }
+  }
+  if (state.detail == Detail::instructions) {
+    resolve_labels(state);
+  }
+}
+
+} // namespace ptxres::ptx

@@ -1,0 +1,144 @@
+#include "ptxres/render/formats.h"
+#include "ptxres/render/json_parts.h"
+
+#include <algorithm>
+
+namespace ptxres {
+namespace {
+
+template <typename Members>
+void write_document(Output& out, const Report& report, const Members& members) {
+  JsonWriter json(out);
+  json.object([&] {
+    json.key("schema_version").number(schema_version);
+    members(json);
+    write_findings_json(json, report.findings);
+  });
+}
+
+void write_change(JsonWriter& json, const MetricChange& change) {
+  json.key("metric").text(info_of(change.metric).name);
+  json.key("old").number(change.before);
+  json.key("new").number(change.after);
+  json.key("delta").integer(change.delta());
+  json.key("regression").flag(change.regression);
+  json.key("causes").texts(change.causes);
+}
+
+void write_trial(JsonWriter& json, const Tuning& tuning, const Trial& trial) {
+  json.key("launch_bounds").text_or_null(launch_bounds_text(tuning, trial));
+  json.key("min_blocks").number(trial.min_blocks);
+  json.key("register_cap").number(trial.register_cap);
+  json.key("registers").number(trial.registers);
+  json.key("spill_store_bytes").number(trial.spill_store_bytes);
+  json.key("spill_load_bytes").number(trial.spill_load_bytes);
+  json.key("blocks_per_sm").number(trial.blocks_per_sm);
+  json.key("occupancy").real(trial.occupancy);
+}
+
+void write_source(JsonWriter& json, const InlineChain& chain) {
+  json.key("file").text_or_null(chain.empty() ? "" : chain.front().file);
+  json.key("line").number(chain.empty() ? std::nullopt
+                                        : std::optional<std::uint64_t>(chain.front().line));
+  json.key("inlined_at")
+      .objects(std::span(chain).subspan(std::min<std::size_t>(chain.size(), 1)),
+               [&](const Location& link) {
+                 json.key("file").text(link.file);
+                 json.key("line").number(link.line);
+               });
+}
+
+void write_code(JsonWriter& json, const Kernel& kernel, const Disassembly& code, bool listing) {
+  write_identity(json, kernel);
+  json.key("virtual_registers")
+      .number(kernel.predicted ? std::optional(kernel.predicted->virtual_registers) : std::nullopt);
+  json.key("registers").number(kernel.usage[Metric::registers]);
+  json.key("peak_live_registers").number(code.peak_live_registers);
+  json.key("spill_store_bytes").number(code.spill_store_bytes);
+  json.key("spill_load_bytes").number(code.spill_load_bytes);
+  json.key("lines").objects(code.lines, [&](const LineUsage& line) {
+    write_source(json, line.source);
+    json.key("instructions").number(line.instructions);
+    json.key("peak_live_registers").number(line.peak_live_registers);
+    json.key("spill_store_bytes")
+        .number(code.spill_store_bytes ? std::optional(line.spill_store_bytes) : std::nullopt);
+    json.key("spill_load_bytes")
+        .number(code.spill_load_bytes ? std::optional(line.spill_load_bytes) : std::nullopt);
+  });
+  json.key("mix").objects(code.mix, [&](const MixRow& row) {
+    json.key("class").text(row.kind);
+    json.key("bits").number(row.bits == 0 ? std::nullopt : std::optional(row.bits));
+    json.key("ptx").number(row.ptx);
+    json.key("sass").number(row.sass);
+  });
+  if (listing) {
+    json.key("listing").objects(code.instructions, [&](const SassInstruction& instruction) {
+      json.key("offset").number(instruction.offset);
+      json.key("text").text(instruction.text);
+      write_source(json, instruction.source);
+      json.key("live_registers").number(instruction.live_registers);
+      json.key("spill").flag(instruction.spill_store_bytes + instruction.spill_load_bytes != 0);
+    });
+  }
+}
+
+} // namespace
+
+void write_diff_json(Output& out, const Report& before, const Report& after, const Diff& diff) {
+  write_document(out, after, [&](JsonWriter& json) {
+    json.key("changed").objects(diff.changed, [&](const KernelChange& kernel) {
+      write_identity(json, after.kernels[kernel.new_row]);
+      json.key("regression").flag(std::ranges::any_of(kernel.changes, &MetricChange::regression));
+      json.key("changes").objects(kernel.changes,
+                                  [&](const MetricChange& change) { write_change(json, change); });
+    });
+    const auto write_rows = [&](std::string_view name, const Report& report,
+                                const std::vector<std::size_t>& rows) {
+      json.key(name).objects(rows, [&](std::size_t row) {
+        write_identity(json, report.kernels[row]);
+        json.key("usage").object([&] { write_figures(json, report.kernels[row].usage); });
+      });
+    };
+    write_rows("added", after, diff.added);
+    write_rows("removed", before, diff.removed);
+    json.key("unchanged").number(diff.unchanged);
+  });
+}
+
+void write_launches_json(Output& out, const Report& report) {
+  write_document(out, report, [&](JsonWriter& json) {
+    write_arch(json.key("arch"), report.kernels.front().arch);
+    write_launch(json.key("launch"), report.kernels.front().launch);
+    json.key("architectures").objects(report.kernels, [&](const Kernel& kernel) {
+      write_arch(json.key("arch"), kernel.arch);
+      write_launch(json.key("launch"), kernel.launch);
+    });
+  });
+}
+
+void write_tunings_json(Output& out, const Report& report, std::span<const Tuning> tunings) {
+  write_document(out, report, [&](JsonWriter& json) {
+    json.key("kernels").objects(tunings, [&](const Tuning& tuning) {
+      write_identity(json, report.kernels[tuning.row]);
+      json.key("block").number(tuning.block);
+      json.key("trials").objects(tuning.trials,
+                                 [&](const Trial& trial) { write_trial(json, tuning, trial); });
+      json.key("advice");
+      tuning.advice ? json.object([&] {
+        write_trial(json, tuning, tuning.trials[tuning.advice.value_or(0)]);
+      })
+                    : json.null();
+    });
+  });
+}
+
+void write_disassembly_json(Output& out, const Report& report, std::span<const Disassembly> kernels,
+                            bool listing) {
+  write_document(out, report, [&](JsonWriter& json) {
+    json.key("kernels").objects(kernels, [&](const Disassembly& code) {
+      write_code(json, report.kernels[code.row], code, listing);
+    });
+  });
+}
+
+} // namespace ptxres

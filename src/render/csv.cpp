@@ -1,0 +1,97 @@
+#include "ptxres/render/formats.h"
+#include "ptxres/support/encoding.h"
+#include "ptxres/support/text.h"
+
+namespace ptxres {
+namespace {
+
+/// A leading apostrophe keeps a spreadsheet from running the text as a formula.
+std::string text_field(std::string_view text) {
+  std::string field = printable(text);
+  if (starts_with_any(trim(field), {"=", "+", "-", "@"})) {
+    field.insert(0, "'");
+  }
+  return field.find_first_of("\",;") == std::string::npos
+             ? field
+             : '"' + replace_all(field, "\"", "\"\"") + '"';
+}
+
+template <typename Number> std::string number_field(std::optional<Number> value) {
+  return value ? std::to_string(*value) : "";
+}
+
+std::string identity_fields(const Kernel& kernel) {
+  return formatted("{},{},{},{},{}", text_field(kernel.name), text_field(kernel.demangled),
+                   text_field(kernel.id), text_field(kernel.path),
+                   kernel.arch ? to_string(*kernel.arch) : "");
+}
+
+constexpr std::string_view identity_headings = "name,demangled,id,path,arch";
+
+void write_metric_headings(Output& out) {
+  for (const MetricInfo& info : metric_table) {
+    out << ',' << info.name;
+  }
+}
+
+void write_metric_fields(Output& out, const Figures& figures) {
+  for (const MetricInfo& info : metric_table) {
+    out << ',' << number_field(figures[info.metric]);
+  }
+}
+
+std::string metrics_where(const std::function<bool(Metric)>& test) {
+  std::vector<std::string> names;
+  for (const MetricInfo& info : metric_table) {
+    if (test(info.metric)) {
+      names.emplace_back(info.name);
+    }
+  }
+  return join(names, " ");
+}
+
+} // namespace
+
+void write_csv(Output& out, const Report& report) {
+  if (report.groups) {
+    write_metric_headings(out << "name,instantiations,rows,copies");
+    for (const Group& group : *report.groups) {
+      write_metric_fields(out << formatted("\n{},{},{},{}", text_field(group.name),
+                                           group.instantiations, group.rows, group.copies),
+                          group.usage);
+    }
+    out << '\n';
+    return;
+  }
+  write_metric_headings(out << identity_headings);
+  out << ",block,occupancy,launches,estimates,lower_bounds\n";
+  for (const Kernel& kernel : report.kernels) {
+    write_metric_fields(out << identity_fields(kernel), kernel.usage);
+    out.line(",{},{},{}",
+             kernel.launch ? formatted("{},{},{}", kernel.launch->block, kernel.launch->occupancy,
+                                       kernel.launch->launches())
+                           : ",,",
+             metrics_where([&](Metric metric) { return is_estimated(kernel, metric); }),
+             metrics_where([&](Metric metric) { return kernel.lower_bounds.has(metric); }));
+  }
+}
+
+void write_diff_csv(Output& out, const Report& before, const Report& after, const Diff& diff) {
+  out << "status," << identity_headings << ",metric,old,new,delta,regression,causes\n";
+  for (const KernelChange& kernel : diff.changed) {
+    for (const MetricChange& change : kernel.changes) {
+      out.line("changed,{},{},{},{},{},{},{}", identity_fields(after.kernels[kernel.new_row]),
+               info_of(change.metric).name, number_field(change.before), number_field(change.after),
+               number_field(change.delta()), change.regression,
+               text_field(join(change.causes, ", ")));
+    }
+  }
+  for (const std::size_t row : diff.added) {
+    out.line("added,{},,,,,,", identity_fields(after.kernels[row]));
+  }
+  for (const std::size_t row : diff.removed) {
+    out.line("removed,{},,,,,,", identity_fields(before.kernels[row]));
+  }
+}
+
+} // namespace ptxres

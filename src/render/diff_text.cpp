@@ -1,0 +1,72 @@
+#include "ptxres/render/formats.h"
+#include "ptxres/render/names.h"
+#include "ptxres/render/text.h"
+#include "ptxres/support/encoding.h"
+#include "ptxres/support/text.h"
+
+namespace ptxres {
+
+std::string diff_summary(const Diff& diff) {
+  return formatted("{} changed, {} added, {} removed, {} unchanged.", diff.changed.size(),
+                   diff.added.size(), diff.removed.size(), diff.unchanged);
+}
+
+std::string usage_summary(const Kernel& kernel) {
+  std::vector<std::string> parts;
+  for (const Metric metric :
+       {Metric::shared_bytes, Metric::registers, Metric::stack_bytes, Metric::spill_store_bytes}) {
+    if (kernel.usage[metric] > 0) {
+      parts.push_back(formatted("{} {}", figure_text(kernel.usage[metric]), info_of(metric).label));
+    }
+  }
+  return join(parts, ", ");
+}
+
+void write_diff_text(Output& out, const Terminal& terminal, const Report& before,
+                     const Report& after, const Diff& diff) {
+  std::vector<const Kernel*> kernels;
+  kernels.reserve(diff.changed.size() + diff.added.size() + diff.removed.size());
+  for (const KernelChange& change : diff.changed) {
+    kernels.push_back(&after.kernels[change.new_row]);
+  }
+  for (const auto& [report, rows] :
+       {std::pair(&after, &diff.added), std::pair(&before, &diff.removed)}) {
+    for (const std::size_t row : *rows) {
+      kernels.push_back(&report->kernels[row]);
+    }
+  }
+  std::vector<std::string_view> demangled;
+  demangled.reserve(kernels.size());
+  for (const Kernel* kernel : kernels) {
+    demangled.push_back(kernel->demangled);
+  }
+  const std::vector<std::string> names = short_names(demangled, terminal.width * 3 / 4);
+  const auto detail = [&](Ink ink, const std::string& text) {
+    write_wrapped(out, terminal.wraps ? terminal.width : std::string::npos, 2, 4,
+                  painted(terminal, ink, text));
+  };
+  for (std::size_t i = 0; i < kernels.size(); ++i) {
+    const bool changed = i < diff.changed.size();
+    const std::string_view verb = changed                                       ? "changed"
+                                  : i < diff.changed.size() + diff.added.size() ? "added"
+                                                                                : "removed";
+    write_wrapped(out, terminal.width, 0, 4,
+                  formatted("{} {} [{}] in {}", verb, painted(terminal, Ink::bold, names[i]),
+                            arch_label(kernels[i]->arch), printable(kernels[i]->path)));
+    if (changed) {
+      for (const MetricChange& change : diff.changed[i].changes) {
+        if (!change.repeats) {
+          detail(change.regression                    ? Ink::red
+                 : change.delta() < 0 && change.after ? Ink::green
+                                                      : Ink::plain,
+                 describe(change));
+        }
+      }
+    } else if (const std::string summary = usage_summary(*kernels[i]); !summary.empty()) {
+      detail(Ink::plain, summary);
+    }
+  }
+  out << (kernels.empty() ? "" : "\n") << diff_summary(diff) << '\n';
+}
+
+} // namespace ptxres

@@ -1,0 +1,119 @@
+#include "page.css.h"
+#include "page.html.h"
+#include "page.js.h"
+#include "ptxres/render/formats.h"
+#include "ptxres/render/json_parts.h"
+#include "ptxres/render/names.h"
+#include "ptxres/render/text.h"
+#include "ptxres/support/demangle.h"
+#include "ptxres/support/text.h"
+
+#include <algorithm>
+#include <map>
+
+namespace ptxres {
+namespace {
+
+/// Kernels with the same demands share their curves.
+using CurveKey =
+    std::tuple<unsigned, std::optional<std::uint64_t>, std::uint64_t, std::uint64_t, std::uint64_t>;
+
+void write_map(JsonWriter& json, const Layout& layout) {
+  json.objects(layout, [&](const Slot& slot) {
+    json.key("kind").text(slot_kind_names.at(static_cast<std::size_t>(slot.kind)));
+    json.key("name").text(label_of(slot));
+    json.key("offset").number(slot.offset);
+    json.key("size").number(slot.size);
+    json.key("reason").text(slot.reason);
+  });
+}
+
+void write_curves(JsonWriter& json, const CurveKey& key) {
+  const auto& [number, registers, shared_bytes, barriers, block] = key;
+  const Curves curves = occupancy_curves({number}, {registers, shared_bytes, barriers}, block);
+  for (const auto& [name, curve] :
+       {std::pair("block", &curves.block), std::pair("registers", &curves.registers),
+        std::pair("shared", &curves.shared_bytes)}) {
+    json.key(name).array(*curve, [&](const CurvePoint& point) {
+      json.array(std::array{static_cast<double>(point.value), point.occupancy},
+                 [&](double value) { json.real(value); });
+    });
+  }
+}
+
+void write_kernel(JsonWriter& json, const Kernel& kernel, std::map<CurveKey, std::size_t>& curves) {
+  json.key("demangled").text(kernel.demangled);
+  json.key("path").text(kernel.path);
+  json.key("arch").text(arch_label(kernel.arch));
+  json.key("module").number(kernel.module);
+  json.key("usage").object([&] { write_known_figures(json, kernel.usage); });
+  json.key("marked").object([&] {
+    for (const MetricInfo& info : metric_table) {
+      if (is_estimated(kernel, info.metric) || kernel.lower_bounds.has(info.metric)) {
+        json.key(info.name).text(usage_text(kernel, info.metric));
+      }
+    }
+  });
+  json.key("gaps").array(kernel.differences, [&](const Difference& gap) {
+    json.text(formatted("{} is {:+} on the prediction: {}.", info_of(gap.metric).name, gap.delta,
+                        gap.message));
+  });
+  if (kernel.predicted) {
+    write_map(json.key("shared"), kernel.predicted->shared);
+    write_map(json.key("param"), kernel.predicted->param);
+    write_map(json.key("local"), kernel.predicted->local);
+  }
+  if (kernel.launch && kernel.arch) {
+    const Demand demand = demand_of(kernel);
+    json.key("block").number(kernel.launch->block);
+    json.key("occupancy").real(kernel.launch->occupancy);
+    json.key("occupancy_text").text(occupancy_cell(kernel.launch).text);
+    json.key("launch").text(describe_launch(*kernel.launch));
+    json.key("curves").number(
+        curves
+            .try_emplace({kernel.arch->number, demand.registers, demand.shared_bytes,
+                          demand.barriers, kernel.launch->block},
+                         curves.size())
+            .first->second);
+  }
+}
+
+void write_data(Output& out, const Report& report) {
+  constexpr std::size_t name_width = 64;
+  std::vector<std::string_view> demangled(report.kernels.size());
+  std::ranges::transform(report.kernels, demangled.begin(),
+                         [](const Kernel& kernel) -> std::string_view { return kernel.demangled; });
+  std::map<CurveKey, std::size_t> curves;
+  JsonWriter json(out, 0, true);
+  json.object([&] {
+    json.key("names").texts(short_names(demangled, name_width));
+    json.key("kernels").objects(report.kernels,
+                                [&](const Kernel& kernel) { write_kernel(json, kernel, curves); });
+    json.key("modules").objects(report.modules, [&](const ModuleInfo& module) {
+      write_map(json.key("constants"), module.ledger.constants);
+    });
+    std::vector<CurveKey> in_order(curves.size());
+    for (const auto& [key, index] : curves) {
+      in_order[index] = key;
+    }
+    json.key("curves").objects(in_order, [&](const CurveKey& key) { write_curves(json, key); });
+    json.key("findings").objects(report.findings, [&](const Finding& finding) {
+      json.key("severity").text(severity_names.at(static_cast<std::size_t>(finding.severity)));
+      json.key("row").number(finding.row);
+      json.key("place").text(to_string(finding.location));
+      json.key("text").text(finding_text(report, finding));
+    });
+  });
+}
+
+} // namespace
+
+void write_html(Output& out, const Report& report) {
+  const std::string page =
+      replace_all(replace_all(page_html, "@STYLE@", page_css), "@SCRIPT@", page_js);
+  out << before(page, "@DATA@");
+  write_data(out, report);
+  out << after(page, "@DATA@");
+}
+
+} // namespace ptxres

@@ -1,0 +1,105 @@
+#include "ptxres/render/json_parts.h"
+
+namespace ptxres {
+
+void write_figures(JsonWriter& json, const Figures& figures) {
+  for (const MetricInfo& info : metric_table) {
+    json.key(info.name).number(figures[info.metric]);
+  }
+}
+
+void write_known_figures(JsonWriter& json, const Figures& figures) {
+  for (const MetricInfo& info : metric_table) {
+    if (figures[info.metric]) {
+      json.key(info.name).number(figures[info.metric]);
+    }
+  }
+}
+
+void write_metric_names(JsonWriter& json, const MetricSet& metrics) {
+  json.array(metric_table, [&](const MetricInfo& info) {
+    if (metrics.has(info.metric)) {
+      json.text(info.name);
+    }
+  });
+}
+
+void write_arch(JsonWriter& json, const std::optional<Arch>& arch) {
+  json.text_or_null(arch ? to_string(*arch) : "");
+}
+
+void write_toolchain(JsonWriter& json, const Toolchain& toolchain) {
+  json.object([&] {
+    for (const auto& [name, value] :
+         {std::pair("tool", &toolchain.tool), std::pair("version", &toolchain.version),
+          std::pair("options", &toolchain.options)}) {
+      if (!value->empty()) {
+        json.key(name).text(*value);
+      }
+    }
+  });
+}
+
+void write_launch(JsonWriter& json, const std::optional<Launch>& planned) {
+  if (!planned) {
+    json.null();
+    return;
+  }
+  const Launch& launch = *planned;
+  json.object([&] {
+    json.key("block").number(launch.block);
+    json.key("block_is_best").flag(launch.block_is_best);
+    json.key("blocks_per_sm").number(launch.blocks_per_sm);
+    json.key("occupancy").real(launch.occupancy);
+    json.key("upper_bound").flag(launch.upper_bound);
+    json.key("limiters").array(launch.limiters, [&](Limiter limiter) {
+      json.text(limiter_names.at(static_cast<std::size_t>(limiter)));
+    });
+    json.key("max_block").number(launch.max_block);
+    json.key("launches").flag(launch.launches());
+    json.key("needs_opt_in").flag(launch.needs_opt_in);
+    json.key("obstacles").texts(launch.obstacles);
+    json.key("block_limits").object([&] {
+      for (std::size_t i = 0; i < limiter_names.size(); ++i) {
+        json.key(limiter_names.at(i)).number(launch.limits.at(i));
+      }
+    });
+    for (const auto& step :
+         {std::pair("to_gain", &launch.to_gain), std::pair("to_lose", &launch.to_lose)}) {
+      json.key(step.first).object([&] {
+        json.key("registers").number(step.second->registers);
+        json.key("shared_bytes").number(step.second->shared_bytes);
+      });
+    }
+  });
+}
+
+void write_identity(JsonWriter& json, const Kernel& kernel) {
+  json.key("name").text(kernel.name);
+  json.key("demangled").text(kernel.demangled);
+  json.key("id").text(kernel.id);
+  json.key("path").text(kernel.path);
+  write_arch(json.key("arch"), kernel.arch);
+}
+
+void write_findings_json(JsonWriter& json, const std::vector<Finding>& findings) {
+  const auto known = [](std::uint32_t position) {
+    return position == 0 ? std::nullopt : std::optional<std::uint64_t>(position);
+  };
+  json.key("findings").objects(findings, [&](const Finding& finding) {
+    json.key("rule").text(info_of(finding.rule).name);
+    json.key("severity").text(severity_names.at(static_cast<std::size_t>(finding.severity)));
+    json.key("kernel").text_or_null(finding.kernel);
+    json.key("row").number(finding.row);
+    json.key("metric").text_or_null(finding.metric ? info_of(*finding.metric).name : "");
+    json.key("value").number(finding.value);
+    json.key("limit").number(finding.limit);
+    json.key("file").text_or_null(finding.location.file);
+    json.key("line").number(known(finding.location.line));
+    json.key("column").number(known(finding.location.column));
+    json.key("count").number(finding.count);
+    json.key("message").text(finding.message);
+  });
+}
+
+} // namespace ptxres

@@ -1,0 +1,93 @@
+#include "ptxres/render/formats.h"
+#include "ptxres/render/text.h"
+#include "ptxres/support/encoding.h"
+#include "ptxres/support/text.h"
+
+#include <algorithm>
+
+namespace ptxres {
+namespace {
+
+std::string escaped(std::string_view text) {
+  std::string result;
+  for (const char c : printable(text)) {
+    result += c == '&'   ? "&amp;"
+              : c == '<' ? "&lt;"
+              : c == '>' ? "&gt;"
+              : c == '"' ? "&quot;"
+                         : std::string{c};
+  }
+  return result;
+}
+
+struct TestCase {
+  std::string name;
+  std::string group;
+  std::vector<Finding> findings;
+};
+
+/// One for each row, and one for each error that has no row.
+std::vector<TestCase> test_cases(const Report& report) {
+  std::vector<TestCase> cases;
+  cases.reserve(report.kernels.size());
+  for (const Kernel& kernel : report.kernels) {
+    cases.push_back({formatted("{} [{}]", kernel.demangled, arch_label(kernel.arch)), kernel.path});
+  }
+  for (const Finding& finding : report.findings) {
+    if (finding.row) {
+      cases[*finding.row].findings.push_back(finding);
+    } else if (finding.severity == Severity::error) {
+      cases.push_back({std::string(info_of(finding.rule).name),
+                       finding.location.file.empty() ? "ptxres" : finding.location.file,
+                       {finding}});
+    }
+  }
+  return cases;
+}
+
+void write_case(Output& out, const Report& report, const TestCase& test) {
+  out << formatted(R"(    <testcase name="{}" classname="{}")", escaped(test.name),
+                   escaped(test.group));
+  if (test.findings.empty()) {
+    out << "/>\n";
+    return;
+  }
+  std::string details;
+  for (const Finding& finding : test.findings) {
+    details += escaped(formatted("{}: {}: {}", to_string(finding.location),
+                                 severity_names.at(static_cast<std::size_t>(finding.severity)),
+                                 finding_text(report, finding))) +
+               '\n';
+  }
+  const ExitCode code = exit_code_of(test.findings);
+  if (code == ExitCode::passed) {
+    out.line(">\n      <system-out>{}</system-out>", details);
+  } else {
+    const Finding& first = *std::ranges::find(test.findings, Severity::error, &Finding::severity);
+    out.line(">\n      <{0} type=\"{1}\" message=\"{2}\">{3}</{0}>",
+             code == ExitCode::failed ? "failure" : "error", info_of(first.rule).name,
+             escaped(first.message), details);
+  }
+  out << "    </testcase>\n";
+}
+
+} // namespace
+
+void write_junit(Output& out, const Report& report) {
+  const std::vector<TestCase> cases = test_cases(report);
+  const auto count = [&](ExitCode code) {
+    return std::ranges::count(cases, code,
+                              [](const TestCase& test) { return exit_code_of(test.findings); });
+  };
+  const std::string totals =
+      formatted(R"(name="ptxres" tests="{}" failures="{}" errors="{}")", cases.size(),
+                count(ExitCode::failed), count(ExitCode::unanswered));
+  out.line("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {0}>\n  <testsuite {0}>",
+           totals);
+  for (const TestCase& test : cases) {
+    write_case(out, report, test);
+  }
+  out << "  </testsuite>\n</testsuites>\n";
+}
+
+} // namespace ptxres

@@ -1,0 +1,160 @@
+#include "ptxres/render/formats.h"
+#include "ptxres/render/names.h"
+#include "ptxres/render/text.h"
+#include "ptxres/support/encoding.h"
+#include "ptxres/support/text.h"
+
+#include <algorithm>
+
+namespace ptxres {
+namespace {
+
+constexpr std::size_t name_width = 100;
+constexpr std::size_t longest_text = 600;
+
+/// Text that Markdown shows as it is. Character references also stop mentions and links.
+std::string escaped(std::string_view text) {
+  const std::string safe = elided(text, longest_text);
+  std::string result;
+  for (std::size_t i = 0; i < safe.size(); ++i) {
+    const char c = safe[i];
+    const bool inside_word = i != 0 && i + 1 < safe.size() && is_word(safe[i - 1]) &&
+                             safe[i - 1] != '_' && is_word(safe[i + 1]) && safe[i + 1] != '_';
+    if (contains("<>&@#", {&c, 1}) || std::string_view(safe).substr(i).starts_with("://")) {
+      result += c == '<'   ? "&lt;"
+                : c == '>' ? "&gt;"
+                : c == '&' ? "&amp;"
+                           : formatted("&#{};", static_cast<int>(c));
+    } else {
+      result += contains("\\`*[]|~$", {&c, 1}) || (c == '_' && !inside_word) ? std::string{'\\', c}
+                                                                             : std::string{c};
+    }
+  }
+  return result;
+}
+
+/// A comment that stops adding lines before it reaches GitHub's limit of 65,536 characters.
+class Comment {
+public:
+  explicit Comment(Output& out) : out_(&out) {}
+
+  /// Writes the head, then lines while the comment is under `share` of its room, then what is left
+  /// out.
+  void section(std::string_view head, std::size_t count, double share,
+               const std::function<std::string(std::size_t)>& line) {
+    constexpr double room = 62'000;
+    if (count == 0) {
+      return;
+    }
+    write(formatted("\n{}", head));
+    std::size_t written = 0;
+    for (; written < count && static_cast<double>(size_) < share * room; ++written) {
+      write(line(written) + '\n');
+    }
+    if (written < count) {
+      write(formatted("\n{} more did not fit; `--json` has them all.\n", count - written));
+    }
+  }
+
+  void write(std::string_view text) {
+    size_ += text.size();
+    *out_ << text;
+  }
+
+private:
+  Output* out_;
+  std::size_t size_ = 0;
+};
+
+void write_verdict(Comment& comment, const Report& report, const std::string& summary) {
+  constexpr std::array<std::string_view, 3> verdicts{"passed", "failed", "could not answer"};
+  comment.write(formatted("### ptxres: {}\n\n{}\n",
+                          verdicts.at(static_cast<std::size_t>(exit_code_of(report.findings))),
+                          summary));
+  std::vector<const Finding*> findings(report.findings.size());
+  std::ranges::transform(report.findings, findings.begin(),
+                         [](const Finding& finding) { return &finding; });
+  std::ranges::stable_sort(findings, std::greater(), &Finding::severity);
+  comment.section("", findings.size(), 0.5, [&](std::size_t i) {
+    const Finding& finding = *findings[i];
+    return formatted(
+        "- **{}** {}{}", severity_names.at(static_cast<std::size_t>(finding.severity)),
+        escaped(finding_text(report, finding)),
+        finding.location.file.empty()
+            ? ""
+            : formatted(" ({})", escaped(to_string({repository_path(finding.location.file),
+                                                    finding.location.line}))));
+  });
+}
+
+std::string kernel_cells(const Kernel& kernel, const std::string& name) {
+  return formatted("| {} | {} | {} |", escaped(name),
+                   escaped(elided(repository_path(kernel.path), name_width)),
+                   arch_label(kernel.arch));
+}
+
+} // namespace
+
+void write_markdown(Output& out, const Report& report) {
+  constexpr double table_share = 0.9;
+  Comment comment(out);
+  write_verdict(comment, report, counted(report.kernels.size(), "kernel") + '.');
+  if (report.groups) {
+    const std::vector<Group>& groups = *report.groups;
+    comment.section("| Template or kernel | Code | Kernels | Copies |\n|---|--:|--:|--:|\n",
+                    groups.size(), table_share, [&](std::size_t i) {
+                      return formatted("| {} | {} | {} | {} |", escaped(groups[i].name),
+                                       figure_text(groups[i].usage[Metric::code_bytes]),
+                                       groups[i].instantiations, groups[i].copies);
+                    });
+    return;
+  }
+  std::vector<std::string_view> demangled(report.kernels.size());
+  std::ranges::transform(report.kernels, demangled.begin(),
+                         [](const Kernel& kernel) -> std::string_view { return kernel.demangled; });
+  const std::vector<std::string> names = short_names(demangled, name_width);
+  comment.section("| Kernel | File | Arch | Shared | Const | Param | Registers | Stack | Spill "
+                  "stores | Occupancy |\n|---|---|---|--:|--:|--:|--:|--:|--:|--:|\n",
+                  report.kernels.size(), table_share, [&](std::size_t i) {
+                    const Kernel& kernel = report.kernels[i];
+                    std::string line = kernel_cells(kernel, names[i]);
+                    for (const Metric metric :
+                         {Metric::total_shared_bytes, Metric::const_bytes, Metric::param_bytes,
+                          Metric::registers, Metric::stack_bytes, Metric::spill_store_bytes}) {
+                      line += formatted(" {} |", escaped(usage_text(kernel, metric)));
+                    }
+                    return formatted("{} {} |", line, escaped(occupancy_cell(kernel.launch).text));
+                  });
+}
+
+void write_diff_markdown(Output& out, const Report& before, const Report& after, const Diff& diff) {
+  Comment comment(out);
+  write_verdict(comment, after, diff_summary(diff));
+  comment.section("| Changed | File | Arch | Change |\n|---|---|---|---|\n", diff.changed.size(),
+                  0.7, [&](std::size_t i) {
+                    const Kernel& kernel = after.kernels[diff.changed[i].new_row];
+                    std::vector<std::string> changes;
+                    for (const MetricChange& change : diff.changed[i].changes) {
+                      if (!change.repeats) {
+                        changes.push_back(replace_all(describe(change), "`", "'"));
+                      }
+                    }
+                    return formatted("{} {} |",
+                                     kernel_cells(kernel, short_name(kernel.name, name_width)),
+                                     escaped(join(changes, "; ")));
+                  });
+  const auto list = [&](std::string_view title, const Report& report,
+                        const std::vector<std::size_t>& rows, double share) {
+    comment.section(formatted("| {} | File | Arch | Usage |\n|---|---|---|---|\n", title),
+                    rows.size(), share, [&](std::size_t i) {
+                      const Kernel& kernel = report.kernels[rows[i]];
+                      return formatted("{} {} |",
+                                       kernel_cells(kernel, short_name(kernel.name, name_width)),
+                                       usage_summary(kernel));
+                    });
+  };
+  list("Added", after, diff.added, 0.85);
+  list("Removed", before, diff.removed, 0.9);
+}
+
+} // namespace ptxres

@@ -1,0 +1,160 @@
+#include "ptxres/render/formats.h"
+#include "ptxres/render/json_parts.h"
+
+namespace ptxres {
+namespace {
+
+void write_location(JsonWriter& json, const Location& location) {
+  json.object([&] {
+    json.key("file").text(location.file);
+    json.key("line").number(location.line == 0 ? std::nullopt
+                                               : std::optional<std::uint64_t>(location.line));
+  });
+}
+
+void write_layout(JsonWriter& json, const Layout& layout) {
+  json.objects(layout, [&](const Slot& slot) {
+    const bool is_variable = slot.kind == SlotKind::variable;
+    json.key("kind").text(slot_kind_names.at(static_cast<std::size_t>(slot.kind)));
+    if (is_variable) {
+      json.key("name").text(slot.name);
+    }
+    json.key("offset").number(slot.offset);
+    json.key("size").number(slot.size);
+    if (is_variable) {
+      json.key("align").number(slot.align);
+      json.key("line").number(slot.line);
+      json.key("element_size").number(slot.element_size);
+      json.key("owner").text_or_null(slot.owner);
+      json.key("referenced").flag(slot.referenced);
+    }
+    if (!slot.reason.empty()) {
+      json.key("reason").text(slot.reason);
+    }
+    if (!slot.source.file.empty()) {
+      write_location(json.key("source"), slot.source);
+    }
+  });
+}
+
+void write_module(JsonWriter& json, const ModuleInfo& module) {
+  json.key("path").text(module.path);
+  json.key("member").text_or_null(module.member);
+  write_arch(json.key("arch"), module.arch);
+  json.key("ptx_version").text_or_null(module.ptx_version ? to_string(*module.ptx_version) : "");
+  write_toolchain(json.key("toolchain"), module.toolchain);
+  json.key("layout").object([&] {
+    write_layout(json.key("const"), module.ledger.constants);
+    write_layout(json.key("global"), module.ledger.globals);
+  });
+  json.key("unused_shared").texts(module.ledger.unused_shared);
+}
+
+/// What `explain` needs beyond the figures.
+void write_details(JsonWriter& json, const Kernel& kernel) {
+  if (const std::optional<Ledger>& ledger = kernel.predicted) {
+    json.key("virtual_registers").number(ledger->virtual_registers);
+    json.key("reorder_saving_bytes").number(ledger->reorder_saving);
+    json.key("dynamic_arrays").texts(ledger->dynamic_arrays);
+    json.key("unbounded_stack").text_or_null(ledger->unbounded_stack);
+  }
+  if (const std::optional<Measurement>& measured = kernel.measured) {
+    json.key("constant_banks").objects(measured->banks, [&](const auto& bank) {
+      json.key("bank").number(bank.first);
+      json.key("size").number(bank.second);
+    });
+    if (measured->lmem_bytes) {
+      json.key("lmem_bytes").number(measured->lmem_bytes);
+    }
+    if (const auto& terms = measured->smem_terms) {
+      json.key("smem_terms").object([&json, pair = *terms] {
+        json.key("first").number(pair.first);
+        json.key("second").number(pair.second);
+      });
+    }
+  }
+}
+
+void write_halves(JsonWriter& json, const Kernel& kernel) {
+  const Ledger no_ledger;
+  const Ledger& ledger = kernel.predicted ? *kernel.predicted : no_ledger;
+  json.key("predicted");
+  kernel.predicted ? json.object([&] { write_figures(json, ledger.figures); }) : json.null();
+  json.key("measured");
+  if (kernel.measured) {
+    json.object([&json, &measured = *kernel.measured] {
+      json.key("source").text(source_names.at(static_cast<std::size_t>(measured.source)));
+      write_figures(json, measured.figures);
+    });
+  } else {
+    json.null();
+  }
+  json.key("provisional").flag(is_provisional(kernel));
+  write_metric_names(json.key("estimates"), ledger.estimates);
+  write_metric_names(json.key("lower_bounds"), kernel.lower_bounds);
+  json.key("differences").objects(kernel.differences, [&](const Difference& difference) {
+    json.key("metric").text(info_of(difference.metric).name);
+    json.key("delta").integer(difference.delta);
+    json.key("cause").text(difference.cause);
+    json.key("message").text(difference.message);
+  });
+  json.key("layout").object([&] {
+    write_layout(json.key("shared"), ledger.shared);
+    write_layout(json.key("param"), ledger.param);
+    write_layout(json.key("local"), ledger.local);
+  });
+}
+
+void write_kernel(JsonWriter& json, const Kernel& kernel) {
+  write_identity(json, kernel);
+  write_arch(json.key("target"), kernel.target);
+  json.key("module").number(kernel.module);
+  write_location(json.key("location"), kernel.location);
+  json.key("usage").object([&] { write_figures(json, kernel.usage); });
+  write_halves(json, kernel);
+  json.key("callees").objects(kernel.callees, [&](const Callee& callee) {
+    json.key("name").text(callee.name);
+    json.key("local_bytes").number(callee.local_bytes);
+    json.key("frame_bytes").number(callee.frame_bytes);
+    json.key("spill_store_bytes").number(callee.spill_store_bytes);
+    json.key("spill_load_bytes").number(callee.spill_load_bytes);
+  });
+  json.key("limits").object([&] { write_known_figures(json, kernel.limits); });
+  json.key("bounds").object([&] {
+    for (const auto& [name, block] :
+         {std::pair("required_block", kernel.bounds.required),
+          std::pair("max_block", kernel.bounds.maximum), std::pair("given_block", kernel.block)}) {
+      json.key(name).text_or_null(block ? to_string(*block) : "");
+    }
+    json.key("min_blocks").number(kernel.bounds.min_blocks);
+    json.key("max_registers").number(kernel.bounds.max_registers);
+  });
+  write_launch(json.key("launch"), kernel.launch);
+  json.key("details").object([&] { write_details(json, kernel); });
+}
+
+} // namespace
+
+void write_report_json(Output& out, const Report& report) {
+  JsonWriter json(out);
+  json.object([&] {
+    json.key("schema_version").number(schema_version);
+    json.key("modules").objects(report.modules,
+                                [&](const ModuleInfo& module) { write_module(json, module); });
+    json.key("kernels").objects(report.kernels,
+                                [&](const Kernel& kernel) { write_kernel(json, kernel); });
+    if (report.groups) {
+      json.key("groups").objects(*report.groups, [&](const Group& group) {
+        json.key("name").text(group.name);
+        json.key("instantiations").number(group.instantiations);
+        json.key("rows").number(group.rows);
+        json.key("copies").number(group.copies);
+        json.key("copied_code_bytes").number(group.copied_code_bytes);
+        json.key("usage").object([&] { write_figures(json, group.usage); });
+      });
+    }
+    write_findings_json(json, report.findings);
+  });
+}
+
+} // namespace ptxres

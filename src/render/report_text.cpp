@@ -1,0 +1,328 @@
+#include "ptxres/render/names.h"
+#include "ptxres/render/text.h"
+#include "ptxres/support/encoding.h"
+#include "ptxres/support/file.h"
+#include "ptxres/support/text.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+namespace ptxres {
+namespace {
+
+constexpr std::array compared_metrics{Metric::shared_bytes, Metric::const_bytes,
+                                      Metric::param_bytes};
+/// Below this, a name gets a line of its own.
+constexpr std::size_t narrowest_name = 28;
+
+using Rows = std::vector<const Kernel*>;
+
+/// Predicted, the relation, measured, and the share of the limit.
+void add_comparison(std::vector<Cell>& cells, const Kernel& kernel, Metric metric) {
+  const std::optional<std::uint64_t> predicted = predicted_figure(kernel, metric);
+  const std::optional<std::uint64_t> measured = measured_figure(kernel, metric);
+  if (predicted && measured) {
+    const Ink ink = predicted == measured ? Ink::green : Ink::yellow;
+    cells.insert(cells.end(),
+                 {{figure_text(predicted)},
+                  {predicted == measured ? "=" : "!=", ink},
+                  {usage_text(kernel, metric), predicted == measured ? Ink::plain : ink}});
+  } else {
+    cells.insert(cells.end(), {{usage_text(kernel, metric)}, {}, {}});
+  }
+  const std::uint64_t used = kernel.usage[metric].value_or(0);
+  const std::optional<std::uint64_t> limit = kernel.limits[metric];
+  cells.push_back(
+      {limit && used != 0 ? share_text(used, *limit) : "", used > limit ? Ink::red : Ink::dim});
+}
+
+std::vector<Cell> cells_of(const Kernel& kernel, bool wide, bool with_origin) {
+  std::vector<Cell> cells{{}, {with_origin ? arch_label(kernel.arch) : ""}};
+  for (const Metric metric : compared_metrics) {
+    add_comparison(cells, kernel, metric);
+    if (metric == Metric::shared_bytes) {
+      const std::optional<std::uint64_t> dynamic = kernel.usage[Metric::dynamic_shared_bytes];
+      cells.push_back({dynamic > 0                    ? figure_text(dynamic)
+                       : !dynamic && kernel.predicted ? "?"
+                                                      : ""});
+    }
+  }
+  const bool spills =
+      kernel.usage[Metric::spill_store_bytes] > 0 || kernel.usage[Metric::spill_load_bytes] > 0;
+  cells.push_back({usage_text(kernel, Metric::registers)});
+  cells.push_back({usage_text(kernel, Metric::stack_bytes)});
+  cells.push_back({spills ? figure_text(kernel.usage[Metric::spill_store_bytes]) + '/' +
+                                usage_text(kernel, Metric::spill_load_bytes)
+                          : usage_text(kernel, Metric::spill_store_bytes),
+                   spills ? Ink::yellow : Ink::plain});
+  cells.push_back(
+      {wide && kernel.usage[Metric::code_bytes] ? usage_text(kernel, Metric::code_bytes) : ""});
+  cells.push_back(kernel.launch ? occupancy_cell(kernel.launch) : Cell());
+  return cells;
+}
+
+Table table_of(const Rows& rows, bool wide, bool with_origin) {
+  Table table{.columns = {{"kernel", Align::left, 0}, {"arch", Align::left}}};
+  for (const Metric metric : compared_metrics) {
+    table.columns.insert(table.columns.end(), {{std::string(info_of(metric).label)},
+                                               {"", Align::right, 1},
+                                               {"", Align::left, 1},
+                                               {"", Align::right, 1}});
+    if (metric == Metric::shared_bytes) {
+      table.columns.push_back({"dynamic"});
+    }
+  }
+  table.columns.insert(
+      table.columns.end(),
+      {{"regs"}, {"stack"}, {"spills"}, {"code"}, {"occupancy"}, {"file", Align::left}});
+  for (const Kernel* kernel : rows) {
+    table.rows.push_back(cells_of(*kernel, wide, with_origin));
+  }
+  return table;
+}
+
+/// Which file each row is from, where the section's heading cannot say.
+void add_origins(Table& table, const Report& report, const Rows& rows, bool with_paths) {
+  std::map<std::string_view, std::size_t> uses;
+  for (const Kernel* kernel : rows) {
+    ++uses[kernel->name];
+  }
+  constexpr std::size_t origin_width = 24;
+  const bool several_paths = with_paths && std::ranges::any_of(rows, [&](const Kernel* kernel) {
+                               return kernel->path != rows.front()->path;
+                             });
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const std::string& member = report.modules[rows[i]->module].member;
+    table.rows[i].push_back({elided(several_paths ? file_name(rows[i]->path)
+                                    : !with_paths && uses[rows[i]->name] > 1 ? member
+                                                                             : "",
+                                    origin_width),
+                             Ink::dim});
+  }
+}
+
+/// Gives up the shares under 1%, the block size and some spacing.
+Table compacted(Table table) {
+  for (std::vector<Cell>& row : table.rows) {
+    for (Cell& cell : row) {
+      cell.text = cell.text == "<1%"
+                      ? ""
+                      : std::string(&cell == &row.back() ? cell.text : before(cell.text, " @"));
+    }
+  }
+  for (Column& column : table.columns) {
+    column.gap = is_one_of(column.heading, {"stack", "spills"}) ? 1 : column.gap;
+    column.heading = column.heading == "occupancy" ? "occ." : column.heading;
+  }
+  return table;
+}
+
+/// Prefers the full table, then a compact one, then names on lines of their own. Returns the names.
+std::vector<std::string> write_rows(Output& out, const Terminal& terminal, const Report& report,
+                                    const Rows& rows, bool with_origin) {
+  constexpr std::size_t wide_terminal = 120;
+  Table table = table_of(rows, terminal.width >= wide_terminal, with_origin);
+  add_origins(table, report, rows, with_origin);
+  std::vector<std::string_view> demangled(rows.size());
+  std::ranges::transform(rows, demangled.begin(), [](const Kernel* kernel) -> std::string_view {
+    return kernel->demangled;
+  });
+  std::vector<std::string> names = short_names(demangled, terminal.width);
+  const std::size_t longest = display_width(std::ranges::max(names, {}, display_width));
+  const std::size_t needed =
+      std::clamp(longest, table.columns.front().heading.size(), narrowest_name);
+  const auto room_in = [&](const Table& candidate) {
+    return terminal.width - std::min(terminal.width, width_after_first(candidate));
+  };
+  if (room_in(table) < needed) {
+    Table compact = compacted(table);
+    table =
+        room_in(compact) >= needed || room_in(table) == 0 ? std::move(compact) : std::move(table);
+  }
+  const bool own_line = room_in(table) < needed;
+  if (!own_line && room_in(table) < longest) {
+    names = short_names(demangled, room_in(table));
+  }
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    table.rows[i].front() = {names[i], Ink::bold};
+  }
+  write_table(out, terminal, table, own_line);
+  return names;
+}
+
+std::string describe_sources(const Report& report, const Rows& rows) {
+  std::set<std::string> sources;
+  for (const Kernel* kernel : rows) {
+    if (kernel->measured) {
+      const std::string& version = report.modules[kernel->module].toolchain.version;
+      const Source source = kernel->measured->source;
+      sources.insert(source == Source::ptxas    ? std::string(trim("ptxas " + version))
+                     : source == Source::nvlink ? "nvlink"
+                     : source == Source::log    ? "the log"
+                                                : "the cubin");
+    }
+  }
+  const bool predicted =
+      std::ranges::any_of(rows, [](const Kernel* kernel) { return kernel->predicted.has_value(); });
+  if (sources.empty()) {
+    return "predicted from the PTX";
+  }
+  return formatted("{}measured by {}", predicted ? "predicted = " : "",
+                   join(std::vector(sources.begin(), sources.end()), " and "));
+}
+
+void write_notes(Output& out, const Terminal& terminal, const Rows& rows,
+                 const std::vector<std::string>& names, bool few_rows) {
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const Kernel& kernel = *rows[i];
+    for (const Difference& difference : kernel.differences) {
+      if (std::ranges::count(compared_metrics, difference.metric) != 0) {
+        write_paragraph(out, terminal, 0,
+                        formatted("{}: {} is {:+} on the prediction: {}.", names[i],
+                                  info_of(difference.metric).label, difference.delta,
+                                  difference.message));
+      }
+    }
+    const std::optional<Launch>& launch = kernel.launch;
+    if (launch && launch->launches() &&
+        (launch->needs_opt_in ||
+         (few_rows &&
+          (kernel.block || (!launch->upper_bound && !describe_gain(*launch).empty()))))) {
+      write_paragraph(out, terminal, 0, formatted("{}: {}", names[i], describe_launch(*launch)));
+    }
+  }
+}
+
+/// Explains the marks that the table used, and gives the limits behind its percentages.
+void write_legend(Output& out, const Terminal& terminal, const Report& report) {
+  const auto any = [&](const auto& test) { return std::ranges::any_of(report.kernels, test); };
+  std::vector<std::string> limits;
+  for (const Metric metric : compared_metrics) {
+    std::set<std::uint64_t> values;
+    std::vector<std::string> texts;
+    for (const Kernel& kernel : report.kernels) {
+      if (const std::optional<std::uint64_t> limit = kernel.limits[metric];
+          limit && values.insert(*limit).second) {
+        texts.push_back(std::to_string(*limit));
+      }
+    }
+    if (!texts.empty()) {
+      limits.push_back(formatted("{} {}", info_of(metric).label, join(texts, " or ")));
+    }
+  }
+  std::string legend = formatted("Sizes in bytes; % of the limit ({}).", join(limits, ", "));
+  legend += any([](const Kernel& kernel) { return kernel.launch.has_value(); })
+                ? " Occupancy is for the launch bounds or --block, else the best block."
+                : "";
+  legend += any([](const Kernel& kernel) { return kernel.usage[Metric::spill_store_bytes] > 0; })
+                ? " Spills are stores/loads."
+                : "";
+  legend += any([](const Kernel& kernel) {
+    return is_estimated(kernel, Metric::stack_bytes) || is_estimated(kernel, Metric::shared_bytes);
+  })
+                ? " ~ is an estimate."
+                : "";
+  legend += any(is_provisional) ? " + is provisional, before the device link."
+            : any([](const Kernel& kernel) {
+                return kernel.lower_bounds.has(Metric::stack_bytes) ||
+                       kernel.lower_bounds.has(Metric::spill_store_bytes);
+              })
+                ? " + is a lower bound."
+                : "";
+  legend += any([](const Kernel& kernel) {
+    return !kernel.usage[Metric::dynamic_shared_bytes] && kernel.predicted;
+  })
+                ? " ? needs --dynamic-smem."
+                : "";
+  Output wrapped;
+  write_wrapped(wrapped, terminal.width, 0, 0, legend);
+  out << '\n';
+  for (const std::string_view line : split(wrapped.text(), '\n')) {
+    out << painted(terminal, Ink::dim, line) << '\n';
+  }
+}
+
+} // namespace
+
+std::string usage_text(const Kernel& kernel, Metric metric) {
+  return (is_estimated(kernel, metric) ? "~" : "") + figure_text(kernel.usage[metric]) +
+         (kernel.lower_bounds.has(metric) ? "+" : "");
+}
+
+void write_report_text(Output& out, const Terminal& terminal, const Report& report,
+                       std::span<const Gpu> gpus, bool keep_order) {
+  constexpr std::size_t few = 12;
+  if (report.kernels.empty()) {
+    out << "No kernels.\n";
+    return;
+  }
+  std::vector<Rows> sections;
+  std::map<std::pair<std::string_view, std::string>, std::size_t> index;
+  for (const Kernel& kernel : report.kernels) {
+    const std::size_t at =
+        index.try_emplace({kernel.path, arch_label(kernel.arch)}, sections.size()).first->second;
+    (at == sections.size() ? sections.emplace_back() : sections[at]).push_back(&kernel);
+  }
+  const bool merged = keep_order && sections.size() > 1;
+  if (merged) {
+    sections.assign(1, Rows(report.kernels.size()));
+    std::ranges::transform(report.kernels, sections.front().begin(),
+                           [](const Kernel& kernel) { return &kernel; });
+  }
+  for (const Rows& rows : sections) {
+    const Kernel& first = *rows.front();
+    const std::string title = merged       ? counted(rows.size(), "kernel")
+                              : first.arch ? formatted("{}, {}", first.path, to_string(*first.arch))
+                                           : first.path;
+    const std::string sources = describe_sources(report, rows);
+    out << (&rows == sections.data() ? "" : "\n") << painted(terminal, Ink::bold, title)
+        << (title.size() + sources.size() + 2 > terminal.width ? ":\n" : ": ") << printable(sources)
+        << "\n\n";
+    const std::vector<std::string> names = write_rows(out, terminal, report, rows, merged);
+    Output notes;
+    write_notes(notes, terminal, rows, names, report.kernels.size() <= few && gpus.size() < 2);
+    out << (notes.text().empty() ? "" : "\n") << notes.text();
+  }
+  if (gpus.size() > 1) {
+    out << '\n';
+    write_gpu_table(out, terminal, report, gpus);
+  }
+  write_legend(out, terminal, report);
+}
+
+void write_groups_text(Output& out, const Terminal& terminal, std::span<const Group> groups) {
+  Table table{.columns = {{"template or kernel", Align::left, 0},
+                          {"code"},
+                          {"kernels"},
+                          {"rows"},
+                          {"copies"},
+                          {"regs"},
+                          {"shared"},
+                          {"spills"}}};
+  std::vector<std::string_view> full_names;
+  for (const Group& group : groups) {
+    full_names.push_back(group.name);
+    table.rows.push_back({{},
+                          {figure_text(group.usage[Metric::code_bytes])},
+                          {figure_text(group.instantiations)},
+                          {figure_text(group.rows)},
+                          {figure_text(group.copies)},
+                          {figure_text(group.usage[Metric::registers])},
+                          {figure_text(group.usage[Metric::shared_bytes])},
+                          {figure_text(group.usage[Metric::spill_store_bytes])}});
+  }
+  const std::vector<std::string> names = short_names(
+      full_names, std::max(narrowest_name / 2,
+                           terminal.width - std::min(terminal.width, width_after_first(table))));
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    table.rows[i].front() = {names[i], Ink::bold};
+  }
+  write_table(out, terminal, table);
+  out << '\n';
+  write_wrapped(out, terminal.width, 0, 0,
+                "Code is the total bytes of all rows: every instantiation, for every architecture. "
+                "Copies repeat a kernel for the same architecture. Other figures are the largest.");
+}
+
+} // namespace ptxres

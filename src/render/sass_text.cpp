@@ -1,0 +1,136 @@
+#include "ptxres/render/text.h"
+#include "ptxres/support/encoding.h"
+#include "ptxres/support/file.h"
+#include "ptxres/support/text.h"
+
+#include <algorithm>
+
+namespace ptxres {
+namespace {
+
+/// "k.cu:7 > :3 > util.cuh:2", from the kernel's own line in to the inlined one.
+std::string chain_text(const InlineChain& chain) {
+  std::vector<std::string> links;
+  for (const Location& link : chain) {
+    const bool same_file = &link != &chain.back() && link.file == (&link + 1)->file;
+    links.insert(links.begin(),
+                 formatted("{}:{}", same_file ? "" : file_name(link.file), link.line));
+  }
+  return links.empty() ? "(no line information)" : join(links, " > ");
+}
+
+std::string nonzero(std::uint64_t value) { return value == 0 ? "" : std::to_string(value); }
+
+void write_summary(Output& out, const Terminal& terminal, const Kernel& kernel,
+                   const Disassembly& code) {
+  write_paragraph(out, terminal, 2,
+                  formatted("Registers: {}{} physical, at most {} live at once.",
+                            kernel.predicted ? formatted("{} virtual in the PTX, ",
+                                                         kernel.predicted->virtual_registers)
+                                             : "",
+                            figure_text(kernel.usage[Metric::registers]),
+                            figure_text(code.peak_live_registers)));
+  if (!code.spill_store_bytes) {
+    write_paragraph(out, terminal, 2,
+                    "Spills: this cubin does not mark them; ptxas 12.6 and later do.");
+    return;
+  }
+  std::string text = formatted("Spills: {} bytes of stores and {} of loads.",
+                               *code.spill_store_bytes, figure_text(code.spill_load_bytes));
+  if (code.spill_store_bytes != kernel.usage[Metric::spill_store_bytes] ||
+      code.spill_load_bytes != kernel.usage[Metric::spill_load_bytes]) {
+    text += formatted(" ptxas counts {} and {}; the rest are in callees, which save registers "
+                      "without marking them.",
+                      figure_text(kernel.usage[Metric::spill_store_bytes]),
+                      figure_text(kernel.usage[Metric::spill_load_bytes]));
+  }
+  write_paragraph(out, terminal, 2, text);
+  if (std::ranges::all_of(code.lines, [](const LineUsage& line) { return line.source.empty(); })) {
+    write_paragraph(out, terminal, 2, "Compile with -lineinfo to see source lines.");
+  }
+}
+
+/// Every line that spills, and the few with the most live registers.
+void write_lines(Output& out, const Terminal& terminal, const Disassembly& code) {
+  constexpr std::size_t busiest = 10;
+  std::vector<const LineUsage*> ranked(code.lines.size());
+  std::ranges::transform(code.lines, ranked.begin(), [](const LineUsage& line) { return &line; });
+  std::ranges::stable_sort(ranked, std::greater(), &LineUsage::peak_live_registers);
+  ranked.resize(std::min(ranked.size(), busiest));
+  Table table{
+      .columns = {
+          {"line", Align::left}, {"instructions"}, {"peak live"}, {"spill stores"}, {"loads"}}};
+  for (const LineUsage& line : code.lines) {
+    if (line.spill_store_bytes + line.spill_load_bytes != 0 ||
+        std::ranges::count(ranked, &line) != 0) {
+      table.rows.push_back(
+          {{elided(chain_text(line.source),
+                   terminal.width - std::min(terminal.width / 2 + 8, std::size_t{48}))},
+           {figure_text(line.instructions)},
+           {figure_text(line.peak_live_registers)},
+           {nonzero(line.spill_store_bytes), Ink::yellow},
+           {nonzero(line.spill_load_bytes), Ink::yellow}});
+    }
+  }
+  write_table(out, terminal, table);
+  if (table.rows.size() < code.lines.size()) {
+    write_paragraph(out, terminal, 2,
+                    formatted("{} more, with no spills and fewer live registers; --json has all.",
+                              code.lines.size() - table.rows.size()));
+  }
+}
+
+void write_mix(Output& out, const Terminal& terminal, const Disassembly& code) {
+  Table table{.columns = {{"instructions", Align::left}, {"bits"}, {"PTX"}, {"SASS"}}};
+  for (const MixRow& row : code.mix) {
+    table.rows.push_back(
+        {{row.kind},
+         {nonzero(row.bits)},
+         {figure_text(row.ptx)},
+         {figure_text(row.sass),
+          row.bits != 0 && row.ptx && row.ptx != row.sass ? Ink::yellow : Ink::plain}});
+  }
+  write_table(out, terminal, table);
+}
+
+void write_listing(Output& out, const Terminal& terminal, const Disassembly& code) {
+  out << painted(terminal, Ink::dim, "  offset  live  instruction") << '\n';
+  const InlineChain* shown = nullptr;
+  for (const SassInstruction& instruction : code.instructions) {
+    if (!instruction.source.empty() && (shown == nullptr || *shown != instruction.source)) {
+      out << "  " << painted(terminal, Ink::bold, "// " + chain_text(instruction.source)) << '\n';
+    }
+    shown = &instruction.source;
+    out << formatted("  {:>6x}  {:>4}  {}", instruction.offset,
+                     figure_text(instruction.live_registers), printable(instruction.text));
+    if (const std::uint64_t bytes = instruction.spill_store_bytes + instruction.spill_load_bytes;
+        bytes != 0) {
+      out << painted(terminal, Ink::yellow,
+                     formatted("  <- spill {}, {} bytes",
+                               instruction.spill_store_bytes != 0 ? "store" : "load", bytes));
+    }
+    out << '\n';
+  }
+}
+
+} // namespace
+
+void write_disassembly_text(Output& out, const Terminal& terminal, const Report& report,
+                            std::span<const Disassembly> kernels, bool listing) {
+  for (const Disassembly& code : kernels) {
+    out << (&code == kernels.data() ? "" : "\n");
+    write_kernel_title(out, terminal, report.kernels[code.row]);
+    out << '\n';
+    write_summary(out, terminal, report.kernels[code.row], code);
+    out << '\n';
+    write_lines(out, terminal, code);
+    out << '\n';
+    write_mix(out, terminal, code);
+    if (listing) {
+      out << '\n';
+      write_listing(out, terminal, code);
+    }
+  }
+}
+
+} // namespace ptxres

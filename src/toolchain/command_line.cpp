@@ -1,0 +1,201 @@
+#include "ptxres/toolchain/command_line.h"
+
+#include "ptxres/support/file.h"
+#include "ptxres/support/format.h"
+#include "ptxres/support/source_text.h"
+#include "ptxres/support/text.h"
+
+#include <algorithm>
+#include <deque>
+#include <filesystem>
+
+namespace ptxres {
+namespace {
+
+bool is_dropped_switch(std::string_view name) {
+  return is_one_of(name, {"-c",
+                          "--compile",
+                          "-ptx",
+                          "--ptx",
+                          "-cubin",
+                          "--cubin",
+                          "-fatbin",
+                          "--fatbin",
+                          "-cuda",
+                          "--cuda",
+                          "-E",
+                          "--preprocess",
+                          "-link",
+                          "--link",
+                          "-lib",
+                          "--lib",
+                          "-shared",
+                          "--shared",
+                          "-dw",
+                          "--device-w",
+                          "-run",
+                          "--run",
+                          "-dryrun",
+                          "--dryrun",
+                          "-M",
+                          "-MM",
+                          "-MD",
+                          "-MMD",
+                          "-MP",
+                          "--generate-dependencies",
+                          "--generate-dependencies-with-compile",
+                          "--generate-nonsystem-dependencies-with-compile",
+                          "--generate-dependency-targets",
+                          "-keep",
+                          "--keep",
+                          "-save-temps",
+                          "--save-temps",
+                          "-clean",
+                          "--clean-targets",
+                          "-v",
+                          "--verbose",
+                          "-objtemp",
+                          "--objdir-as-tempdir"});
+}
+
+bool is_dropped_option(std::string_view name) {
+  return is_one_of(name, {"-o",
+                          "--output-file",
+                          "-odir",
+                          "--output-directory",
+                          "-MF",
+                          "--dependency-output",
+                          "-MT",
+                          "-MQ",
+                          "--dependency-target-name",
+                          "-keep-dir",
+                          "--keep-dir",
+                          "-t",
+                          "--threads",
+                          "-time",
+                          "--time",
+                          "-run-args",
+                          "--run-args",
+                          "-fdevice-time-trace",
+                          "--fdevice-time-trace",
+                          "-Xlinker",
+                          "--linker-options"});
+}
+
+/// nvcc builds shell commands from its arguments. It double-quotes most, and passes on those of the
+/// `-X` options as they are.
+void refuse_shell_syntax(const std::string& argument, bool unquoted) {
+  if (contains_any(argument, {"`", "$", "\n"}) ||
+      (unquoted && argument.find_first_of(";|&<>") != std::string::npos) ||
+      (contains(argument, "\"") && argument.find_first_of(";|&") != std::string::npos)) {
+    throw Error(formatted("nvcc would hand '{}' to a shell, which would run or expand part of it",
+                          argument));
+  }
+}
+
+} // namespace
+
+std::vector<std::string> split_command(std::string_view command) {
+  std::vector<std::string> words;
+  bool in_word = false;
+  char quote = 0;
+  for (std::size_t i = 0; i < command.size(); ++i) {
+    const char c = command[i];
+    if (quote == 0 && is_space(c)) {
+      in_word = false;
+      continue;
+    }
+    if (!std::exchange(in_word, true)) {
+      words.emplace_back();
+    }
+    const bool escapes =
+        c == '\\' && i + 1 < command.size() &&
+        (quote == 0 || (quote == '"' && contains("\"\\$`", command.substr(i + 1, 1))));
+    if (escapes) {
+      words.back() += command[++i];
+    } else if (quote == 0 ? c == '"' || c == '\'' : c == quote) {
+      quote = quote == 0 ? c : '\0';
+    } else {
+      words.back() += c;
+    }
+  }
+  return words;
+}
+
+std::span<const std::string> nvcc_invocation(std::span<const std::string> arguments) {
+  while (!arguments.empty() && is_one_of(file_name(arguments.front()), {"ccache", "sccache"})) {
+    arguments = arguments.subspan(1);
+  }
+  const bool is_nvcc =
+      !arguments.empty() && is_one_of(file_name(arguments.front()), {"nvcc", "nvcc.exe"});
+  return is_nvcc ? arguments : std::span<const std::string>();
+}
+
+std::vector<std::string> code_shaping_options(std::span<const std::string> options) {
+  std::vector<std::string> kept;
+  for (std::size_t i = 0; i < options.size(); ++i) {
+    const std::string_view name = before(options[i], "=");
+    const bool takes_value = is_one_of(
+        name, {"-O", "--opt-level", "-maxrregcount", "--maxrregcount", "-fmad", "--fmad", "-dlcm",
+               "--def-load-cache", "-dscm", "--def-store-cache", "-Ofc", "--Ofast-compile",
+               "-regUsageLevel", "--register-usage-level", "--allow-expensive-optimizations"});
+    if (takes_value && name == options[i] && i + 1 < options.size()) {
+      kept.push_back(options[i] + '=' + options[i + 1]);
+      ++i;
+    } else if (takes_value ||
+               is_one_of(name,
+                         {"-O0", "-O1", "-O2", "-O3", "-g", "--device-debug", "-c",
+                          "--compile-only", "-ewp", "--extensible-whole-program", "-lineinfo",
+                          "--generate-line-info", "--dont-merge-basicblocks", "--return-at-end"})) {
+      kept.push_back(options[i]);
+    }
+  }
+  return kept;
+}
+
+std::vector<std::string> device_flags(std::span<const std::string> flags,
+                                      const std::string& directory) {
+  constexpr int most_options_files = 100;
+  std::deque<std::string> pending(flags.begin(), flags.end());
+  const auto take = [&] {
+    std::string next = pending.empty() ? "" : std::move(pending.front());
+    pending.erase(pending.begin(), pending.begin() + (pending.empty() ? 0 : 1));
+    return next;
+  };
+  std::vector<std::string> kept;
+  for (int files = 0; !pending.empty();) {
+    const std::string flag = take();
+    const std::string_view name = before(flag, "=");
+    const auto value = [&] {
+      return name.size() < flag.size() ? flag.substr(name.size() + 1) : take();
+    };
+    if (flag.starts_with('@') || is_one_of(name, {"--options-file", "-optf"})) {
+      const std::string list = flag.starts_with('@') ? flag.substr(1) : value();
+      std::vector<std::string> words;
+      for (const std::string_view file : split(list, ',')) {
+        if (++files > most_options_files) {
+          throw Error("options files include each other without end");
+        }
+        const std::string path = std::filesystem::path(directory) / file;
+        std::ranges::move(split_command(SourceText(path, read_file(path)).text()),
+                          std::back_inserter(words));
+      }
+      pending.insert(pending.begin(), words.begin(), words.end());
+    } else if (is_one_of(name, {"-dc", "--device-c"})) {
+      kept.emplace_back("-rdc=true");
+    } else if (is_dropped_option(name)) {
+      value();
+    } else if (name.starts_with("-X") || name.ends_with("-options")) {
+      kept.push_back(std::string(name));
+      kept.push_back(value());
+      refuse_shell_syntax(flag + ' ' + kept.back(), true);
+    } else if (!is_dropped_switch(name) &&
+               !(flag.starts_with("-t") && parse_number(flag.substr(2)))) {
+      refuse_shell_syntax(flag, false);
+      kept.push_back(flag);
+    }
+  }
+  return kept;
+}
+
+} // namespace ptxres

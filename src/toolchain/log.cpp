@@ -1,0 +1,316 @@
+#include "ptxres/toolchain/log.h"
+
+#include "ptxres/support/format.h"
+#include "ptxres/support/text.h"
+#include "ptxres/toolchain/log_figures.h"
+#include "ptxres/toolchain/log_findings.h"
+#include "ptxres/toolchain/log_lines.h"
+
+#include <algorithm>
+#include <list>
+#include <set>
+#include <unordered_map>
+
+namespace ptxres {
+namespace {
+
+/// Bounds that keep memory in proportion to a log's kernels, however often it repeats itself.
+constexpr std::size_t most_findings = 10'000;
+constexpr std::uint64_t most_copies = 64;
+constexpr std::size_t most_open_entries = 256;
+
+/// A kernel from its first line until nothing later can change it.
+struct Entry {
+  MeasuredKernel kernel;
+  std::uint32_t log_line = 0;
+  LogFigures module;
+  LogFigures frame;
+  bool has_figures = false;
+  /// Whether its lines were mixed with another kernel's.
+  bool confused = false;
+  /// Whether an error gave its shared total, settling what `A+16` means.
+  bool smem_settled = false;
+};
+
+/// One tool's lines in one project of a log.
+struct Stream {
+  LogFigures module;
+  std::size_t module_number = 0;
+  /// Since the oldest entry that still waits for its figures, or else just the latest.
+  std::list<Entry> entries;
+  /// Functions whose frame line is yet to come.
+  std::vector<std::string> awaiting_frame;
+  bool frames_confused = false;
+  /// The function whose frame came last, if it is not the kernel. A compile time after it shows
+  /// that it was compiled on its own.
+  bool last_was_callee = false;
+  bool separate_functions = false;
+};
+
+class LogReader {
+public:
+  explicit LogReader(std::string name) : name_(std::move(name)) {}
+
+  void take(const LogMessage& message) {
+    log_.recognised = true;
+    const bool from_linker = message.tool != "ptxas" && message.level != Level::frame;
+    const std::string_view target = before(after(message.text, " (target: "), ")");
+    Stream& stream =
+        streams_[message.stream + (from_linker ? "/link/" + std::string(target.substr(0, 8)) : "")];
+    std::string_view text = message.text;
+    // A paste often loses the project prefix of its first line.
+    if (const auto bare = streams_.find(""); streams_.size() == 2 && bare != streams_.end() && stream.entries.empty() &&
+        !from_linker && bare->second.entries.size() == 1 && !bare->second.entries.front().has_figures && !text.starts_with("Compiling")) {
+      std::swap(stream, bare->second);
+    }
+    if (message.level == Level::frame) {
+      take_frame(stream, parse_figures(text));
+    } else if (message.level != Level::info) {
+      take_diagnostic(stream, message);
+    } else if (text.starts_with("Compiling entry function '")) {
+      open_entry(stream, quoted_name(text), parse_arch(quoted_name(after(text, "' for "))),
+                 message.log_line);
+    } else if (text.starts_with("Function properties for '")) {
+      open_entry(stream, quoted_name(text), parse_arch(target), message.log_line);
+    } else if (consume(text, "Function properties for ")) {
+      stream.frames_confused =
+          !stream.awaiting_frame.empty() && stream.awaiting_frame.size() < most_open_entries;
+      stream.awaiting_frame.resize(stream.frames_confused ? stream.awaiting_frame.size() : 0);
+      stream.awaiting_frame.emplace_back(text);
+    } else if (starts_with_any(text, {"Used ", "used "})) {
+      take_usage(stream, parse_figures(text), from_linker ? Source::nvlink : Source::log,
+                 message.log_line);
+    } else if (contains(before(text, ","), "bytes gmem")) {
+      start_module(stream, parse_figures(text));
+    } else if (text.starts_with("Compile time")) {
+      take_compile_time(stream);
+    } else {
+      take_diagnostic(stream, message);
+    }
+  }
+
+  Log finish() {
+    for (auto& [key, stream] : streams_) {
+      settle(stream, 0);
+    }
+    std::ranges::stable_sort(settled_, {}, &std::pair<std::uint32_t, MeasuredKernel>::first);
+    for (auto& [line, kernel] : settled_) {
+      kernel.measurement.callee_spills_unknown |=
+          modules_with_loose_spills_.contains(kernel.module);
+      log_.kernels.push_back(std::move(kernel));
+    }
+    return std::move(log_);
+  }
+
+private:
+  void note(Finding finding, std::uint32_t log_line) {
+    const std::string key = to_string(finding.location) + finding.kernel + finding.message;
+    if (finding.location.file.empty()) {
+      finding.location = {name_, log_line};
+    }
+    if (const auto known = finding_index_.find(key); known != finding_index_.end()) {
+      ++log_.findings[known->second].count;
+    } else if (log_.findings.size() < most_findings) {
+      finding_index_.emplace(key, log_.findings.size());
+      log_.findings.push_back(std::move(finding));
+    } else {
+      // One for each rule, so that the exit code stays right.
+      const auto [rest, is_new] =
+          finding_index_.try_emplace(std::string(info_of(finding.rule).name), log_.findings.size());
+      if (is_new) {
+        log_.findings.push_back({.rule = finding.rule,
+                                 .message = "more messages of this kind are left out",
+                                 .location = {name_, log_line},
+                                 .count = 0});
+      }
+      ++log_.findings[rest->second].count;
+    }
+  }
+
+  void take_diagnostic(Stream& stream, const LogMessage& message) {
+    std::optional<Finding> finding = finding_of(message);
+    if (!finding) {
+      return;
+    }
+    if (finding->rule == Rule::shared_limit && finding->value && !stream.entries.empty()) {
+      Entry& entry = stream.entries.back();
+      if (entry.kernel.name == finding->kernel && has_ambiguous_smem(entry.kernel)) {
+        entry.kernel.measurement.figures.set(Metric::shared_bytes, finding->value);
+        entry.smem_settled = true;
+      }
+    }
+    note(std::move(*finding), message.log_line);
+  }
+
+  void start_module(Stream& stream, LogFigures figures) {
+    const bool interrupts =
+        std::ranges::any_of(stream.entries, [](const Entry& entry) { return !entry.has_figures; });
+    if (!interrupts) {
+      settle(stream, 0);
+      stream.awaiting_frame.clear();
+    }
+    stream.module = std::move(figures);
+    stream.module_number = ++modules_;
+    stream.separate_functions = false;
+    stream.last_was_callee = false;
+  }
+
+  void open_entry(Stream& stream, std::string_view name, std::optional<Arch> arch,
+                  std::uint32_t log_line) {
+    const bool all_closed = std::ranges::all_of(stream.entries, &Entry::has_figures);
+    settle(stream, all_closed ? 0 : most_open_entries);
+    if (all_closed) {
+      stream.awaiting_frame.clear();
+    }
+    stream.last_was_callee = false;
+    stream.entries.push_back(
+        {.kernel = {.name = std::string(name), .arch = arch, .module = stream.module_number},
+         .log_line = log_line,
+         .module = stream.module});
+  }
+
+  void take_frame(Stream& stream, const LogFigures& frame) {
+    if (stream.awaiting_frame.empty()) {
+      return;
+    }
+    const std::string function = std::move(stream.awaiting_frame.back());
+    stream.awaiting_frame.pop_back();
+    Entry* const latest = stream.entries.empty() ? nullptr : &stream.entries.back();
+    // A console can cut a long name short, but the frame before `Used` is always the kernel's.
+    const bool is_kernels =
+        latest != nullptr && !latest->has_figures && latest->kernel.name.starts_with(function);
+    const Callee callee{.name = function,
+                        .frame_bytes = frame.frame,
+                        .spill_store_bytes = frame.spill_stores,
+                        .spill_load_bytes = frame.spill_loads};
+    stream.last_was_callee = false;
+    if (is_kernels && stream.frames_confused && stream.awaiting_frame.size() == 1 &&
+        stream.entries.size() > 1) {
+      // Either the earlier kernel was cut off before its frame, or its frame is this one. A surplus
+      // `Used` line will tell.
+      latest->frame = frame;
+      stream.awaiting_frame.clear();
+    } else if (stream.frames_confused) {
+      add_loose(stream, {.name = function});
+    } else if (is_kernels) {
+      latest->frame = frame;
+    } else if (latest != nullptr && stream.entries.size() == 1 && latest->has_figures &&
+               !stream.separate_functions) {
+      latest->kernel.measurement.callees.push_back(callee);
+      stream.last_was_callee = true;
+    } else {
+      add_loose(stream, callee);
+    }
+  }
+
+  /// Only a function that was compiled on its own has a compile time.
+  void take_compile_time(Stream& stream) {
+    if (std::exchange(stream.last_was_callee, false)) {
+      std::vector<Callee>& callees = stream.entries.back().kernel.measurement.callees;
+      add_loose(stream, callees.back());
+      callees.pop_back();
+      stream.separate_functions = true;
+    }
+  }
+
+  void add_loose(const Stream& stream, const Callee& function) {
+    if (function.spill_store_bytes != 0 || function.spill_load_bytes != 0) {
+      modules_with_loose_spills_.insert(stream.module_number);
+    }
+    if (log_.loose_functions.size() < most_findings) {
+      log_.loose_functions.push_back(function);
+    }
+  }
+
+  /// Figures go to the latest entry. If that has its own already, they belong to an earlier one
+  /// that is still waiting, and then any entry since may have taken the wrong line.
+  void take_usage(Stream& stream, const LogFigures& used, Source source, std::uint32_t log_line) {
+    stream.last_was_callee = false;
+    auto waiting = std::ranges::find(stream.entries.rbegin(), stream.entries.rend(), false,
+                                     &Entry::has_figures);
+    if (waiting == stream.entries.rend() || !used.registers) {
+      note({.rule = Rule::unattributed,
+            .message = "figures with no kernel's name before them are left out"},
+           log_line);
+      return;
+    }
+    if (waiting != stream.entries.rbegin()) {
+      std::for_each(stream.entries.rbegin(), std::next(waiting),
+                    [](Entry& entry) { entry.confused = true; });
+    }
+    waiting->has_figures = true;
+    waiting->kernel.measurement =
+        measure(source, waiting->kernel.arch, used, waiting->frame, waiting->module);
+  }
+
+  /// Finishes the oldest entries, until at most `kept` are left.
+  void settle(Stream& stream, std::size_t kept) {
+    for (; stream.entries.size() > kept; stream.entries.pop_front()) {
+      Entry& entry = stream.entries.front();
+      const auto report = [&](Rule rule, std::string message) {
+        note({.rule = rule, .message = std::move(message), .kernel = entry.kernel.name},
+             entry.log_line);
+      };
+      if (entry.confused) {
+        report(Rule::unattributed, "its lines are mixed with another kernel's, so it is left out; "
+                                   "build with make -O or Ninja to keep them apart");
+      } else if (!entry.has_figures) {
+        report(Rule::unattributed, "the log has no figures for it, so it is left out");
+      } else if (++copies_[fingerprint(entry.kernel)] > most_copies) {
+        report(Rule::toolchain_note,
+               formatted("repeats with the same figures are left out after the first {}",
+                         most_copies));
+      } else {
+        if (const auto& terms = entry.kernel.measurement.smem_terms;
+            terms && has_ambiguous_smem(entry.kernel) && !entry.smem_settled) {
+          report(
+              Rule::ambiguous_figure,
+              formatted("'{0}+16 bytes smem' is {0} in CUDA 2 and {1} later; the larger is shown",
+                        terms->first, terms->first + terms->second));
+        }
+        settled_.emplace_back(entry.log_line, std::move(entry.kernel));
+      }
+    }
+  }
+
+  static std::string fingerprint(const MeasuredKernel& kernel) {
+    std::string text = kernel.name + (kernel.arch ? to_string(*kernel.arch) : "");
+    for (const MetricInfo& info : metric_table) {
+      text += ' ' + std::to_string(kernel.measurement.figures[info.metric].value_or(0));
+    }
+    for (const Callee& callee : kernel.measurement.callees) {
+      text += formatted(" {} {}", callee.spill_store_bytes.value_or(0),
+                        callee.spill_load_bytes.value_or(0));
+    }
+    return text;
+  }
+
+  std::string name_;
+  Log log_;
+  std::map<std::string, Stream> streams_;
+  std::vector<std::pair<std::uint32_t, MeasuredKernel>> settled_;
+  std::unordered_map<std::string, std::size_t> finding_index_;
+  std::unordered_map<std::string, std::uint64_t> copies_;
+  std::set<std::size_t> modules_with_loose_spills_;
+  std::size_t modules_ = 0;
+};
+
+template <typename Supply> Log scan(const std::string& name, const Supply& supply) {
+  LogReader reader(name);
+  LogScanner scanner([&](const LogMessage& message) { reader.take(message); });
+  supply([&](std::string_view bytes) { scanner.feed(bytes); });
+  scanner.finish();
+  return reader.finish();
+}
+
+} // namespace
+
+Log read_log(std::string_view bytes, const std::string& name) {
+  return scan(name, [&](const auto& feed) { feed(bytes); });
+}
+
+Log read_log(InputFile& file, const std::string& name) {
+  return scan(name, [&](const auto& feed) { file.stream(feed); });
+}
+
+} // namespace ptxres

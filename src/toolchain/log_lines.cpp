@@ -1,0 +1,304 @@
+#include "ptxres/toolchain/log_lines.h"
+
+#include "ptxres/support/limits.h"
+#include "ptxres/support/text.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace ptxres {
+namespace {
+
+constexpr std::size_t npos = std::string_view::npos;
+constexpr std::size_t longest_message = 2 * limits::name_bytes;
+
+/// A quick test that passes every line that could start a message.
+bool may_start_message(std::string_view line) {
+  const auto has = [&](std::string_view part) {
+    return memmem(line.data(), line.size(), part.data(), part.size()) != nullptr;
+  };
+  return has("ptxas") || has("nvlink") || has("info") || has("bytes") || has("overflowed");
+}
+
+/// Removes colour codes, undoes forum typography and HTML escapes, and makes each gap one space.
+std::string normalise(std::string_view line) {
+  constexpr auto spellings = std::to_array<std::pair<std::string_view, std::string_view>>({
+      {"\u2018", "'"},
+      {"\u2019", "'"},
+      {"\u00A0", " "},
+      {"\uFEFF", ""},
+      {"&#39;", "'"},
+      {"&#x27;", "'"},
+      {"&apos;", "'"},
+      {"&gt;", ">"},
+      {"&lt;", "<"},
+      {"&nbsp;", " "},
+      {"&amp;", "&"},
+  });
+  std::string plain;
+  while (!line.empty()) {
+    if (consume(line, "\x1B[")) {
+      line.remove_prefix(std::min(line.find_first_not_of("0123456789;?"), line.size() - 1) + 1);
+      continue;
+    }
+    std::string_view piece = line.substr(0, 1);
+    std::size_t taken = 1;
+    if (piece == "&" || static_cast<unsigned char>(line.front()) > 0x7F) {
+      for (const auto& [spelling, meaning] : spellings) {
+        if (line.starts_with(spelling)) {
+          piece = meaning;
+          taken = spelling.size();
+        }
+      }
+    }
+    if (piece.empty() || !is_space(piece.front())) {
+      plain += piece;
+    } else if (!plain.ends_with(' ')) {
+      plain += ' ';
+    }
+    line.remove_prefix(taken);
+  }
+  return plain;
+}
+
+bool is_timestamp(std::string_view word) {
+  return contains(word, ":") && std::ranges::count_if(word, is_digit) >= 4 &&
+         word.find_first_not_of("0123456789-:.TZ[]+") == npos;
+}
+
+/// Removes quoting, times and step numbers from the front of a line, and returns the MSBuild
+/// project
+/// (`1>`) or Docker step (`#9`) among them.
+std::string strip_wrappers(std::string_view& line) {
+  std::string stream;
+  for (;;) {
+    line = trim(line);
+    std::string_view rest = line;
+    const std::string_view word = before(line, " ");
+    if (consume_number(rest) &&
+        (consume(rest, ">") ||
+         (consume(rest, ":") && consume_number(rest) && consume(rest, ">")))) {
+      stream = line.substr(0, line.size() - rest.size());
+    } else if (word.starts_with('#') && parse_number(word.substr(1))) {
+      stream = word;
+      rest = after(line, " ");
+      rest = before(rest, " ").find_first_not_of("0123456789.") == npos &&
+                     contains(before(rest, " "), ".")
+                 ? after(rest, " ")
+                 : rest;
+    } else if (is_timestamp(word) || is_one_of(word, {"//", "**", "*", "#", "-", "|"})) {
+      rest = after(line, " ");
+    } else if (line.starts_with('>')) {
+      rest = line.substr(1);
+    } else {
+      return stream;
+    }
+    line = rest;
+  }
+}
+
+std::optional<Level> consume_level(std::string_view& text) {
+  std::string_view rest = trim(text);
+  consume(rest, ": ");
+  const std::string_view word = rest.substr(0, rest.find_first_of(" :"));
+  rest = trim(rest.substr(word.size()));
+  if (!is_one_of(word, {"info", "warning", "error", "fatal"}) || !consume(rest, ":")) {
+    return std::nullopt;
+  }
+  text = trim(rest);
+  return word == "info" ? Level::info : word == "warning" ? Level::warning : Level::error;
+}
+
+std::uint32_t line_number(std::string_view text) {
+  text = trim(text);
+  return static_cast<std::uint32_t>(consume_number(text).value_or(0));
+}
+
+/// Reads a message that starts at its tool's name, at `info`, at a frame's size or at a file's
+/// name.
+std::optional<LogMessage> parse_message(std::string_view text) {
+  LogMessage message;
+  if (const std::size_t at = text.find("): Error: ");
+      at != npos && contains(text, "space overflowed")) {
+    const std::size_t open = std::min(text.rfind('(', at), at);
+    return LogMessage{"nvcc",
+                      Level::error,
+                      std::string(after(text, "): Error: ")),
+                      {std::string(text.substr(0, open)), line_number(text.substr(open + 1))}};
+  }
+  for (const std::string_view tool : {"ptxas", "nvlink"}) {
+    if (consume(text, tool)) {
+      message.tool = tool;
+      consume(text, ".exe");
+      consume(text, " . ");
+    }
+  }
+  std::optional<Level> level = consume_level(text);
+  if (!level && !text.empty() && is_digit(text.front()) && contains(text, "bytes stack frame")) {
+    level = Level::frame;
+  } else if (!level && !message.tool.empty() && contains(text, ", line ")) {
+    message.location = {std::string(trim(before(text, ", line "))),
+                        line_number(after(text, ", line "))};
+    text = after(after(text, ", line "), ";");
+    level = consume_level(text);
+  }
+  if (!level) {
+    return std::nullopt;
+  }
+  if (text.ends_with("proj]")) { // MSBuild names the project after a diagnostic.
+    text = text.substr(0, text.rfind(" ["));
+  }
+  message.level = *level;
+  message.text = text;
+  return message;
+}
+
+/// Where a message starts in a line, whatever comes before it; nothing if none does.
+std::optional<std::string_view> find_message(std::string_view line) {
+  constexpr int most_tries = 8;
+  std::optional<std::string_view> unfinished;
+  for (const std::string_view tool : {"ptxas", "nvlink"}) {
+    std::size_t at = line.find(tool);
+    for (int tries = 0; at != npos && tries < most_tries; at = line.find(tool, at + 1), ++tries) {
+      if (at != 0 && (is_word(line[at - 1]) || line[at - 1] == '-')) {
+        continue;
+      }
+      if (parse_message(line.substr(at))) {
+        return line.substr(at);
+      }
+      unfinished = at == 0 ? line : unfinished;
+    }
+  }
+  for (const std::string_view start : {"info : Function properties for '", "info : used "}) {
+    if (const std::size_t at = line.find(start); at != npos) {
+      return line.substr(at);
+    }
+  }
+  if (const std::size_t at = line.find(" bytes stack frame"); at != npos && at != 0) {
+    return line.substr(line.find_last_not_of("0123456789", at - 1) + 1);
+  }
+  std::string_view rest = line;
+  const bool cut_frame = consume_number(rest) && is_one_of(rest, {" bytes", " bytes stack"});
+  return cut_frame || contains(line, "space overflowed") ? line : unfinished;
+}
+
+bool is_figure_text(std::string_view text) {
+  return std::ranges::all_of(split(text, ' '), [](std::string_view word) {
+    word = before(word, ",");
+    return word.empty() || is_digit(word.front()) ||
+           starts_with_any(word, {"cmem[", "(target", "sm_"}) ||
+           is_one_of(word, {"Used", "used", "registers", "barriers", "bytes", "smem", "lmem",
+                            "gmem", "cumulative", "stack", "size", "frame", "spill", "stores",
+                            "loads", "textures", "surfaces", "samplers"});
+  });
+}
+
+/// What goes between a held message and a line that continues it; nothing if the line does not.
+std::optional<std::string_view> joint(std::string_view held, std::string_view line) {
+  const std::optional<LogMessage> message = parse_message(held);
+  if (!message) {
+    const bool fits = starts_with_any(line, {":", ",", "line ", "info", "warning", "error", "fatal",
+                                             "stack", "frame"}) ||
+                      contains(line, ", line ") || held.ends_with(", line") || held.ends_with(';');
+    return fits ? std::optional<std::string_view>(" ") : std::nullopt;
+  }
+  const std::string_view text = message->text;
+  if (const std::size_t quote = text.rfind(" '");
+      quote != npos && text.find('\'', quote + 2) == npos) {
+    return ""; // Broken inside a name.
+  }
+  const bool cut_phrase = std::string_view("Compiling entry function").starts_with(text) ||
+                          std::string_view("Function properties for").starts_with(text) ||
+                          text.ends_with("' for") ||
+                          (text.starts_with("Compiling") && line.starts_with("for"));
+  const bool cut_figures =
+      is_figure_text(text) && is_figure_text(line) &&
+      (text.ends_with(',') || !is_digit(line.front()) || text.ends_with("sed"));
+  const bool cut_diagnostic =
+      message->level != Level::info && message->level != Level::frame &&
+      (text.ends_with(',') || text.ends_with(" function") || line.starts_with("(0x") ||
+       std::ranges::count(text, '(') > std::ranges::count(text, ')') ||
+       (text.starts_with("Entry function") && !contains(text, "(")));
+  if (cut_phrase || cut_figures || cut_diagnostic) {
+    return " ";
+  }
+  return std::nullopt;
+}
+
+} // namespace
+
+void LogScanner::feed(std::string_view bytes) {
+  if (!decoder_) {
+    decoder_.emplace(bytes);
+  }
+  std::string_view text = decoder_->decode(bytes);
+  while (!text.empty()) {
+    std::string_view line = before(text, "\n");
+    const std::size_t feed = line.size();
+    // A lone CR ends a line too, as in progress displays, but only LF is counted.
+    line = before(line, "\r");
+    const bool ended = line.size() < text.size();
+    if (!ended || !partial_line_.empty()) {
+      partial_line_ += line.substr(0, limits::log_line_bytes -
+                                          std::min(limits::log_line_bytes, partial_line_.size()));
+    }
+    if (!ended) {
+      return;
+    }
+    scan_line(partial_line_.empty() ? line : partial_line_);
+    partial_line_.clear();
+    line_ += line.size() == feed ? 1U : 0U;
+    text.remove_prefix(line.size() + 1);
+  }
+}
+
+void LogScanner::finish() {
+  scan_line(partial_line_);
+  while (!held_.empty()) {
+    release(std::string(held_.begin()->first));
+  }
+}
+
+void LogScanner::scan_line(std::string_view raw) {
+  if (held_.empty() && !may_start_message(raw)) {
+    return;
+  }
+  const std::string plain = normalise(raw);
+  std::string_view line = plain;
+  const std::string stream = strip_wrappers(line);
+  if (line.empty()) {
+    return;
+  }
+  const std::optional<std::string_view> start = find_message(line);
+  const auto held = held_.find(stream);
+  if (held != held_.end() && held->second.text.size() < longest_message) {
+    // "8 bytes stack" could start a frame line, unless a list of figures is waiting for it.
+    const bool stands_alone = start && (!is_digit(start->front()) || parse_message(*start) ||
+                                        !held->second.text.ends_with(','));
+    if (const std::optional<std::string_view> glue =
+            stands_alone ? std::nullopt : joint(held->second.text, line)) {
+      held->second.text.append(line.starts_with(',') ? "" : *glue).append(line);
+      return;
+    }
+  }
+  release(stream);
+  if (start) {
+    held_[stream] = {std::string(start->substr(0, longest_message)), line_ + 1};
+  }
+  // A stream that has gone quiet must not keep every later line on the slow path.
+  constexpr std::uint32_t patience_lines = 100;
+  if (!held_.empty() && line_ + 1 - held_.begin()->second.log_line > patience_lines) {
+    release(std::string(held_.begin()->first));
+  }
+}
+
+void LogScanner::release(const std::string& stream) {
+  const auto held = held_.extract(stream);
+  if (std::optional<LogMessage> message = held ? parse_message(held.mapped().text) : std::nullopt) {
+    message->stream = stream;
+    message->log_line = held.mapped().log_line;
+    take_(*message);
+  }
+}
+
+} // namespace ptxres

@@ -1,0 +1,156 @@
+#include "ptxres/toolchain/nvcc.h"
+
+#include "ptxres/support/cleanup.h"
+#include "ptxres/support/file.h"
+#include "ptxres/support/text.h"
+#include "ptxres/toolchain/command_line.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+namespace ptxres {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// One command that `nvcc --verbose` echoed, and what it printed.
+struct Step {
+  std::vector<std::string> words;
+  std::string output;
+};
+
+std::vector<Step> split_steps(std::string_view output) {
+  std::vector<Step> steps(1);
+  for (std::string_view line : split(output, '\n')) {
+    if (consume(line, "#$ ")) {
+      steps.push_back({.words = split_command(line)});
+    } else if (!line.starts_with("# --error")) {
+      steps.back().output.append(line).append("\n");
+    }
+  }
+  return steps;
+}
+
+bool is_ptxas(const Step& step) {
+  return !step.words.empty() && file_name(step.words.front()) == "ptxas";
+}
+
+struct PtxasCall {
+  std::string input;
+  std::string output;
+  std::string arch;
+  std::vector<std::string> options;
+};
+
+PtxasCall read_call(const Step& step) {
+  PtxasCall call;
+  for (std::size_t i = 1; i < step.words.size(); ++i) {
+    const std::string& word = step.words[i];
+    if (word == "-o" && i + 1 < step.words.size()) {
+      call.output = step.words[++i];
+    } else if (word.starts_with("-arch=")) {
+      call.arch = after(word, "=");
+    } else if (word.ends_with(".ptx")) {
+      call.input = word;
+    } else if (!is_one_of(word, {"-v", "-m64"})) {
+      call.options.push_back(word);
+    }
+  }
+  return call;
+}
+
+/// The compiler's own errors, each at its line of the source.
+std::vector<Finding> compiler_errors(const Completion& run, const std::vector<Step>& steps,
+                                     const std::string& path) {
+  constexpr std::size_t most_errors = 20;
+  std::vector<Finding> findings;
+  for (const std::string_view line : split(steps.back().output, '\n')) {
+    if (findings.size() < most_errors &&
+        contains_any(line, {"error: ", "error #", "Error: ", "fatal "})) {
+      Finding finding{.rule = Rule::bad_input,
+                      .message = "nvcc: " + std::string(trim(line)),
+                      .location = {.file = path}};
+      const std::string_view place = before(line, "): ");
+      if (const auto number = parse_number(place.substr(place.rfind('(') + 1))) {
+        finding.location = {std::string(place.substr(0, place.rfind('('))),
+                            static_cast<std::uint32_t>(*number)};
+        finding.message = "nvcc: " + std::string(after(line, "): "));
+      }
+      findings.push_back(std::move(finding));
+    }
+  }
+  if (findings.empty() || run.ending != Ending::exited) {
+    findings.push_back({.rule = Rule::tool_failed,
+                        .message = "nvcc " + describe(run),
+                        .location = {.file = path}});
+  }
+  return findings;
+}
+
+} // namespace
+
+Compilation compile(const CompileCommand& command, const std::string& nvcc,
+                    std::chrono::duration<double> time_limit) {
+  const TemporaryPath folder;
+  Command run{.arguments = device_flags(command.flags, command.directory),
+              .time_limit = time_limit,
+              .directory = command.directory,
+              .environment = {"TMPDIR=" + folder.path()}};
+  run.arguments.insert(run.arguments.begin(), nvcc);
+  run.arguments.insert(run.arguments.end(),
+                       {"-fatbin", "-o", folder / "output.fatbin", "--keep", "--keep-dir",
+                        folder.path(), "--verbose", "-Xptxas", "-v"});
+  const Completion completion = run_command(run);
+  const std::vector<Step> steps = split_steps(completion.output);
+  const bool ptxas_failed =
+      !completion.succeeded() && completion.ending == Ending::exited && is_ptxas(steps.back());
+
+  Compilation compilation;
+  if (!completion.succeeded() && !ptxas_failed) {
+    compilation.findings = compiler_errors(completion, steps, command.path);
+    for (Finding& finding : compilation.findings) {
+      finding.message = replace_all(finding.message, folder.path() + '/', "");
+    }
+    return compilation;
+  }
+  std::set<std::string> assembled;
+  for (const Step& step : steps) {
+    const PtxasCall call = is_ptxas(step) ? read_call(step) : PtxasCall();
+    const bool failed = ptxas_failed && &step == &steps.back();
+    if (call.input.empty() || (call.output.empty() && !failed)) {
+      continue;
+    }
+    assembled.insert(call.input);
+    const Completion result{.code = failed ? completion.code : 0,
+                            .output = replace_all(step.output, folder.path() + '/', "")};
+    const std::string name = command.path + '[' + call.arch + " PTX]";
+    compilation.targets.push_back(
+        {name, read_file(call.input), call.options, parse_arch(call.arch),
+         read_assembly(result, failed ? Buffer() : read_file(call.output), name)});
+  }
+  std::set<std::string> unassembled;
+  for (const fs::directory_entry& kept : fs::directory_iterator(folder.path())) {
+    if (kept.path().extension() == ".ptx" && !assembled.contains(kept.path())) {
+      unassembled.insert(kept.path());
+    }
+  }
+  const bool relocatable = std::ranges::any_of(run.arguments, [](const std::string& flag) {
+    return is_one_of(flag, {"-rdc=true", "--relocatable-device-code=true"});
+  });
+  for (const std::string& path : unassembled) {
+    compilation.targets.push_back(
+        {.name = command.path + "[PTX]",
+         .ptx = read_file(path),
+         .ptxas_options = std::vector<std::string>(relocatable ? 1 : 0, "--compile-only")});
+  }
+  if (compilation.targets.empty()) {
+    compilation.findings.push_back(
+        {.rule = Rule::not_measurable,
+         .message = "it compiles to LTO IR alone, which has no figures until the device link",
+         .location = {.file = command.path}});
+  }
+  return compilation;
+}
+
+} // namespace ptxres

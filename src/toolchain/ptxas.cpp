@@ -1,0 +1,166 @@
+#include "ptxres/toolchain/ptxas.h"
+
+#include "ptxres/binary/cubin.h"
+#include "ptxres/support/cleanup.h"
+#include "ptxres/support/file.h"
+#include "ptxres/support/format.h"
+#include "ptxres/support/text.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <unordered_map>
+
+namespace ptxres {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool means_unsupported(const Finding& finding) {
+  return contains_any(finding.message,
+                      {"Unsupported .version", "not defined for option 'gpu-name'",
+                       "Unsupported .target", "32-Bit", "32 Bit", "32-bit compilation",
+                       "does not support .target", "cannot be compiled for architecture",
+                       "is higher than default SM version"});
+}
+
+bool means_failure(const Finding& finding) {
+  return contains_any(finding.message,
+                      {"Internal compiler error", "Internal error", "Unknown option",
+                       "for option '", "Memory allocation failure", "could not be opened",
+                       "Could not open", "Could not write", "Dereference Out of Bounds",
+                       "Unknown arch", "Argument expected", "expected a number"});
+}
+
+void add_cubin_figures(Assembly& assembly) {
+  Cubin cubin = read_cubin(ByteView(assembly.cubin.bytes));
+  std::unordered_map<std::string_view, const Measurement*> recorded;
+  for (const MeasuredKernel& kernel : cubin.kernels) {
+    recorded.emplace(kernel.name, &kernel.measurement);
+  }
+  for (MeasuredKernel& kernel : assembly.log.kernels) {
+    if (const auto found = recorded.find(kernel.name); found != recorded.end()) {
+      kernel.measurement.figures.fill_from(found->second->figures);
+      kernel.measurement.banks.insert(found->second->banks.begin(), found->second->banks.end());
+      kernel.measurement.provisional = cubin.relocatable;
+    }
+  }
+}
+
+std::string last_line(std::string_view output) {
+  constexpr std::size_t shown_bytes = 200;
+  output = trim(output);
+  return output.empty() ? ""
+                        : ": " + std::string(output.substr(output.rfind('\n') + 1, shown_bytes));
+}
+
+void judge_failure(const Completion& run, Assembly& assembly) {
+  std::vector<Finding>& findings = assembly.log.findings;
+  const auto is_error = [](const Finding& finding) { return finding.severity == Severity::error; };
+  const auto error_that = [&](bool (*means)(const Finding&)) {
+    return std::ranges::find_if(
+        findings, [&](const Finding& finding) { return is_error(finding) && means(finding); });
+  };
+  if (run.ending != Ending::exited || std::ranges::none_of(findings, is_error)) {
+    assembly.reason = "ptxas " + describe(run) + last_line(run.output);
+  } else if (const auto unsupported = error_that(means_unsupported);
+             unsupported != findings.end()) {
+    assembly.outcome = Outcome::unsupported;
+    assembly.reason = unsupported->message;
+  } else if (const auto failure = error_that(means_failure); failure != findings.end()) {
+    assembly.reason = failure->message;
+  } else {
+    assembly.outcome = Outcome::rejected;
+    if (std::ranges::count_if(findings, is_error) > 1) {
+      std::erase_if(findings, [](const Finding& finding) {
+        return contains(finding.message, "aborted due to errors");
+      });
+    }
+    return;
+  }
+  assembly.log = {};
+}
+
+} // namespace
+
+Assembly read_assembly(const Completion& run, Buffer cubin, const std::string& name) {
+  Assembly assembly{.log = read_log(run.output, ""), .cubin = std::move(cubin)};
+  for (Finding& finding : assembly.log.findings) {
+    finding.location = {name, finding.location.file.empty() ? 0 : finding.location.line};
+  }
+  for (MeasuredKernel& kernel : assembly.log.kernels) {
+    kernel.measurement.source = Source::ptxas;
+  }
+  if (!run.succeeded()) {
+    judge_failure(run, assembly);
+    return assembly;
+  }
+  try {
+    if (!assembly.cubin.bytes.empty()) {
+      add_cubin_figures(assembly);
+    }
+    assembly.outcome = Outcome::assembled;
+  } catch (const Error& error) {
+    assembly = {.reason = std::string("ptxas wrote a damaged cubin: ") + error.what()};
+  }
+  return assembly;
+}
+
+std::string cleaned_for_ptxas(std::string_view text) {
+  std::string cleaned(text);
+  for (char& c : cleaned) {
+    c = c == '\r' || c == '\0' ? ' ' : static_cast<unsigned char>(c) > '~' ? '?' : c;
+  }
+  return cleaned += '\n';
+}
+
+Ptxas::Ptxas(Tool tool, std::chrono::duration<double> time_limit, Cache& cache)
+    : tool_(std::move(tool)), time_limit_(time_limit), cache_(&cache) {
+  std::error_code failure;
+  identity_ = formatted("{} {} {}", fs::canonical(tool_.path, failure).string(),
+                        fs::file_size(tool_.path, failure),
+                        fs::last_write_time(tool_.path, failure).time_since_epoch().count());
+  const std::string key = Cache::key_of({"version 1", identity_});
+  if (const std::optional<Buffer> known = cache_->load(key)) {
+    version_ = known->bytes;
+  } else if (version_ = tool_version(tool_, time_limit_); !version_.empty()) {
+    cache_->store(key, version_);
+  }
+}
+
+Assembly Ptxas::assemble(std::string_view text, const std::string& name, Arch arch,
+                         std::span<const std::string> options) const {
+  // The key cannot cover what a file of options holds.
+  const bool cacheable = std::ranges::none_of(options, [](const std::string& option) {
+    return starts_with_any(option, {"-optf", "--options-file"});
+  });
+  const std::string key =
+      Cache::key_of({"assembly 1", identity_, to_string(arch), join(options, {"\0", 1}), text});
+  // An entry is the log, a NUL and the cubin.
+  if (const std::optional<Buffer> entry = cacheable ? cache_->load(key) : std::nullopt) {
+    const std::string_view log = before(entry->bytes, {"\0", 1});
+    return read_assembly({.output = std::string(log)}, entry->part(after(entry->bytes, {"\0", 1})),
+                         name);
+  }
+
+  const TemporaryPath folder;
+  const std::string input = folder / "input.ptx";
+  const std::string output = folder / "output.cubin";
+  write_file(input, cleaned_for_ptxas(text));
+  Command command{.arguments = {tool_.path, "-v", "-arch", to_string(arch)},
+                  .time_limit = time_limit_};
+  command.arguments.insert(command.arguments.end(), options.begin(), options.end());
+  command.arguments.insert(command.arguments.end(), {input, "-o", output});
+  Completion run = run_command(command);
+  run.output = replace_all(replace_all(run.output, folder.path() + '/', ""), {"\0", 1}, "");
+
+  std::error_code failure;
+  const Buffer cubin =
+      run.succeeded() && fs::exists(output, failure) ? read_file(output) : Buffer();
+  Assembly assembly = read_assembly(run, cubin, name);
+  if (cacheable && assembly.outcome == Outcome::assembled && !cubin.bytes.empty()) {
+    cache_->store(key, (run.output + '\0').append(cubin.bytes));
+  }
+  return assembly;
+}
+
+} // namespace ptxres
