@@ -29,6 +29,7 @@ if(PTXRES_FUZZ)
 endif()
 
 add_subdirectory(src)
+add_subdirectory(src/packaging)
 
 if(PTXRES_TESTS)
   enable_testing()

@@ -30,6 +30,10 @@ target_link_libraries(ptxres_core
 # Only support/format.cpp compiles fmt's engine, so other files must not call its assertion handler.
 target_compile_options(ptxres_core PUBLIC "-DFMT_ASSERT(condition,message)=static_cast<void>(0)")
 set_property(SOURCE cli/arguments.cpp APPEND PROPERTY COMPILE_DEFINITIONS PTXRES_VERSION="${PROJECT_VERSION}")
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT PTXRES_SANITIZE)
+  set_property(SOURCE ptx/scan_wide.cpp APPEND PROPERTY COMPILE_OPTIONS -mavx2)
+  set_property(SOURCE ptx/scan.cpp APPEND PROPERTY COMPILE_DEFINITIONS PTXRES_HAVE_WIDE_SCAN)
+endif()
 if(IBERTY_INCLUDE_DIR AND IBERTY_LIBRARY)
   target_compile_definitions(ptxres_core PUBLIC PTXRES_HAVE_LIBIBERTY)
   target_include_directories(ptxres_core SYSTEM PRIVATE ${IBERTY_INCLUDE_DIR})

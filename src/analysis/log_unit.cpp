@@ -70,7 +70,6 @@ void add_log_findings(std::vector<Finding> findings, const AnalysisOptions& opti
 } // namespace
 
 void analyse_unit(const LogUnit& unit, const UnitContext& context, Analysis& out) {
-  const AnalysisOptions& options = *context.options;
   const std::shared_ptr<InputFile> file =
       unit.pipe ? unit.pipe : std::make_shared<InputFile>(unit.path);
   Log log = read_log(*file, unit.path);
@@ -81,6 +80,11 @@ void analyse_unit(const LogUnit& unit, const UnitContext& context, Analysis& out
                                 : "not PTX, a CUDA binary or a log with ptxas lines; a build "
                                   "prints those with -Xptxas -v");
   }
+  add_log(std::move(log), unit.path, context, out);
+}
+
+void add_log(Log log, const std::string& path, const UnitContext& context, Analysis& out) {
+  const AnalysisOptions& options = *context.options;
   label_archs(log, options);
   mark_unbounded_stacks(log);
   for (auto kernel = log.kernels.begin(); kernel != log.kernels.end();) {
@@ -88,7 +92,7 @@ void analyse_unit(const LogUnit& unit, const UnitContext& context, Analysis& out
       return next.module != kernel->module || next.arch != kernel->arch;
     });
     if (!kernel->arch || selects_arch(options, *kernel->arch)) {
-      ModuleFacts facts{.info = {.path = unit.path, .arch = kernel->arch}};
+      ModuleFacts facts{.info = {.path = path, .arch = kernel->arch}};
       std::move(kernel, end, std::back_inserter(facts.measured.kernels));
       add_module(std::move(facts), context, out);
     }
@@ -100,7 +104,7 @@ void analyse_unit(const LogUnit& unit, const UnitContext& context, Analysis& out
                               .message = formatted("this device function spills {} bytes, and the "
                                                    "log does not say which kernels call it",
                                                    function.spill_store_bytes.value_or(0)),
-                              .location = {.file = unit.path},
+                              .location = {.file = path},
                               .kernel = function.name});
     }
   }

@@ -164,7 +164,7 @@ Location location_in(const Node& node) {
 }
 
 /// A baseline keeps only each slot's kind, name and size.
-Layout layout_in(const Node& node) {
+Layout layout_in(const Node& node, const std::string& owner = {}) {
   Layout layout;
   node.each([&](const Node& slot) {
     layout.push_back(
@@ -176,7 +176,7 @@ Layout layout_in(const Node& node) {
          .align = std::max<std::uint64_t>(slot["align"].number().value_or(1), 1),
          .element_size = slot["element_size"].number().value_or(0),
          .name = slot["name"].text(),
-         .owner = slot["owner"].text(),
+         .owner = slot["owner"] ? slot["owner"].text() : owner,
          .reason = slot["reason"].text(),
          .source = location_in(slot["source"])});
   });
@@ -191,7 +191,7 @@ Ledger ledger_in(const Node& row) {
   return {.figures = figures_in(predicted ? predicted : row["usage"]),
           .estimates = metrics_in(row["estimates"]),
           .shared = layout_in(layout["shared"]),
-          .param = layout_in(layout["param"]),
+          .param = layout_in(layout["param"], row["name"].text()),
           .local = layout_in(layout["local"]),
           .dynamic_arrays = details["dynamic_arrays"].texts(),
           .reorder_saving = details["reorder_saving_bytes"].number().value_or(0),

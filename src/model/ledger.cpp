@@ -14,7 +14,8 @@ std::string term_for(const Slot& slot) {
   constexpr std::size_t name_width = 48;
   const std::string name = elided(label_of(slot), name_width);
   if (slot.element_size > 1 && slot.element_size < slot.size) {
-    return formatted("{} ({} x {} = {})", name, slot.size / slot.element_size, slot.element_size, slot.size);
+    return formatted("{} ({} x {} = {})", name, slot.size / slot.element_size, slot.element_size,
+                     slot.size);
   }
   return formatted("{} ({})", name, slot.size);
 }
@@ -64,7 +65,8 @@ std::string describe_sum(const Layout& layout) {
   }
   for (std::size_t kind = 0; kind < rest.size(); ++kind) {
     if (rest.at(kind) != 0) {
-      terms.push_back(formatted("{} ({})", kind == 0 ? "other variables" : slot_kind_names.at(kind), rest.at(kind)));
+      terms.push_back(formatted("{} ({})", kind == 0 ? "other variables" : slot_kind_names.at(kind),
+                                rest.at(kind)));
     }
   }
   return join(terms, " + ") + (terms.size() > 1 ? formatted(" = {}", size_of(layout)) : "");

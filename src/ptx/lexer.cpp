@@ -9,23 +9,6 @@
 #include <algorithm>
 
 namespace ptxres::ptx {
-namespace {
-
-/// The opcodes whose mere presence matters: calls, barriers and dynamic stack allocation.
-bool affects_accounting(std::string_view instruction) {
-  return instruction.starts_with("bar") || instruction.starts_with("call") ||
-         instruction.starts_with("allo");
-}
-
-} // namespace
-
-std::size_t Lexer::end_of_word(std::size_t at) const {
-  at = skip_word_chunks(text_, at);
-  while (is_word(char_at(at))) {
-    ++at;
-  }
-  return at;
-}
 
 std::size_t Lexer::end_of_line(std::size_t at) const {
   return std::min(text_.find('\n', at), text_.size());
@@ -75,7 +58,7 @@ std::size_t Lexer::end_of_ignored_line(std::size_t at) const {
   return end;
 }
 
-char Lexer::skip_trivia() {
+char Lexer::skip_comments() {
   for (;;) {
     const char c = char_at(at_);
     if (is_space(c)) {
@@ -107,15 +90,15 @@ Token Lexer::next() {
     at_ = end_of_number(start);
   } else if (is_word(c) || (c == '%' && is_word(char_at(start + 1)))) {
     kind = TokenKind::name;
-    at_ = end_of_word(start + 1);
+    at_ = end_of_word(text_, start + 1);
     if (at_ - start > limits::name_bytes) {
       throw source_->error_at(start, formatted("a name of more than {} bytes", limits::name_bytes));
     }
   } else if (c == '.' && is_word(char_at(start + 1))) {
     kind = TokenKind::directive;
-    at_ = end_of_word(start + 1);
+    at_ = end_of_word(text_, start + 1);
     while (char_at(at_) == ':' && char_at(at_ + 1) == ':') {
-      at_ = end_of_word(at_ + 2);
+      at_ = end_of_word(text_, at_ + 2);
     }
   } else if (c == '"') {
     kind = TokenKind::string;
@@ -159,57 +142,23 @@ std::uint64_t Lexer::expect_integer(std::string_view what) {
     return *value;
   }
   const std::string_view digits = token.text.substr(token.text.starts_with("0x") ? 2 : 0);
-  if (token.kind == TokenKind::number && digits.size() > chunk_bytes && !contains(digits, ".")) {
+  constexpr std::size_t digits_in_64_bits = 16;
+  if (token.kind == TokenKind::number && digits.size() > digits_in_64_bits &&
+      !contains(digits, ".")) {
     throw error_at(token, "this number overflows 64 bits");
   }
   throw unexpected(token, what);
 }
 
 void Lexer::skip_plain_instructions() {
-  for (;;) {
-    const char c = skip_trivia();
-    std::size_t opcode = at_;
-    if (c == '@') {
-      const std::size_t guard = opcode + (char_at(opcode + 1) == '!' ? 2 : 1);
-      opcode = end_of_word(guard + 1) + 1;
-      if (!is_space(char_at(opcode - 1))) {
-        return;
-      }
-    } else if (c == '$') {
-      const std::size_t colon = end_of_word(opcode);
-      if (char_at(colon) != ':') {
-        return;
-      }
-      at_ = colon + 1;
-      continue;
-    }
-    if (!is_letter(char_at(opcode)) || affects_accounting(text_.substr(opcode))) {
-      return;
-    }
-    std::size_t end = end_of_plain_instruction(text_, opcode);
-    if (end == 0 && text_.substr(opcode).starts_with("bra")) {
-      // A branch names only its label.
-      constexpr std::size_t longest_gap = 12;
-      const std::size_t label = text_.substr(opcode, longest_gap).find('$');
-      const std::size_t stop =
-          label == std::string_view::npos ? opcode : end_of_word(opcode + label);
-      end = char_at(stop) == ';' && is_space(text_[opcode + label - 1]) &&
-                    !contains(text_.substr(opcode, label), ";")
-                ? stop + 1
-                : 0;
-    }
-    if (end == 0) {
-      return;
-    }
-    at_ = end;
+  if (const char c = skip_trivia(); is_letter(c) || c == '@' || c == '$') {
+    at_ = skip_plain_statements(text_, at_);
   }
 }
 
 void Lexer::skip_block() {
   for (std::size_t depth = 1; depth != 0;) {
-    while (at_ + chunk_bytes <= text_.size() && classify(&text_[at_]).unusual == 0) {
-      at_ += chunk_bytes;
-    }
+    at_ = skip_inert_bytes(text_, at_);
     const char c = skip_trivia();
     if (at_ >= text_.size()) {
       throw unexpected(next(), "'}'");

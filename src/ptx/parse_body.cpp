@@ -16,7 +16,8 @@ constexpr std::size_t body_depth = 2;
 class InstructionReader {
 public:
   InstructionReader(ParseState& state, std::string_view opcode)
-      : state_(&state), opcode_(opcode), awaits_callee_(before(opcode, ".") == "call") {}
+      : state_(&state), opcode_(opcode),
+        awaits_callee_(opcode == "call" || opcode.starts_with("call.")) {}
 
   void read() {
     Lexer& lexer = state_->lexer;
@@ -29,8 +30,8 @@ public:
       } else if (token.kind == TokenKind::punctuation) {
         read_punctuation(token);
       } else if (token.kind == TokenKind::end ||
-                 (starts_declaration(token.text) && previous_.kind != TokenKind::end &&
-                  previous_.kind != TokenKind::directive)) {
+                 (previous_.kind != TokenKind::end && previous_.kind != TokenKind::directive &&
+                  starts_declaration(token.text))) {
         throw lexer.unexpected(token, "';'");
       }
     }
@@ -59,13 +60,13 @@ private:
   }
 
   void read_number(const Token& token) {
-    const std::optional<std::uint64_t> magnitude = integer_value(token.text);
-    if (position_ == barrier_position()) {
-      barrier_id_ = magnitude;
+    if (opcode_.starts_with("bar") && position_ == barrier_position()) {
+      barrier_id_ = integer_value(token.text);
     }
     if (state_->detail != Detail::instructions) {
       return;
     }
+    const std::optional<std::uint64_t> magnitude = integer_value(token.text);
     const std::uint64_t value =
         previous_.is('-') ? 0 - magnitude.value_or(0) : magnitude.value_or(0);
     if (term_ == none) {
@@ -81,7 +82,7 @@ private:
     const bool is_callee = awaits_callee_ && depth_ == 0;
     awaits_callee_ &= !is_callee;
     const bool needs_lookup = state_->detail == Detail::instructions ||
-                              state_->has_percent_symbols || !token.text.starts_with('%');
+                              state_->has_hidden_symbols || !token.text.starts_with('%');
     const std::optional<Scopes::Found> found =
         needs_lookup ? resolve(*state_, token) : std::nullopt;
     Operand operand{.text = token.text};
@@ -131,15 +132,12 @@ private:
   }
 
   /// `bar.red` puts its result before the barrier's id.
-  [[nodiscard]] std::uint32_t barrier_position() const {
-    return opcode_.starts_with("bar") && contains(opcode_, ".red") ? 1 : 0;
-  }
+  [[nodiscard]] std::uint32_t barrier_position() const { return contains(opcode_, ".red") ? 1 : 0; }
 
   void note_opcode() {
     Function& function = state_->current();
-    const std::string_view mnemonic = before(opcode_, ".");
-    function.uses_alloca |= mnemonic == "alloca";
-    if ((mnemonic != "bar" && mnemonic != "barrier") || contains(opcode_, ".warp")) {
+    function.uses_alloca |= opcode_.starts_with("alloca.");
+    if (!starts_with_any(opcode_, {"bar.", "barrier."}) || contains(opcode_, ".warp")) {
       return;
     }
     if (contains(opcode_, ".cluster")) {
@@ -189,20 +187,27 @@ private:
   std::optional<std::uint64_t> barrier_id_;
 };
 
+/// The end of the modifiers that touch an opcode.
+std::uint32_t end_of_opcode(std::string_view text, std::size_t at) {
+  while (at < text.size() && (text[at] == '.' || text[at] == ':' || is_word(text[at]))) {
+    ++at;
+  }
+  return static_cast<std::uint32_t>(at);
+}
+
 /// Reads what starts with a name: a label or an instruction.
 void parse_named_statement(ParseState& state, const Token& name, bool guarded) {
   Lexer& lexer = state.lexer;
   const bool keeps_code = state.detail == Detail::instructions;
-  if (lexer.accept(":")) {
+  const bool has_modifier = lexer.text().substr(lexer.offset()).starts_with('.');
+  if (!has_modifier && lexer.accept(":")) {
     if (keeps_code) {
       state.labels.insert(name.text);
     }
     return;
   }
   const std::uint32_t start = lexer.offset_of(name);
-  while (lexer.text().substr(lexer.offset()).starts_with('.')) {
-    lexer.next();
-  }
+  lexer.seek(end_of_opcode(lexer.text(), lexer.offset()));
   const std::string_view opcode = lexer.text().substr(start, lexer.offset() - start);
   Code& code = state.current().code;
   const auto first = static_cast<std::uint32_t>(code.operands.size());
@@ -257,7 +262,7 @@ void parse_body(ParseState& state) {
   std::vector<std::size_t> blocks{0}; // Where each open block's variables start.
   state.scopes.open();
   while (!blocks.empty()) {
-    if (state.detail == Detail::declarations && !state.has_percent_symbols) {
+    if (state.detail == Detail::declarations && !state.has_hidden_symbols) {
       lexer.skip_plain_instructions();
     }
     const Token token = lexer.next();

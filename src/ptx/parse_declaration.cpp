@@ -1,5 +1,6 @@
 #include "ptxres/ptx/access.h"
 #include "ptxres/ptx/parse_state.h"
+#include "ptxres/ptx/scan.h"
 #include "ptxres/support/format.h"
 #include "ptxres/support/text.h"
 
@@ -87,7 +88,8 @@ void parse_specifier(Lexer& lexer, Specifiers& seen) {
   }
 }
 
-Variable parse_specifiers(Lexer& lexer) {
+Variable parse_specifiers(ParseState& state) {
+  Lexer& lexer = state.lexer;
   Specifiers seen;
   while (lexer.skip_trivia() == '.') {
     parse_specifier(lexer, seen);
@@ -95,6 +97,8 @@ Variable parse_specifiers(Lexer& lexer) {
   if (!seen.space || (!seen.scalar_size && !seen.opaque)) {
     throw lexer.unexpected(lexer.peek(), seen.space ? "a type" : "a state space");
   }
+  // A vector variable can be named with a selector, `v.x`, which looks like an opcode.
+  state.has_hidden_symbols |= seen.lanes != 1 && seen.space != Space::reg;
   Variable pattern{.space = seen.opaque.value_or(*seen.space)};
   if (pattern.space >= Space::texture) {
     pattern.element_size = 0;
@@ -245,7 +249,7 @@ void parse_declarator(ParseState& state, Variable variable, Context context) {
     declare_registers(state, variable, count);
     return;
   }
-  state.has_percent_symbols |= name.text.starts_with('%');
+  state.has_hidden_symbols |= is_hidden_from_scan(name.text);
   if (count) {
     declare_range(state, variable, *count);
   } else if (!merges_with_earlier(state, variable)) {
@@ -276,7 +280,7 @@ bool starts_declaration(std::string_view directive) {
 }
 
 void parse_declaration(ParseState& state, Linkage linkage, Context context) {
-  Variable pattern = parse_specifiers(state.lexer);
+  Variable pattern = parse_specifiers(state);
   pattern.linkage = linkage;
   pattern.owner = state.function;
   parse_declarator(state, pattern, context);

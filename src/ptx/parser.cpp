@@ -1,6 +1,7 @@
 #include "ptxres/ptx/parser.h"
 
 #include "ptxres/ptx/parse_state.h"
+#include "ptxres/ptx/scan.h"
 #include "ptxres/support/format.h"
 #include "ptxres/support/limits.h"
 #include "ptxres/support/text.h"
@@ -60,7 +61,8 @@ std::vector<std::uint64_t> parse_numbers(Lexer& lexer) {
 
 bool starts_module_statement(const Token& token) {
   return starts_declaration(token.text) ||
-         is_one_of(token.text, {".entry", ".func", ".visible", ".extern", ".weak", ".common", ".section", ".alias"});
+         is_one_of(token.text, {".entry", ".func", ".visible", ".extern", ".weak", ".common",
+                                ".section", ".alias"});
 }
 
 void parse_function_directive(ParseState& state) {
@@ -114,7 +116,7 @@ FunctionId declare_function(ParseState& state, const Token& name) {
   const auto id = static_cast<FunctionId>(state.module.functions.size());
   state.module.functions.push_back({.name = name.text});
   state.scopes.declare(name.text, {SymbolKind::function, id});
-  state.has_percent_symbols |= name.text.starts_with('%');
+  state.has_hidden_symbols |= is_hidden_from_scan(name.text);
   return id;
 }
 

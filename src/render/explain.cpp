@@ -129,7 +129,8 @@ private:
     std::vector<std::string> unreferenced;
     for (const Slot& slot : layout) {
       const bool is_variable = slot.kind == SlotKind::variable;
-      const std::string name = is_variable && slot.owner.empty() ? plain_name(demangle(slot.name)) : label_of(slot);
+      const std::string name =
+          is_variable && slot.owner.empty() ? plain_name(demangle(slot.name)) : label_of(slot);
       table.rows.push_back(
           {{elided(name, name_width), is_variable ? Ink::plain : Ink::dim},
            {figure_text(slot.offset)},

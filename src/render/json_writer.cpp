@@ -39,8 +39,25 @@ void JsonWriter::text(std::string_view value) {
   *out_ << '"';
   const char markup = escape_markup_ ? '<' : '"';
   while (!value.empty()) {
-    const auto* const special = std::ranges::find_if(
-        value, [&](char c) { return c < ' ' || c > '~' || c == '"' || c == '\\' || c == markup; });
+    const auto is_special = [&](char c) {
+      return c < ' ' || c > '~' || c == '"' || c == '\\' || c == markup;
+    };
+    // Whole runs are tested without a branch, which lets the compiler use vectors.
+    constexpr std::ptrdiff_t run = 16;
+    const auto* special = value.begin();
+    for (; value.end() - special >= run; special += run) {
+      unsigned char found = 0;
+      for (std::ptrdiff_t i = 0; i < run; ++i) {
+        const char c = special[i];
+        found |= static_cast<unsigned char>(
+            static_cast<int>(c < ' ') | static_cast<int>(c > '~') | static_cast<int>(c == '"') |
+            static_cast<int>(c == '\\') | static_cast<int>(c == markup));
+      }
+      if (found != 0) {
+        break;
+      }
+    }
+    special = std::find_if(special, value.end(), is_special);
     *out_ << std::string_view(value.begin(), special);
     value = {special, value.end()};
     if (value.empty()) {

@@ -12,7 +12,8 @@ void write_location(JsonWriter& json, const Location& location) {
   });
 }
 
-void write_layout(JsonWriter& json, const Layout& layout) {
+/// Parameters go without `owner`, which is always their kernel.
+void write_layout(JsonWriter& json, const Layout& layout, bool with_owner = true) {
   json.objects(layout, [&](const Slot& slot) {
     const bool is_variable = slot.kind == SlotKind::variable;
     json.key("kind").text(slot_kind_names.at(static_cast<std::size_t>(slot.kind)));
@@ -25,8 +26,10 @@ void write_layout(JsonWriter& json, const Layout& layout) {
       json.key("align").number(slot.align);
       json.key("line").number(slot.line);
       json.key("element_size").number(slot.element_size);
-      json.key("owner").text_or_null(slot.owner);
       json.key("referenced").flag(slot.referenced);
+    }
+    if (is_variable && with_owner) {
+      json.key("owner").text_or_null(slot.owner);
     }
     if (!slot.reason.empty()) {
       json.key("reason").text(slot.reason);
@@ -100,7 +103,7 @@ void write_halves(JsonWriter& json, const Kernel& kernel) {
   });
   json.key("layout").object([&] {
     write_layout(json.key("shared"), ledger.shared);
-    write_layout(json.key("param"), ledger.param);
+    write_layout(json.key("param"), ledger.param, false);
     write_layout(json.key("local"), ledger.local);
   });
 }

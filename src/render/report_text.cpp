@@ -238,7 +238,8 @@ void write_legend(Output& out, const Terminal& terminal, const Report& report) {
   Output wrapped;
   write_wrapped(wrapped, terminal.width, 0, 0, legend);
   out << '\n';
-  for (const std::string_view line : split(wrapped.text(), '\n')) {
+  const std::string lines = wrapped.text();
+  for (const std::string_view line : split(lines, '\n')) {
     out << painted(terminal, Ink::dim, line) << '\n';
   }
 }

@@ -8,24 +8,8 @@
 
 namespace ptxres {
 
-bool is_one_of(std::string_view word, std::initializer_list<std::string_view> choices) {
-  return std::ranges::find(choices, word) != choices.end();
-}
-
 bool contains_any(std::string_view text, std::initializer_list<std::string_view> parts) {
   return std::ranges::any_of(parts, [&](std::string_view part) { return contains(text, part); });
-}
-
-bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> prefixes) {
-  return std::ranges::any_of(prefixes, [&](std::string_view p) { return text.starts_with(p); });
-}
-
-bool consume(std::string_view& text, std::string_view prefix) {
-  if (!text.starts_with(prefix)) {
-    return false;
-  }
-  text.remove_prefix(prefix.size());
-  return true;
 }
 
 std::optional<std::uint64_t> consume_number(std::string_view& text) {
@@ -36,15 +20,6 @@ std::optional<std::uint64_t> consume_number(std::string_view& text) {
     text.remove_prefix(digits);
   }
   return number;
-}
-
-std::string_view after(std::string_view text, std::string_view marker) {
-  const std::size_t at = text.find(marker);
-  return at == std::string_view::npos ? std::string_view() : text.substr(at + marker.size());
-}
-
-std::string_view before(std::string_view text, std::string_view marker) {
-  return text.substr(0, text.find(marker));
 }
 
 std::string_view trim(std::string_view text) {

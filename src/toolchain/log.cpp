@@ -59,8 +59,10 @@ public:
         streams_[message.stream + (from_linker ? "/link/" + std::string(target.substr(0, 8)) : "")];
     std::string_view text = message.text;
     // A paste often loses the project prefix of its first line.
-    if (const auto bare = streams_.find(""); streams_.size() == 2 && bare != streams_.end() && stream.entries.empty() &&
-        !from_linker && bare->second.entries.size() == 1 && !bare->second.entries.front().has_figures && !text.starts_with("Compiling")) {
+    if (const auto bare = streams_.find("");
+        streams_.size() == 2 && bare != streams_.end() && stream.entries.empty() && !from_linker &&
+        bare->second.entries.size() == 1 && !bare->second.entries.front().has_figures &&
+        !text.starts_with("Compiling")) {
       std::swap(stream, bare->second);
     }
     if (message.level == Level::frame) {

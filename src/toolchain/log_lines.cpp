@@ -282,6 +282,9 @@ void LogScanner::scan_line(std::string_view raw) {
     }
   }
   release(stream);
+  if (start && !stream.empty()) {
+    release(""); // It may be this project's first line, pasted without its prefix.
+  }
   if (start) {
     held_[stream] = {std::string(start->substr(0, longest_message)), line_ + 1};
   }

@@ -45,6 +45,9 @@ void analyse_unit(const LogUnit& unit, const UnitContext& context, Analysis& out
 void analyse_unit(const SavedReportUnit& unit, const UnitContext& context, Analysis& out);
 void analyse_unit(const Finding& unit, const UnitContext& context, Analysis& out);
 
+/// Adds the rows of a log that has been read.
+void add_log(Log log, const std::string& path, const UnitContext& context, Analysis& out);
+
 bool selects_arch(const AnalysisOptions& options, Arch arch);
 bool selects_kernel(const AnalysisOptions& options, std::string_view name,
                     std::string_view demangled);

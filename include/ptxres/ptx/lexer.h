@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ptxres/support/source_text.h"
+#include "ptxres/support/text.h"
 
 #include <cstdint>
 #include <optional>
@@ -48,8 +49,16 @@ public:
 
   /// Steps over white space, comments and line markers, and returns the character after them, or
   /// NUL at the end.
-  char skip_trivia();
-  /// Steps over instructions that name no symbol and have no effect on accounting, and over labels.
+  char skip_trivia() {
+    std::size_t at = at_;
+    while (is_space(char_at(at))) {
+      ++at;
+    }
+    at_ = at;
+    const char c = char_at(at);
+    return c == '/' || c == '#' || c == '@' ? skip_comments() : c;
+  }
+  /// Steps over the statements that `skip_plain_statements` does.
   void skip_plain_instructions();
   /// Steps past the `}` that matches a `{` just taken, without making tokens.
   void skip_block();
@@ -66,7 +75,7 @@ public:
 
 private:
   [[nodiscard]] char char_at(std::size_t at) const { return at < text_.size() ? text_[at] : '\0'; }
-  [[nodiscard]] std::size_t end_of_word(std::size_t at) const;
+  char skip_comments();
   [[nodiscard]] std::size_t end_of_line(std::size_t at) const;
   [[nodiscard]] std::size_t end_of_number(std::size_t at) const;
   [[nodiscard]] std::size_t end_of_string(std::size_t at) const;

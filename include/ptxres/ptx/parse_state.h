@@ -29,8 +29,8 @@ struct ParseState {
   /// The function being read, or `none`.
   FunctionId function = none;
   std::uint32_t loc = none;
-  /// Whether a name that starts with `%` can be anything but a register.
-  bool has_percent_symbols = false;
+  /// Whether some symbol could be mentioned without the fast scan seeing it.
+  bool has_hidden_symbols = false;
   /// For each variable, the last function that named it.
   std::vector<FunctionId> last_named_by;
   /// The variables of the open blocks, innermost last.

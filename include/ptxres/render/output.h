@@ -2,6 +2,7 @@
 
 #include "ptxres/support/format.h"
 
+#include <algorithm>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -14,19 +15,16 @@ public:
   /// Without a sink, everything stays in `text`.
   explicit Output(std::function<void(std::string_view)> sink = {}) : sink_(std::move(sink)) {}
 
-  Output& operator<<(std::string_view piece) {
-    constexpr std::size_t piece_bytes = 65536;
-    text_ += piece;
-    if (text_.size() >= piece_bytes) {
-      flush();
+  [[gnu::always_inline]] Output& operator<<(std::string_view piece) {
+    if (piece.size() > buffer_.size() - used_) {
+      make_room(piece.size());
     }
+    std::char_traits<char>::copy(buffer_.data() + used_, piece.data(), piece.size());
+    used_ += piece.size();
     return *this;
   }
 
-  Output& operator<<(char c) {
-    text_ += c;
-    return *this;
-  }
+  Output& operator<<(char c) { return *this << std::string_view(&c, 1); }
 
   template <typename... Arguments>
   void line(fmt::format_string<const Arguments&...> pattern, const Arguments&... arguments) {
@@ -35,16 +33,23 @@ public:
 
   void flush() {
     if (sink_) {
-      sink_(text_);
-      text_.clear();
+      sink_({buffer_.data(), used_});
+      used_ = 0;
     }
   }
 
-  [[nodiscard]] const std::string& text() const { return text_; }
+  [[nodiscard]] std::string text() const { return buffer_.substr(0, used_); }
 
 private:
+  [[gnu::noinline]] void make_room(std::size_t bytes) {
+    constexpr std::size_t piece_bytes = 32768;
+    flush();
+    buffer_.resize(std::max(used_ + bytes, sink_ ? piece_bytes : 2 * buffer_.size()));
+  }
+
   std::function<void(std::string_view)> sink_;
-  std::string text_;
+  std::string buffer_;
+  std::size_t used_ = 0;
 };
 
 } // namespace ptxres

@@ -4,6 +4,7 @@
 #include "ptxres/support/error.h"
 
 #include <cstdint>
+#include <future>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -35,6 +36,8 @@ private:
   Buffer buffer_;
   /// The line ends before each block of the text, as far as any question has reached.
   mutable std::vector<std::uint32_t> lines_before_block_{0};
+  /// For a large text, all of those, counted on another thread while this one parses.
+  mutable std::future<std::vector<std::uint32_t>> counting_;
 };
 
 } // namespace ptxres

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
@@ -19,18 +20,37 @@ constexpr bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
-bool is_one_of(std::string_view word, std::initializer_list<std::string_view> choices);
+constexpr bool is_one_of(std::string_view word, std::initializer_list<std::string_view> choices) {
+  return std::ranges::find(choices, word) != choices.end();
+}
+
 bool contains_any(std::string_view text, std::initializer_list<std::string_view> parts);
-bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> prefixes);
+constexpr bool starts_with_any(std::string_view text,
+                               std::initializer_list<std::string_view> prefixes) {
+  return std::ranges::any_of(prefixes, [&](std::string_view p) { return text.starts_with(p); });
+}
 
 /// Removes `prefix` from the front of `text`, if it is there.
-bool consume(std::string_view& text, std::string_view prefix);
+constexpr bool consume(std::string_view& text, std::string_view prefix) {
+  if (!text.starts_with(prefix)) {
+    return false;
+  }
+  text.remove_prefix(prefix.size());
+  return true;
+}
+
 /// Removes and returns a leading decimal number, if there is one that fits.
 std::optional<std::uint64_t> consume_number(std::string_view& text);
 /// The text after the first `marker`; empty if there is none.
-std::string_view after(std::string_view text, std::string_view marker);
+constexpr std::string_view after(std::string_view text, std::string_view marker) {
+  const std::size_t at = text.find(marker);
+  return at == std::string_view::npos ? std::string_view() : text.substr(at + marker.size());
+}
+
 /// The text before the first `marker`; all of it if there is none.
-std::string_view before(std::string_view text, std::string_view marker);
+constexpr std::string_view before(std::string_view text, std::string_view marker) {
+  return text.substr(0, text.find(marker));
+}
 
 std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);

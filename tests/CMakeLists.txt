@@ -1,0 +1,38 @@
+find_package(GTest REQUIRED)
+find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
+
+add_library(ptxres_fuzz_targets STATIC fuzz/targets.cpp)
+target_link_libraries(ptxres_fuzz_targets PUBLIC ptxres_core)
+foreach(target ptx log binary report budget)
+  # Without libFuzzer the entry point is still compiled, so that it is kept in order and linted.
+  add_library(fuzz_entry_${target} OBJECT fuzz/entry.cpp)
+  target_compile_definitions(fuzz_entry_${target} PRIVATE PTXRES_FUZZ_TARGET=${target})
+  if(PTXRES_FUZZ)
+    add_executable(fuzz_${target})
+    target_link_libraries(fuzz_${target} PRIVATE fuzz_entry_${target} ptxres_fuzz_targets)
+    target_link_options(fuzz_${target} PRIVATE -fsanitize=fuzzer)
+  endif()
+endforeach()
+
+file(GLOB unit_tests CONFIGURE_DEPENDS */*_test.cpp)
+if(unit_tests)
+add_executable(unit_tests ${unit_tests})
+target_include_directories(unit_tests PRIVATE .)
+target_compile_definitions(unit_tests PRIVATE PTXRES_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(unit_tests PRIVATE ptxres_fuzz_targets GTest::gtest_main)
+include(GoogleTest)
+gtest_discover_tests(unit_tests DISCOVERY_TIMEOUT 60)
+endif()
+
+# These run the real program. Each file is one test, which exits 77 if any of its cases was skipped.
+file(GLOB program_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.py)
+if(PTXRES_SANITIZE)
+  # Packages are made from the optimised build.
+  list(FILTER program_tests EXCLUDE REGEX "^packaging/")
+endif()
+foreach(script IN LISTS program_tests)
+  add_test(NAME ${script} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${script})
+  set_tests_properties(${script} PROPERTIES
+    SKIP_RETURN_CODE 77 TIMEOUT 1800
+    ENVIRONMENT "PTXRES=$<TARGET_FILE:ptxres>;PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}")
+endforeach()

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+
+/// What the fuzzers drive. Each takes any bytes through a reader and on through the renderers, and
+/// may end only by returning. The tests replay the inputs that once broke one.
+namespace ptxres::fuzz {
+
+void ptx(std::string_view bytes);
+void log(std::string_view bytes);
+void binary(std::string_view bytes);
+void report(std::string_view bytes);
+void budget(std::string_view bytes);
+
+struct Target {
+  std::string_view name;
+  void (*run)(std::string_view);
+};
+
+inline constexpr std::array<Target, 5> targets{
+    {{"ptx", ptx}, {"log", log}, {"binary", binary}, {"report", report}, {"budget", budget}}};
+
+} // namespace ptxres::fuzz
