@@ -48,6 +48,8 @@ target_compile_options(ptxres_core PRIVATE
   -Wno-missing-field-initializers
   # GCC gives false alarms for std::string and std::optional under these.
   $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized>
+  # Clang 19 reports libstdc++ 12's own use of a deprecated function, in std::stable_sort.
+  $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>
   $<$<BOOL:${PTXRES_WERROR}>:-Werror>)
 
 # Each of these files becomes a string constant, in a header named after it.

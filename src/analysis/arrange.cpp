@@ -71,6 +71,7 @@ void arrange(Report& report, const Arrangement& arrangement) {
     });
   }
   rows.resize(std::min(rows.size(), arrangement.top.value_or(rows.size())));
+  report.omitted_rows += report.kernels.size() - rows.size();
   keep_rows(report, rows);
 }
 

@@ -118,9 +118,11 @@ void add_callees_and_bounds(Kernel& kernel, const Measurement& measured) {
     largest_frame = std::max(largest_frame, callee.frame_bytes.value_or(0));
   }
   // Old releases print no cumulative size, and new ones leave a recursive callee out of it.
-  if (measured.figures[Metric::stack_bytes] <
-          saturating_add(measured.figures[Metric::frame_bytes].value_or(0), largest_frame) &&
-      measured.figures[Metric::stack_bytes]) {
+  // A cubin can give a callee the frame that it shares with its kernel.
+  const std::uint64_t own_frame =
+      measured.source == Source::cubin ? 0 : measured.figures[Metric::frame_bytes].value_or(0);
+  if (const std::optional<std::uint64_t> stack = measured.figures[Metric::stack_bytes];
+      stack && *stack < saturating_add(own_frame, largest_frame)) {
     kernel.lower_bounds.add(Metric::stack_bytes);
   }
   if (measured.callee_spills_unknown || measured.provisional) {
@@ -137,6 +139,23 @@ void add_callees_and_bounds(Kernel& kernel, const Measurement& measured) {
 }
 
 std::string link_key(const Kernel& kernel) { return arch_label(kernel.arch) + kernel.name; }
+
+/// A link only ever adds, so a kernel with less of something is another one of the same name.
+bool could_be_linked_from(const Kernel& linked, const Kernel& kernel) {
+  const auto shrank = [&](Metric metric) {
+    return linked.usage[metric] && linked.usage[metric] < kernel.usage[metric];
+  };
+  const bool params_differ = linked.usage[Metric::param_bytes] &&
+                             kernel.usage[Metric::param_bytes] &&
+                             linked.usage[Metric::param_bytes] != kernel.usage[Metric::param_bytes];
+  // Before the link, ptxas can add one variable's alignment to the shared figure.
+  constexpr std::uint64_t alignment_slack = 1024;
+  const bool shared_shrank =
+      shrank(Metric::shared_bytes) && kernel.usage[Metric::shared_bytes].value_or(0) -
+                                              linked.usage[Metric::shared_bytes].value_or(0) >
+                                          alignment_slack;
+  return !params_differ && !shared_shrank && !shrank(Metric::registers);
+}
 
 /// nvlink reports no spills and no frame, and linking does not change the kernel's own.
 void inherit_spills(Kernel& linked, const Measurement& before_link) {
@@ -268,7 +287,8 @@ void replace_provisional(Report& report) {
     auto [first, last] = linked.equal_range(
         is_provisional(kernel) || is_from(kernel, Source::log) ? link_key(kernel) : "");
     for (; first != last; ++first) {
-      if (kernel.measured && (is_provisional(kernel) || is_from(*first->second, Source::nvlink))) {
+      if (kernel.measured && could_be_linked_from(*first->second, kernel) &&
+          (is_provisional(kernel) || is_from(*first->second, Source::nvlink))) {
         inherit_spills(*first->second, *kernel.measured);
         replaced[row] = true;
       }

@@ -45,7 +45,7 @@ void measure_from_log(ModuleFacts& facts, Arch arch, const UnitContext& context)
       facts.measured.kernels.push_back(std::move(matches.front()));
     } else if (entry.is_entry && entry.is_defined()) {
       facts.measured.findings.push_back(
-          {.rule = Rule::unattributed,
+          {.rule = context.options->tools.require_ptxas ? Rule::unknown_figure : Rule::unattributed,
            .message =
                formatted("the log has {} for it on {}",
                          matches.empty() ? "no figures" : "several different sets of figures",
@@ -55,21 +55,32 @@ void measure_from_log(ModuleFacts& facts, Arch arch, const UnitContext& context)
   }
 }
 
-/// Uses the cubin beside the PTX if it is for the architecture wanted.
-bool measure_from_cubin(ModuleFacts& facts, const PtxUnit& unit, Analysis& out) {
+/// Adds the PTX together with the cubin beside it, if that is for the architecture wanted and was
+/// made from it. A stale or unrelated cubin gets rows of its own instead.
+bool add_with_cubin(ModuleFacts facts, const PtxUnit& unit, const UnitContext& context,
+                    Analysis& out) {
+  ModuleFacts alone{.info = {.path = unit.cubin_path}};
   try {
-    const Buffer cubin = read_file(unit.cubin_path);
-    if (unit.arch && !selects(*unit.arch, read_cubin(ByteView(cubin.bytes)).arch)) {
-      return false;
-    }
-    take_cubin(facts, cubin);
-    std::ranges::move(split_command(facts.info.toolchain.options),
-                      std::back_inserter(facts.ptxas_options));
-    return true;
+    take_cubin(alone, read_file(unit.cubin_path));
   } catch (const Error& error) {
     out.report.findings.push_back(finding_of(error, unit.cubin_path));
     return false;
   }
+  if (unit.arch && !selects(*unit.arch, alone.info.arch.value_or(Arch{}))) {
+    return false;
+  }
+  take_cubin(facts, alone.cubin);
+  std::ranges::move(split_command(facts.info.toolchain.options),
+                    std::back_inserter(facts.ptxas_options));
+  Analysis trial;
+  add_module(facts, context, trial);
+  const bool agree =
+      std::ranges::all_of(
+          trial.report.kernels,
+          [](const Kernel& kernel) { return kernel.predicted && kernel.measured; }) &&
+      std::ranges::count(trial.report.findings, Rule::prediction_mismatch, &Finding::rule) == 0;
+  add_module(std::move(agree ? facts : alone), context, out);
+  return agree;
 }
 
 /// Targets from sm_30 on share a memory model with newer ones, so they can move up to one that the
@@ -128,19 +139,20 @@ void analyse_unit(const PtxUnit& unit, const UnitContext& context, Analysis& out
     }
     return;
   }
-  if (unit.cubin_path.empty() || !measure_from_cubin(facts, unit, out)) {
-    const Arch arch = facts.info.arch ? *facts.info.arch : assemblable_arch(facts, context, out);
-    facts.info.arch = arch;
-    if (can_assemble(target, arch)) {
-      measure_with_ptxas(facts, context, out);
-    } else {
-      out.report.findings.push_back(
-          {.rule = context.options->tools.require_ptxas ? Rule::tool_failed : Rule::target_mismatch,
-           .message = formatted(
-               "PTX for {} cannot be assembled for {}, so those figures are predicted only",
-               to_string(target), to_string(arch)),
-           .location = {.file = unit.file.path}});
-    }
+  if (!unit.cubin_path.empty() && add_with_cubin(facts, unit, context, out)) {
+    return;
+  }
+  const Arch arch = facts.info.arch ? *facts.info.arch : assemblable_arch(facts, context, out);
+  facts.info.arch = arch;
+  if (can_assemble(target, arch)) {
+    measure_with_ptxas(facts, context, out);
+  } else {
+    out.report.findings.push_back(
+        {.rule = context.options->tools.require_ptxas ? Rule::tool_failed : Rule::target_mismatch,
+         .message =
+             formatted("PTX for {} cannot be assembled for {}, so those figures are predicted only",
+                       to_string(target), to_string(arch)),
+         .location = {.file = unit.file.path}});
   }
   add_module(std::move(facts), context, out);
 }

@@ -4,6 +4,7 @@
 #include "ptxres/analysis/units.h"
 #include "ptxres/support/format.h"
 #include "ptxres/support/parallel.h"
+#include "ptxres/support/text.h"
 #include "ptxres/toolchain/command_line.h"
 
 #include <algorithm>
@@ -146,6 +147,12 @@ std::vector<Tuning> tune(Analysis& analysis, const ToolOptions& tools) {
   }
   for (Tuning& tuning : tunings) {
     tuning.advice = advice_for(tuning);
+    if (const Kernel& kernel = report.kernels[tuning.row];
+        !tuning.advice && tuning.trials.front().blocks_per_sm == 0 && kernel.launch) {
+      report.findings.push_back(
+          finding_at(report, tuning.row, Rule::launch,
+                     "no register cap lets it launch: " + join(kernel.launch->obstacles, "; ")));
+    }
   }
   if (tunings.empty() && exit_code_of(report.findings) != ExitCode::unanswered) {
     report.findings.push_back({.rule = Rule::tool_failed,

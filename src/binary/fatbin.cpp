@@ -11,7 +11,6 @@ namespace ptxres {
 namespace {
 
 constexpr std::string_view archive_magic = "!<arch>\n";
-constexpr std::string_view thin_archive_magic = "!<thin>\n";
 constexpr std::uint64_t container_header_bytes = 16;
 constexpr std::uint64_t least_entry_header_bytes = 48;
 
@@ -33,6 +32,9 @@ std::optional<Image> read_image(ByteView header, ByteView payload) {
     image.kind = ImageKind::lto;
     return image;
   default:
+    if (!std::has_single_bit(header.u16(0))) {
+      throw Error(formatted("the fatbin entry at offset {} is of no known kind", header.origin()));
+    }
     return std::nullopt;
   }
   if (flag(0x2000) || flag(0x8000)) {

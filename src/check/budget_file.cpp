@@ -129,9 +129,16 @@ private:
                                            "min_occupancy", "block", "dynamic_smem",
                                            "deny",          "allow", "reason"};
         std::ranges::transform(metric_table, std::back_inserter(keys), &MetricInfo::name);
+        // An option's name, such as max_regs, is a likely slip.
+        const std::string word = replace_all(
+            replace_all(replace_all(key.str(), "max_", ""), "regs", "registers"), "smem", "shared");
         throw fault(key.source(),
-                    formatted("unknown key '{}'{}", key.str(), suggestion(key.str(), keys)));
+                    formatted("unknown key '{}'{}", key.str(), suggestion(word, keys)));
       }
+    }
+    if (rule.limits == Figures() && !rule.min_occupancy && !rule.block &&
+        !rule.dynamic_shared_bytes && rule.treatments.empty()) {
+      throw fault(table.source(), "this rule sets nothing");
     }
     return rule;
   }

@@ -20,6 +20,9 @@ std::string why_unknown(const Kernel& kernel, Metric metric) {
   if (metric == Metric::dynamic_shared_bytes) {
     return "it is given at launch; pass --dynamic-smem";
   }
+  if (kernel.name.empty()) {
+    return "pass --regs";
+  }
   if (!kernel.measured) {
     return "only ptxas knows it, and ptxas did not measure this kernel";
   }
@@ -35,7 +38,11 @@ std::string origin_of(const BudgetRule& rule) {
                    rule.reason);
 }
 
-void check_metric(Report& report, std::size_t row, Metric metric, const BudgetRule& rule) {
+/// Every kernel of a module has the same constants and globals, so each layout is described once.
+using Sums = std::map<const Layout*, std::string>;
+
+void check_metric(Report& report, std::size_t row, Metric metric, const BudgetRule& rule,
+                  Sums& sums) {
   const Kernel& kernel = report.kernels[row];
   const std::string_view name = info_of(metric).name;
   const std::uint64_t limit = rule.limits[metric].value_or(0);
@@ -52,7 +59,9 @@ void check_metric(Report& report, std::size_t row, Metric metric, const BudgetRu
   } else if (is_estimated(kernel, metric)) {
     finding = finding_at(
         report, row, Rule::unknown_figure,
-        formatted("cannot check the budget on {}: without ptxas it is only an estimate", name));
+        formatted(
+            "cannot check the budget on {}: ptxas did not measure it, so it is only an estimate",
+            name));
   } else if (*value > limit) {
     finding = finding_at(report, row, Rule::budget,
                          formatted("{} is {}{}, over the budget of {}{} by {}", name,
@@ -60,9 +69,10 @@ void check_metric(Report& report, std::size_t row, Metric metric, const BudgetRu
                                    limit, origin_of(rule), *value - limit));
     if (const Layout* const layout = layout_behind(report, kernel, metric);
         layout != nullptr && !layout->empty()) {
+      std::string& sum = sums[layout];
+      sum = sum.empty() ? describe_sum(*layout) : sum;
       finding->message +=
-          (info_of(metric).gated_as == Metric::stack_bytes ? "; its locals are " : ": ") +
-          describe_sum(*layout);
+          (info_of(metric).gated_as == Metric::stack_bytes ? "; its locals are " : ": ") + sum;
     }
     if (metric == Metric::total_shared_bytes && kernel.usage[Metric::dynamic_shared_bytes] > 0) {
       finding->message +=
@@ -110,13 +120,14 @@ void check_occupancy(Report& report, std::size_t row, const BudgetRule& rule) {
 }
 
 /// For each budget, the last of these rules that sets it.
-void check_rules(Report& report, std::size_t row, std::span<const BudgetRule* const> rules) {
+void check_rules(Report& report, std::size_t row, std::span<const BudgetRule* const> rules,
+                 Sums& sums) {
   for (const MetricInfo& info : metric_table) {
     const auto last = std::find_if(rules.rbegin(), rules.rend(), [&](const BudgetRule* rule) {
       return rule->limits[info.metric].has_value();
     });
     if (last != rules.rend()) {
-      check_metric(report, row, info.metric, **last);
+      check_metric(report, row, info.metric, **last, sums);
     }
   }
   const auto last = std::find_if(rules.rbegin(), rules.rend(), [](const BudgetRule* rule) {
@@ -208,21 +219,32 @@ std::optional<Finding> caveat_for(const Report& report, std::size_t row, Metric 
 }
 
 void check_budgets(Report& report, const Policy& policy) {
-  std::set<const BudgetRule*> used;
+  std::set<std::pair<const BudgetRule*, std::string_view>> used;
+  Sums sums;
   for (std::size_t row = 0; row < report.kernels.size(); ++row) {
-    const std::vector<const BudgetRule*> rules = rules_for(policy, report.kernels[row]);
-    used.insert(rules.begin(), rules.end());
-    check_rules(report, row, std::span(rules).first(rules.size() - 1));
-    check_rules(report, row, std::span(rules).last(1));
+    const Kernel& kernel = report.kernels[row];
+    const std::vector<const BudgetRule*> rules = rules_for(policy, kernel);
+    for (const BudgetRule* rule : rules) {
+      used.emplace(rule, "");
+      for (const std::string& glob : rule->kernel_globs) {
+        if (matches_kernel(glob, kernel.name, kernel.demangled)) {
+          used.emplace(rule, glob);
+        }
+      }
+    }
+    check_rules(report, row, std::span(rules).first(rules.size() - 1), sums);
+    check_rules(report, row, std::span(rules).last(1), sums);
   }
   for (const BudgetRule& rule : policy.file.rules) {
-    if (!used.contains(&rule)) {
-      report.findings.push_back(
-          {.rule = Rule::unused_budget,
-           .message = formatted("this rule matches no kernel{}{}",
-                                rule.kernel_globs.empty() ? "" : "; it selects ",
-                                join(rule.kernel_globs, ", ")),
-           .location = rule.location});
+    for (const std::string& glob :
+         rule.kernel_globs.empty() ? std::vector<std::string>(1) : rule.kernel_globs) {
+      if (!used.contains({&rule, glob})) {
+        report.findings.push_back(
+            {.rule = Rule::unused_budget,
+             .message = glob.empty() ? "this rule matches no kernel"
+                                     : formatted("this rule's '{}' matches no kernel", glob),
+             .location = rule.location});
+      }
     }
   }
 }
@@ -232,13 +254,22 @@ bool has_budgets(const Policy& policy) {
          policy.command_line.min_occupancy;
 }
 
-void refuse_unattributed(Report& report) {
+void refuse_omissions(Report& report) {
   for (Finding& finding : report.findings) {
-    if (finding.rule == Rule::unattributed && !finding.row) {
+    if ((finding.rule == Rule::unattributed && !finding.row) ||
+        finding.rule == Rule::not_measurable) {
+      finding.message += formatted("; a gate cannot pass without it, unless you --allow {}",
+                                   info_of(finding.rule).name);
       finding.rule = Rule::unknown_figure;
       finding.severity = Severity::error;
-      finding.message += "; a gate cannot pass without it, unless you --allow unattributed";
     }
+  }
+  if (report.omitted_rows != 0) {
+    report.findings.push_back(
+        {.rule = Rule::unknown_figure,
+         .message =
+             formatted("a report that was saved with --top lacks {}, so a gate cannot use it",
+                       counted(report.omitted_rows, "row"))});
   }
 }
 

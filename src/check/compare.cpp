@@ -81,9 +81,12 @@ MetricChange change_in(const Kernel& before, const Kernel& after, Metric metric)
   return change;
 }
 
+/// Every kernel of a module has the same constants and globals, so each pair is compared once.
+using Causes = std::map<std::pair<const Layout*, const Layout*>, std::vector<std::string>>;
+
 std::vector<MetricChange> changes_between(const Report& old_report, const Kernel& before,
                                           const Report& new_report, const Kernel& after,
-                                          const Tolerances& tolerances) {
+                                          const Tolerances& tolerances, Causes& causes) {
   std::vector<MetricChange> changes;
   for (const MetricInfo& info : metric_table) {
     MetricChange change = change_in(before, after, info.metric);
@@ -114,7 +117,11 @@ std::vector<MetricChange> changes_between(const Report& old_report, const Kernel
     const Layout* const old_layout = layout_behind(old_report, before, info.metric);
     const Layout* const new_layout = layout_behind(new_report, after, info.metric);
     if (change.after && !change.repeats && old_layout != nullptr && new_layout != nullptr) {
-      change.causes = causes_between(*old_layout, *new_layout);
+      const auto [known, is_new] = causes.try_emplace({old_layout, new_layout});
+      if (is_new) {
+        known->second = causes_between(*old_layout, *new_layout);
+      }
+      change.causes = known->second;
     }
     changes.push_back(std::move(change));
   }
@@ -157,6 +164,44 @@ void judge_change(Report& after, std::size_t row, const MetricChange& change,
   after.findings.push_back(std::move(finding));
 }
 
+/// A known kernel that is now built for one more architecture is not a new kernel.
+void judge_added(const Report& before, Report& after, const std::vector<std::size_t>& added) {
+  std::set<std::string> names;
+  std::set<std::string> archs;
+  for (std::size_t row = 0; row < before.kernels.size() && !added.empty(); ++row) {
+    names.insert(stable_name(before.kernels[row].name));
+    archs.insert(arch_label(before.kernels[row].arch));
+  }
+  for (const std::size_t row : added) {
+    const Kernel& kernel = after.kernels[row];
+    const std::uint64_t stores = kernel.usage[Metric::spill_store_bytes].value_or(0);
+    const std::uint64_t loads = kernel.usage[Metric::spill_load_bytes].value_or(0);
+    if ((stores != 0 || loads != 0) &&
+        (archs.contains(arch_label(kernel.arch)) || !names.contains(stable_name(kernel.name)))) {
+      Finding finding = finding_at(
+          after, row, Rule::regression,
+          formatted("a new kernel that spills: {} bytes stored and {} loaded", stores, loads));
+      finding.metric = Metric::spill_store_bytes;
+      finding.value = stores;
+      finding.limit = 0;
+      after.findings.push_back(std::move(finding));
+    }
+  }
+}
+
+/// One warning for a row whose compared figures can be higher.
+void add_caveat(Report& report, std::size_t row) {
+  for (const Metric metric :
+       {Metric::total_shared_bytes, Metric::stack_bytes, Metric::spill_store_bytes}) {
+    if (std::optional<Finding> caveat = report.kernels[row].lower_bounds.has(metric)
+                                            ? caveat_for(report, row, metric)
+                                            : std::nullopt) {
+      report.findings.push_back(std::move(*caveat));
+      return;
+    }
+  }
+}
+
 std::set<std::string> releases_of(const Report& report) {
   std::set<std::string> releases;
   for (const ModuleInfo& module : report.modules) {
@@ -194,6 +239,7 @@ Diff compare(const Report& before, const Report& after, const Tolerances& tolera
       pair_rows(before, after, across_archs && has_one_arch(before) && has_one_arch(after));
   Diff diff{.ambiguous = std::move(pairing.ambiguous)};
   std::vector<bool> paired(before.kernels.size());
+  Causes causes;
   for (std::size_t row = 0; row < after.kernels.size(); ++row) {
     const std::optional<std::size_t> old_row = pairing.old_row[row];
     if (!old_row) {
@@ -201,8 +247,16 @@ Diff compare(const Report& before, const Report& after, const Tolerances& tolera
       continue;
     }
     paired[*old_row] = true;
-    std::vector<MetricChange> changes =
-        changes_between(before, before.kernels[*old_row], after, after.kernels[row], tolerances);
+    std::vector<MetricChange> changes = changes_between(before, before.kernels[*old_row], after,
+                                                        after.kernels[row], tolerances, causes);
+    for (const Metric metric : {Metric::shared_bytes, Metric::registers, Metric::stack_bytes,
+                                Metric::spill_store_bytes}) {
+      if (const MetricChange change =
+              change_in(before.kernels[*old_row], after.kernels[row], metric);
+          change.after && !change.before) {
+        diff.unchecked.add(metric);
+      }
+    }
     if (changes.empty()) {
       ++diff.unchanged;
     } else {
@@ -236,27 +290,17 @@ void check_regressions(const Report& before, Report& after, const Diff& diff,
       judge_change(after, kernel.new_row, change, baseline_name);
     }
   }
-  for (const std::size_t row : diff.added) {
-    const Figures& usage = after.kernels[row].usage;
-    if (usage[Metric::spill_store_bytes] > 0 || usage[Metric::spill_load_bytes] > 0) {
-      Finding finding =
-          finding_at(after, row, Rule::regression,
-                     formatted("a new kernel that spills: {} bytes stored and {} loaded",
-                               usage[Metric::spill_store_bytes].value_or(0),
-                               usage[Metric::spill_load_bytes].value_or(0)));
-      finding.metric = Metric::spill_store_bytes;
-      finding.value = usage[Metric::spill_store_bytes];
-      finding.limit = 0;
-      after.findings.push_back(std::move(finding));
-    }
-  }
+  judge_added(before, after, diff.added);
   for (std::size_t row = 0; row < after.kernels.size(); ++row) {
-    if (std::optional<Finding> caveat = is_provisional(after.kernels[row])
-                                            ? caveat_for(after, row, Metric::registers)
-                                            : std::nullopt) {
-      caveat->message =
-          "the figures compared are provisional until the device link; check the linked binary too";
-      after.findings.push_back(std::move(*caveat));
+    add_caveat(after, row);
+  }
+  for (const MetricInfo& info : metric_table) {
+    if (diff.unchecked.has(info.metric)) {
+      after.findings.push_back(
+          {.rule = Rule::unchecked_figure,
+           .message = formatted("it lacks a measured {}, so growth in that goes unseen", info.name),
+           .location = {.file = baseline_name},
+           .metric = info.metric});
     }
   }
 }

@@ -1,5 +1,6 @@
 #include "ptxres/cli/help.h"
 #include "ptxres/cli/options.h"
+#include "ptxres/support/file.h"
 #include "ptxres/support/parallel.h"
 #include "ptxres/support/text.h"
 
@@ -88,6 +89,14 @@ void check_combination(const Options& options, const VerbInfo& verb) {
   }
   if (std::ranges::count(options.inputs, "-") + (options.analysis.log_path == "-" ? 1 : 0) > 1) {
     throw Error("standard input can be read only once");
+  }
+  std::vector<std::string> read = options.inputs;
+  read.insert(read.end(), {options.budget_path, options.analysis.log_path});
+  for (const std::string& written : {options.output_path, options.new_baseline_path}) {
+    if (std::ranges::any_of(read,
+                            [&](const std::string& path) { return is_same_file(written, path); })) {
+      throw Error("this is an input, and writing to it would destroy it", {.file = written});
+    }
   }
   if (!options.tolerances.empty() && options.baseline_path.empty() && options.verb != Verb::diff) {
     throw Error("--tolerance needs --baseline");

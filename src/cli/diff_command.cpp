@@ -28,8 +28,12 @@ ExitCode run_diff(const Options& options) {
   const bool shows_only_findings = options.format == Format::github ||
                                    options.format == Format::sarif ||
                                    options.format == Format::junit;
-  if (options.fail_on_regression && readable) {
-    refuse_unattributed(after);
+  const auto denied = options.budget.treatments.find(Rule::regression);
+  if ((options.fail_on_regression ||
+       (denied != options.budget.treatments.end() && denied->second == Treatment::deny)) &&
+      readable) {
+    after.omitted_rows += before.omitted_rows;
+    refuse_omissions(after);
     check_regressions(before, after, diff, options.inputs.front());
     std::erase_if(after.findings,
                   [](const Finding& finding) { return finding.rule == Rule::improvement; });

@@ -1,3 +1,4 @@
+#include "ptxres/analysis/join.h"
 #include "ptxres/check/gate.h"
 #include "ptxres/cli/commands.h"
 #include "ptxres/cli/console.h"
@@ -25,6 +26,7 @@ Report described_kernels(const Options& options) {
                   .usage = options.described};
     kernel.usage.set(Metric::shared_bytes, options.described[Metric::shared_bytes].value_or(0));
     set_dynamic_shared(kernel, 0);
+    kernel.limits = limits_for(kernel, report.modules.front());
     report.kernels.push_back(std::move(kernel));
   }
   return report;

@@ -3,9 +3,11 @@
 #include "ptxres/cli/console.h"
 #include "ptxres/render/formats.h"
 #include "ptxres/render/names.h"
+#include "ptxres/support/file.h"
 #include "ptxres/support/text.h"
 
 #include <algorithm>
+#include <set>
 
 namespace ptxres {
 namespace {
@@ -34,6 +36,10 @@ void check_baseline(Report& report, const Options& options) {
     report.findings.push_back(finding_of(error, options.baseline_path));
     return;
   }
+  if (baseline.omitted_rows != 0) {
+    report.findings.push_back(
+        finding_of(Error("it was saved with --top, so it lacks kernels"), options.baseline_path));
+  }
   const Diff diff = compare(baseline, report, options.tolerances, false);
   check_regressions(baseline, report, diff, options.baseline_path);
   note_comparability(baseline, report, diff);
@@ -41,11 +47,11 @@ void check_baseline(Report& report, const Options& options) {
   note_rows(report, baseline, diff.removed, "of the baseline not in this run");
 }
 
-/// A baseline from a run that had no answer would hide whatever that run missed.
-void save_baseline(Report& report, const std::string& path, bool complete) {
+/// `refusal` says why it must not be written, if it must not.
+void save_baseline(Report& report, const std::string& path, const std::string& refusal) {
   try {
-    if (!complete) {
-      throw Error("not written, because the report is incomplete");
+    if (!refusal.empty()) {
+      throw Error("not written, because " + refusal);
     }
     emit(path, [&](Output& out, const Terminal& /*terminal*/) { write_baseline(out, report); });
   } catch (const Error& error) {
@@ -56,7 +62,7 @@ void save_baseline(Report& report, const std::string& path, bool complete) {
 void check(Report& report, const Options& options, const Policy& policy) {
   apply_treatments(report, policy);
   if (has_budgets(policy) || !options.baseline_path.empty() || !options.new_baseline_path.empty()) {
-    refuse_unattributed(report);
+    refuse_omissions(report);
   }
   const bool complete = exit_code_of(report.findings) != ExitCode::unanswered;
   check_hardware(report);
@@ -64,12 +70,34 @@ void check(Report& report, const Options& options, const Policy& policy) {
   if (!options.baseline_path.empty()) {
     check_baseline(report, options);
   }
-  if (!options.new_baseline_path.empty()) {
-    save_baseline(report, options.new_baseline_path, complete);
+  // Overwriting the baseline that a run has just failed against would let a retry pass.
+  apply_treatments(report, policy);
+  const bool would_hide_failure = is_same_file(options.baseline_path, options.new_baseline_path) &&
+                                  exit_code_of(report.findings) != ExitCode::passed;
+  if (!options.new_baseline_path.empty() && !would_hide_failure) {
+    save_baseline(report, options.new_baseline_path, complete ? "" : "the report is incomplete");
   }
 }
 
+/// Keeps the rows that lint has read.
 void require_ptx(Report& report) {
+  std::vector<std::size_t> linted;
+  std::set<std::string> unread;
+  for (const Kernel& kernel : report.kernels) {
+    unread.insert(kernel.name);
+  }
+  for (std::size_t row = 0; row < report.kernels.size(); ++row) {
+    if (report.kernels[row].predicted) {
+      linted.push_back(row);
+      unread.erase(report.kernels[row].name);
+    }
+  }
+  keep_rows(report, linted);
+  if (!unread.empty() && !linted.empty()) {
+    report.findings.push_back({.rule = Rule::not_measurable,
+                               .message = formatted("there is no PTX for {}, which lint needs",
+                                                    counted(unread.size(), "kernel"))});
+  }
   const bool has_ptx = std::ranges::any_of(
       report.modules, [](const ModuleInfo& module) { return module.ptx_version.has_value(); });
   if (!has_ptx && exit_code_of(report.findings) != ExitCode::unanswered) {

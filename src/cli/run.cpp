@@ -7,6 +7,7 @@
 #include "ptxres/support/text.h"
 
 #include <csignal>
+#include <filesystem>
 #include <unistd.h>
 
 namespace ptxres {
@@ -66,6 +67,24 @@ std::string why_no_kernels(const AnalysisOptions& options) {
                            : "no kernels were found that match " + join(selectors, ", ");
 }
 
+void note_unused_selectors(Report& report, const AnalysisOptions& options) {
+  const auto require = [&](const std::string& selector, const auto& matches) {
+    if (std::ranges::none_of(report.kernels, matches)) {
+      report.findings.push_back(
+          {.rule = Rule::unused_selector, .message = selector + " selects no kernel"});
+    }
+  };
+  for (const std::string& glob : options.kernel_globs) {
+    require("--kernel " + glob, [&](const Kernel& kernel) {
+      return matches_kernel(glob, kernel.name, kernel.demangled);
+    });
+  }
+  for (const Arch arch : options.archs) {
+    require("--arch " + to_string(arch),
+            [&](const Kernel& kernel) { return !kernel.arch || selects(arch, *kernel.arch); });
+  }
+}
+
 } // namespace
 
 Policy load_policy(const Options& options) {
@@ -86,8 +105,14 @@ Analysis load_inputs(std::span<const std::string> inputs, const AnalysisOptions&
   if (!has_work && exit_code_of(report.findings) != ExitCode::unanswered) {
     report.findings.push_back(
         {.rule = Rule::no_kernels,
-         .message = why_no_kernels(options),
+         .message = why_no_kernels(options) +
+                    (std::filesystem::is_directory(inputs.front())
+                         ? "; in a folder, .cu files and compile_commands.json count only if named"
+                         : ""),
          .location = {.file = inputs.size() == 1 ? input_name(inputs.front()) : ""}});
+  }
+  if (!report.kernels.empty()) {
+    note_unused_selectors(report, options);
   }
   plan_launches(report, policy);
   return analysis;

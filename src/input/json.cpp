@@ -233,7 +233,7 @@ Kernel kernel_in(const Node& row, std::size_t module_count) {
                 .bounds = {block_in(bounds["required_block"]), block_in(bounds["max_block"]),
                            bounds["min_blocks"].number(), bounds["max_registers"].number()},
                 .block = block_in(bounds["given_block"])};
-  if (kernel.name.empty() || !row["usage"]) {
+  if (kernel.name.empty() || kernel.usage == Figures()) {
     throw row.fault("a kernel, with a name and a usage");
   }
   if (kernel.module >= module_count) {
@@ -274,8 +274,9 @@ ModuleInfo module_in(const Node& node) {
 /// Verdicts are left out, since this run gives its own.
 void add_finding(const Node& node, Report& report) {
   const std::optional<Rule> rule = find_rule(node["rule"].text());
-  if (!rule || info_of(*rule).kind == RuleKind::verdict || rule == Rule::unknown_figure ||
-      rule == Rule::baseline_mismatch) {
+  if (!rule || info_of(*rule).kind == RuleKind::verdict ||
+      (rule == Rule::unknown_figure && node["row"]) || rule == Rule::baseline_mismatch ||
+      rule == Rule::unused_selector) {
     return;
   }
   const std::optional<std::uint64_t> row = node["row"].number();
@@ -311,6 +312,7 @@ Report read_saved_report(const SourceText& source) {
   root["kernels"].each(
       [&](const Node& node) { report.kernels.push_back(kernel_in(node, report.modules.size())); });
   root["findings"].each([&](const Node& node) { add_finding(node, report); });
+  report.omitted_rows = root["omitted_rows"].number().value_or(0);
   return report;
 }
 

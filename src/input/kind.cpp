@@ -43,7 +43,8 @@ InputKind kind_of(std::string_view path, std::string_view head) {
                              ".func ", ".extern "})) {
     return InputKind::ptx;
   }
-  if (starts_as_json(text)) {
+  const bool has_log_lines = contains_any(text, {"ptxas info", "nvlink info"});
+  if (starts_as_json(text) && !has_log_lines) {
     return InputKind::json;
   }
   if (has_extension(path, ".cu")) {
@@ -51,8 +52,7 @@ InputKind kind_of(std::string_view path, std::string_view head) {
   }
   const bool could_be_ptx =
       has_extension(path, ".ptx") || (code.empty() && trim(text).starts_with('/'));
-  return could_be_ptx && !contains_any(text, {"ptxas info", "nvlink info"}) ? InputKind::ptx
-                                                                            : InputKind::other_text;
+  return could_be_ptx && !has_log_lines ? InputKind::ptx : InputKind::other_text;
 }
 
 } // namespace ptxres

@@ -152,7 +152,8 @@ private:
       open_ptx({.path = ptx}, discovered);
       return;
     }
-    if (triton && !claim(path)) {
+    // A thin archive's members are files of their own, which the search finds too.
+    if ((triton && !claim(path)) || (discovered && bytes.bytes.starts_with(thin_archive_magic))) {
       return;
     }
     DeviceCode code = find_device_code(bytes);
@@ -161,7 +162,7 @@ private:
           .rule = Rule::bad_input, .message = std::move(damage), .location = {.file = name}});
     }
     if (code.fatbins.empty() && code.damage.empty() && !discovered) {
-      units_.emplace_back(Finding{.rule = Rule::not_measurable,
+      units_.emplace_back(Finding{.rule = Rule::no_device_code,
                                   .message = "it holds no device code",
                                   .location = {.file = name}});
     }
@@ -185,7 +186,10 @@ private:
                                                "runs; give its object file instead",
                                     .location = {.file = path}});
       }
-      std::ranges::move(database.commands, std::back_inserter(units_));
+      for (CompileCommand& command : database.commands) {
+        std::ranges::copy(options_->nvcc_flags, std::back_inserter(command.flags));
+        units_.emplace_back(std::move(command));
+      }
     } else if (contains(source.text(), "\"schema_version\"") || !read_triton_metadata(source)) {
       units_.emplace_back(SavedReportUnit{file});
     } else if (const std::string ptx = sibling(file.path, ".ptx"); !ptx.empty()) {

@@ -1,4 +1,5 @@
 #include "ptxres/lint/lint.h"
+#include "ptxres/lint/values.h"
 #include "ptxres/ptx/access.h"
 #include "ptxres/support/arithmetic.h"
 #include "ptxres/support/demangle.h"
@@ -11,61 +12,6 @@
 
 namespace ptxres {
 namespace {
-
-/// A value that is a variable's address plus a constant, or, with no variable, the constant alone.
-struct Known {
-  ptx::VariableId variable = ptx::none;
-  std::uint64_t offset = 0; // Modulo 2^64.
-};
-
-/// Follows constants through the registers of one function that are written exactly once.
-class Values {
-public:
-  explicit Values(const ptx::Code& code)
-      : writes_(count_writes(code)), values_(code.register_count) {}
-
-  [[nodiscard]] std::optional<Known> of(const ptx::Operand& operand) const {
-    const auto displacement = static_cast<std::uint64_t>(operand.displacement);
-    if (!operand.is_exact) {
-      return std::nullopt;
-    }
-    if (operand.kind == ptx::OperandKind::variable || operand.kind == ptx::OperandKind::number) {
-      return Known{operand.id, displacement};
-    }
-    const std::optional<Known> held =
-        operand.kind == ptx::OperandKind::reg ? values_[operand.id] : std::nullopt;
-    return held ? std::optional(Known{held->variable, held->offset + displacement}) : std::nullopt;
-  }
-
-  void follow(const ptx::Instruction& instruction, std::span<const ptx::Operand> operands) {
-    if (operands.size() < 2 || operands.size() > 3 || instruction.guarded ||
-        operands[0].kind != ptx::OperandKind::reg || operands[0].is_address ||
-        operands[1].position != 1 || writes_[operands[0].id] != 1 ||
-        contains_any(instruction.opcode, {".f", "16", ".sat", ".cc"})) {
-      return;
-    }
-    const std::string_view mnemonic = before(instruction.opcode, ".");
-    const std::optional<Known> left = of(operands[1]);
-    const std::optional<Known> right =
-        operands.size() == 3 && operands[2].position == 2 ? of(operands[2]) : std::nullopt;
-    std::optional<Known>& result = values_[operands[0].id];
-    if (operands.size() == 2 && is_one_of(mnemonic, {"mov", "cvta", "cvt"})) {
-      result = left;
-    } else if (left && right && mnemonic == "add" &&
-               std::max(left->variable, right->variable) == ptx::none) {
-      result = Known{std::min(left->variable, right->variable), left->offset + right->offset};
-    }
-    // Arithmetic on 32 bits wraps there, so a large constant is a negative one.
-    if (result && contains(instruction.opcode, "32")) {
-      result->offset =
-          static_cast<std::uint64_t>(std::int64_t{static_cast<std::int32_t>(result->offset)});
-    }
-  }
-
-private:
-  std::vector<std::uint32_t> writes_;
-  std::vector<std::optional<Known>> values_;
-};
 
 std::string_view space_name(ptx::Space space) {
   switch (space) {
@@ -100,12 +46,13 @@ public:
   }
 
   void check(const ptx::Function& function) {
-    Values values(function.code);
-    for (const ptx::Instruction& instruction : function.code.instructions) {
+    const Values values(function.code);
+    const std::vector<bool> runs = values.reachable();
+    for (std::size_t at = 0; at < runs.size(); ++at) {
+      const ptx::Instruction& instruction = function.code.instructions[at];
       const std::span<const ptx::Operand> operands = function.code.operands_of(instruction);
       const std::optional<ptx::Access> access = ptx::access_of(instruction.opcode);
-      if (!access) {
-        values.follow(instruction, operands);
+      if (!access || !runs[at]) {
         continue;
       }
       const auto address = std::ranges::find_if(operands, &ptx::Operand::is_address);
@@ -132,9 +79,9 @@ private:
         findings_->push_back(finding_in(
             *input_, function, instruction, rule,
             formatted("{} {} {} at offset {} of {} variable {}{}", instruction.opcode,
-                      access.is_store ? "writes" : "reads", counted(access.bytes, "byte"),
-                      static_cast<std::int64_t>(target.offset), space_name(variable.space),
-                      bare_name(variable.name), fault)));
+                      access.is_store || access.is_atomic ? "writes" : "reads",
+                      counted(access.bytes, "byte"), static_cast<std::int64_t>(target.offset),
+                      space_name(variable.space), bare_name(variable.name), fault)));
       }
     };
     if (space_name(variable.space).empty()) {
@@ -142,6 +89,10 @@ private:
     }
     if (!variable.unsized && saturating_add(target.offset, access.bytes) > variable.size) {
       report(Rule::out_of_bounds, formatted(", which has {}", counted(variable.size, "byte")));
+      return;
+    }
+    if (static_cast<std::int64_t>(target.offset) < 0) {
+      report(Rule::out_of_bounds, ", before its start");
       return;
     }
     // ptxas splits a parameter's vector accesses as it needs to.

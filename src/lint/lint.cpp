@@ -1,6 +1,6 @@
 #include "ptxres/lint/lint.h"
 
-#include "ptxres/support/arithmetic.h"
+#include "ptxres/lint/values.h"
 #include "ptxres/support/demangle.h"
 #include "ptxres/support/format.h"
 #include "ptxres/support/text.h"
@@ -103,8 +103,12 @@ void lint_stores(const LintInput& input, const ptx::Function& function,
                  std::vector<Finding>& findings) {
   const std::vector<std::uint32_t> writes = count_writes(function.code);
   for (const ptx::Instruction& instruction : function.code.instructions) {
-    // Compilers pass a struct's padding as parameters from registers that they never write.
-    if (!instruction.opcode.starts_with("st.") || contains(instruction.opcode, ".param")) {
+    // Compilers pass a struct's padding as parameters, and copy an empty struct as one byte, from
+    // registers that they never write.
+    const bool one_byte =
+        instruction.opcode.ends_with("8") && !contains_any(instruction.opcode, {"128", ".v"});
+    if (!instruction.opcode.starts_with("st.") || contains(instruction.opcode, ".param") ||
+        (one_byte && input.module->debug)) {
       continue;
     }
     std::vector<std::string> unwritten;
@@ -195,23 +199,6 @@ Finding finding_in(const LintInput& input, const ptx::Function& function,
         lines.size() > 1 ? "inlined from " + to_string(lines.front()) + ", " : "", ptx_line);
   }
   return finding;
-}
-
-std::vector<std::uint32_t> count_writes(const ptx::Code& code) {
-  std::vector<std::uint32_t> writes(code.register_count);
-  for (const std::uint32_t id : code.incoming_registers) {
-    ++writes[id];
-  }
-  // PTX puts results first. Counting a first operand that is only read errs towards silence.
-  for (const ptx::Instruction& instruction : code.instructions) {
-    for (const ptx::Operand& operand : code.operands_of(instruction)) {
-      if (operand.kind == ptx::OperandKind::reg && !operand.is_address &&
-          (operand.position == 0 || instruction.opcode.starts_with("tcgen05.ld"))) {
-        ++writes[operand.id];
-      }
-    }
-  }
-  return writes;
 }
 
 std::vector<Finding> lint(const LintInput& input) {

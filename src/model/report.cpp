@@ -89,6 +89,7 @@ Finding finding_at(const Report& report, std::size_t row, Rule rule, std::string
 
 void append(Report& report, Report&& part) {
   Report taken = std::move(part);
+  report.omitted_rows += taken.omitted_rows;
   for (Finding& finding : taken.findings) {
     if (finding.row) {
       *finding.row += report.kernels.size();

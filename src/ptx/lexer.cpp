@@ -106,9 +106,13 @@ Token Lexer::next() {
   } else if (c > ' ' && c < '\x7F') {
     ++at_;
   } else {
-    throw source_->error_at(start,
-                            formatted("byte 0x{:02x} is not allowed in PTX outside a comment",
-                                      static_cast<unsigned char>(c)));
+    const bool no_break_space = text_.substr(start).starts_with("\u00A0");
+    throw source_->error_at(
+        start, no_break_space
+                   ? "a no-break space, as pasted from a web page; PTX needs a plain one"
+                   : formatted("byte 0x{:02x} is not allowed in PTX outside a comment; is the file "
+                               "damaged, compressed, or neither UTF-8 nor UTF-16?",
+                               static_cast<unsigned char>(c)));
   }
   return {kind, text_.substr(start, at_ - start)};
 }

@@ -12,6 +12,27 @@ constexpr std::uint32_t barrier_count = 16;
 /// The block depth of a function's body. Its parameters are one level out.
 constexpr std::size_t body_depth = 2;
 
+std::uint32_t register_id(ParseState& state, const Scopes::Found& found) {
+  Code& code = state.current().code;
+  const std::uint64_t key = (std::uint64_t{found.declaration} << 32U) ^ found.element;
+  const auto [entry, is_new] = state.register_ids.try_emplace(key, code.register_count);
+  if (is_new) {
+    ++code.register_count;
+    if (found.depth < body_depth) {
+      code.incoming_registers.push_back(entry->second);
+    }
+  }
+  return entry->second;
+}
+
+void count_kept_item(ParseState& state) {
+  if (++state.kept_items > limits::code_items) {
+    throw state.lexer.error_at(
+        state.lexer.peek(),
+        formatted("more than {} instructions and operands", limits::code_items));
+  }
+}
+
 /// Reads one instruction's operands, noting what they mean for the function that holds it.
 class InstructionReader {
 public:
@@ -91,7 +112,7 @@ private:
           is_callee && (found || token.text.starts_with('%'));
       if (found && state_->detail == Detail::instructions) {
         operand.kind = OperandKind::reg;
-        operand.id = register_id(*found);
+        operand.id = register_id(*state_, *found);
       }
     } else if (found->symbol.kind == SymbolKind::function) {
       operand.kind = OperandKind::function;
@@ -149,23 +170,11 @@ private:
     function.barriers = std::max(function.barriers, static_cast<std::uint32_t>(highest + 1));
   }
 
-  std::uint32_t register_id(const Scopes::Found& found) {
-    Code& code = state_->current().code;
-    const std::uint64_t key = (std::uint64_t{found.declaration} << 32U) ^ found.element;
-    const auto [entry, is_new] = state_->register_ids.try_emplace(key, code.register_count);
-    if (is_new) {
-      ++code.register_count;
-      if (found.depth < body_depth) {
-        code.incoming_registers.push_back(entry->second);
-      }
-    }
-    return entry->second;
-  }
-
   void add_operand(Operand operand) {
     if (term_ != none) {
       operands()[term_].is_exact = operand.is_exact = false;
     }
+    count_kept_item(*state_);
     operand.is_address = in_address_;
     operand.position = position_;
     term_ = static_cast<std::uint32_t>(operands().size());
@@ -196,13 +205,15 @@ std::uint32_t end_of_opcode(std::string_view text, std::size_t at) {
 }
 
 /// Reads what starts with a name: a label or an instruction.
-void parse_named_statement(ParseState& state, const Token& name, bool guarded) {
+void parse_named_statement(ParseState& state, const Token& name, Instruction instruction = {}) {
   Lexer& lexer = state.lexer;
   const bool keeps_code = state.detail == Detail::instructions;
   const bool has_modifier = lexer.text().substr(lexer.offset()).starts_with('.');
   if (!has_modifier && lexer.accept(":")) {
     if (keeps_code) {
-      state.labels.insert(name.text);
+      const auto [label, is_new] = state.labels.try_emplace(
+          name.text, static_cast<std::uint32_t>(state.current().code.instructions.size()));
+      label->second = is_new ? label->second : none;
     }
     return;
   }
@@ -213,10 +224,25 @@ void parse_named_statement(ParseState& state, const Token& name, bool guarded) {
   const auto first = static_cast<std::uint32_t>(code.operands.size());
   InstructionReader(state, opcode).read();
   if (keeps_code) {
-    code.instructions.push_back({opcode, start, state.loc, first,
-                                 static_cast<std::uint32_t>(code.operands.size()) - first,
-                                 guarded});
+    count_kept_item(state);
+    instruction.opcode = opcode;
+    instruction.offset = start;
+    instruction.loc = state.loc;
+    instruction.first_operand = first;
+    instruction.operand_count = static_cast<std::uint32_t>(code.operands.size()) - first;
+    code.instructions.push_back(instruction);
   }
+}
+
+void parse_guarded_instruction(ParseState& state) {
+  Instruction instruction{.guarded = true, .guard_negated = state.lexer.accept("!")};
+  const Token predicate = state.lexer.expect(TokenKind::name, "a predicate");
+  if (state.detail == Detail::instructions) {
+    const std::optional<Scopes::Found> found = state.scopes.find(predicate.text);
+    instruction.guard =
+        found && found->symbol.kind == SymbolKind::reg ? register_id(state, *found) : none;
+  }
+  parse_named_statement(state, state.lexer.expect(TokenKind::name, "an opcode"), instruction);
 }
 
 void parse_directive(ParseState& state, const Token& directive) {
@@ -249,6 +275,7 @@ void resolve_labels(ParseState& state) {
   for (Operand& operand : state.current().code.operands) {
     if (operand.kind == OperandKind::unknown && state.labels.contains(operand.text)) {
       operand.kind = OperandKind::label;
+      operand.id = state.labels.at(operand.text);
     }
   }
   state.labels = {};
@@ -267,13 +294,11 @@ void parse_body(ParseState& state) {
     }
     const Token token = lexer.next();
     if (token.kind == TokenKind::name) {
-      parse_named_statement(state, token, false);
+      parse_named_statement(state, token);
     } else if (token.kind == TokenKind::directive) {
       parse_directive(state, token);
     } else if (token.is('@')) {
-      lexer.accept("!");
-      lexer.expect(TokenKind::name, "a predicate");
-      parse_named_statement(state, lexer.expect(TokenKind::name, "an opcode"), true);
+      parse_guarded_instruction(state);
     } else if (token.is('{')) {
       if (blocks.size() >= limits::nesting_depth) {
         throw lexer.error_at(

@@ -78,29 +78,34 @@ void write_baseline(Output& out, const Report& report) {
   });
   // Most modules are alike once their paths are gone. Listing each kind once keeps the indices
   // from shifting whenever a file is added.
-  std::map<std::string, const ModuleInfo*> kinds;
-  std::vector<std::string> kind_of(report.modules.size());
+  std::map<std::string, std::vector<std::size_t>> kinds;
+  std::vector<bool> seen(report.modules.size());
   for (const Kernel& kernel : report.kernels) {
-    if (kind_of[kernel.module].empty()) {
-      Output text;
-      JsonWriter json(text);
+    if (!seen[kernel.module]) {
+      seen[kernel.module] = true;
+      Output output;
+      JsonWriter json(output);
       json.object([&] { write_module(json, report.modules[kernel.module]); });
-      kind_of[kernel.module] = formatted("{:020}{}", text.text().size(), text.text());
-      kinds.emplace(kind_of[kernel.module], &report.modules[kernel.module]);
+      const std::string text = output.text();
+      kinds[formatted("{:020}{}", text.size(), text)].push_back(kernel.module);
     }
   }
-  std::map<std::string_view, std::size_t> index;
-  for (const auto& kind : kinds) {
-    index.emplace(kind.first, index.size());
+  std::vector<std::size_t> kind_of(report.modules.size());
+  for (std::size_t index = 0; const auto& [text, modules] : kinds) {
+    for (const std::size_t module : modules) {
+      kind_of[module] = index;
+    }
+    ++index;
   }
 
   JsonWriter json(out);
   json.object([&] {
     json.key("schema_version").number(schema_version);
     json.key("kind").text("baseline");
-    json.key("modules").objects(kinds, [&](const auto& kind) { write_module(json, *kind.second); });
+    json.key("modules").objects(
+        kinds, [&](const auto& kind) { write_module(json, report.modules[kind.second.front()]); });
     json.key("kernels").objects(rows, [&](const Row& row) {
-      write_kernel(json, *row.kernel, row.name, index.at(kind_of[row.kernel->module]));
+      write_kernel(json, *row.kernel, row.name, kind_of[row.kernel->module]);
     });
   });
 }

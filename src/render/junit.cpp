@@ -1,5 +1,6 @@
 #include "ptxres/render/formats.h"
 #include "ptxres/render/text.h"
+#include "ptxres/support/demangle.h"
 #include "ptxres/support/encoding.h"
 #include "ptxres/support/text.h"
 
@@ -31,7 +32,8 @@ std::vector<TestCase> test_cases(const Report& report) {
   std::vector<TestCase> cases;
   cases.reserve(report.kernels.size());
   for (const Kernel& kernel : report.kernels) {
-    cases.push_back({formatted("{} [{}]", kernel.demangled, arch_label(kernel.arch)), kernel.path});
+    cases.push_back(
+        {formatted("{} [{}]", plain_name(kernel.demangled), arch_label(kernel.arch)), kernel.path});
   }
   for (const Finding& finding : report.findings) {
     if (finding.row) {

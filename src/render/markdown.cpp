@@ -98,7 +98,8 @@ std::string kernel_cells(const Kernel& kernel, const std::string& name) {
 void write_markdown(Output& out, const Report& report) {
   constexpr double table_share = 0.9;
   Comment comment(out);
-  write_verdict(comment, report, counted(report.kernels.size(), "kernel") + '.');
+  write_verdict(comment, report,
+                counted(report.kernels.size() + report.omitted_rows, "kernel") + '.');
   if (report.groups) {
     const std::vector<Group>& groups = *report.groups;
     comment.section("| Template or kernel | Code | Kernels | Copies |\n|---|--:|--:|--:|\n",

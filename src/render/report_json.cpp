@@ -146,6 +146,9 @@ void write_report_json(Output& out, const Report& report) {
                                 [&](const ModuleInfo& module) { write_module(json, module); });
     json.key("kernels").objects(report.kernels,
                                 [&](const Kernel& kernel) { write_kernel(json, kernel); });
+    if (report.omitted_rows != 0) {
+      json.key("omitted_rows").number(report.omitted_rows);
+    }
     if (report.groups) {
       json.key("groups").objects(*report.groups, [&](const Group& group) {
         json.key("name").text(group.name);

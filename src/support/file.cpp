@@ -174,6 +174,12 @@ void replace_file(const std::string& path, std::string_view bytes) {
   });
 }
 
+bool is_same_file(const std::string& left, const std::string& right) {
+  std::error_code failure;
+  return !left.empty() && std::filesystem::is_regular_file(left, failure) &&
+         std::filesystem::equivalent(left, right, failure);
+}
+
 std::string_view file_name(std::string_view path) {
   return path.substr(path.find_last_of("/\\") + 1);
 }

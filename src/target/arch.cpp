@@ -134,7 +134,8 @@ Arch require_arch(std::string_view text) {
   // An unknown number may be a future chip, but not one from before Blackwell or a card's name.
   constexpr unsigned first_open_number = 100;
   constexpr unsigned last_open_number = 999;
-  if (!arch ||
+  constexpr unsigned first_with_suffix = 90;
+  if (!arch || (arch->suffix != 0 && arch->number < first_with_suffix) ||
       (!is_known(*arch) && (arch->number < first_open_number || arch->number > last_open_number))) {
     throw Error(formatted("unknown architecture '{}'; write it as sm_80, 8.0, sm_90a, or a GPU "
                           "such as t4, a100, rtx4090 or h100",

@@ -14,6 +14,7 @@ constexpr std::uint64_t register_step = 8;
 /// A block must fit four partitions, even on the one chip that has two.
 constexpr std::uint64_t checked_partitions = 4;
 constexpr std::uint64_t max_block_depth = 64;
+constexpr std::uint64_t named_barriers = 16;
 
 std::uint64_t largest_block_for(const ArchTraits& arch, std::uint64_t registers) {
   if (registers > arch.registers_per_thread) {
@@ -92,6 +93,9 @@ std::vector<std::string> obstacles_to(const ArchTraits& arch, const Demand& dema
     obstacles.push_back(formatted("{} bytes of shared memory is over a block's limit of {} by {}",
                                   demand.shared_bytes, arch.shared_per_block,
                                   demand.shared_bytes - arch.shared_per_block));
+  }
+  if (demand.barriers > named_barriers) {
+    obstacles.push_back(formatted("a block has at most {} named barriers", named_barriers));
   }
   // A plain thread count says nothing of the shape, so it is held only to the product.
   const bool shaped = block.extents[0] != threads;

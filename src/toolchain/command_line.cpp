@@ -82,6 +82,22 @@ bool is_dropped_option(std::string_view name) {
                           "--linker-options"});
 }
 
+/// The host compiler would write its dependency file into the user's tree.
+std::string without_dependency_flags(const std::string& passed) {
+  if (!contains(passed, "-M")) {
+    return passed;
+  }
+  std::vector<std::string> kept;
+  bool is_value = false;
+  for (const std::string& word : split_command(replace_all(passed, ",", " "))) {
+    if (!std::exchange(is_value, is_one_of(word, {"-MF", "-MT", "-MQ"})) &&
+        !word.starts_with("-M") && word != "-Wp") {
+      kept.push_back(word);
+    }
+  }
+  return join(kept, ",");
+}
+
 /// nvcc builds shell commands from its arguments. It double-quotes most, and passes on those of the
 /// `-X` options as they are.
 void refuse_shell_syntax(const std::string& argument, bool unquoted) {
@@ -123,7 +139,9 @@ std::vector<std::string> split_command(std::string_view command) {
 }
 
 std::span<const std::string> nvcc_invocation(std::span<const std::string> arguments) {
-  while (!arguments.empty() && is_one_of(file_name(arguments.front()), {"ccache", "sccache"})) {
+  while (!arguments.empty() &&
+         (is_one_of(file_name(arguments.front()), {"ccache", "sccache", "env"}) ||
+          contains(before(arguments.front(), "/"), "="))) {
     arguments = arguments.subspan(1);
   }
   const bool is_nvcc =
@@ -183,12 +201,16 @@ std::vector<std::string> device_flags(std::span<const std::string> flags,
       pending.insert(pending.begin(), words.begin(), words.end());
     } else if (is_one_of(name, {"-dc", "--device-c"})) {
       kept.emplace_back("-rdc=true");
+    } else if (is_one_of(name, {"-rdc", "--relocatable-device-code"})) {
+      kept.emplace_back(value() == "true" ? "-rdc=true" : "-rdc=false");
     } else if (is_dropped_option(name)) {
       value();
     } else if (name.starts_with("-X") || name.ends_with("-options")) {
-      kept.push_back(std::string(name));
-      kept.push_back(value());
-      refuse_shell_syntax(flag + ' ' + kept.back(), true);
+      const std::string passed = value();
+      refuse_shell_syntax(flag + ' ' + passed, true);
+      if (const std::string rest = without_dependency_flags(passed); !rest.empty()) {
+        kept.insert(kept.end(), {std::string(name), rest});
+      }
     } else if (!is_dropped_switch(name) &&
                !(flag.starts_with("-t") && parse_number(flag.substr(2)))) {
       refuse_shell_syntax(flag, false);

@@ -109,7 +109,7 @@ std::optional<Tool> locate_tool(std::string_view name, const std::string& chosen
 std::string missing_tool_message(std::string_view name, const std::string& chosen) {
   if (const std::string named = chosen.empty() ? environment(variable_for(name).c_str()) : chosen;
       !named.empty()) {
-    return formatted("{} was not found: '{}' is not a program", name, named);
+    return formatted("{0} was not found: '{1}' is not a program; --{0} names another", name, named);
   }
   return formatted("{0} was not found; install the CUDA toolkit or conda-forge's cuda-{1}, or name "
                    "it with --{0}",

@@ -45,6 +45,13 @@ struct Stream {
   /// that it was compiled on its own.
   bool last_was_callee = false;
   bool separate_functions = false;
+  /// Whether a kernel has followed the latest module line.
+  bool module_has_entries = true;
+  /// Whether lines of several runs were seen to mix. Kernels may then follow another run's module
+  /// line, which matters if those lines differ.
+  bool mixed = false;
+  bool modules_differ = false;
+  std::set<std::size_t> module_numbers;
 };
 
 class LogReader {
@@ -54,7 +61,7 @@ public:
   void take(const LogMessage& message) {
     log_.recognised = true;
     const bool from_linker = message.tool != "ptxas" && message.level != Level::frame;
-    const std::string_view target = before(after(message.text, " (target: "), ")");
+    const std::string_view target = trim(before(after(message.text, "(target:"), ")"));
     Stream& stream =
         streams_[message.stream + (from_linker ? "/link/" + std::string(target.substr(0, 8)) : "")];
     std::string_view text = message.text;
@@ -94,11 +101,24 @@ public:
   Log finish() {
     for (auto& [key, stream] : streams_) {
       settle(stream, 0);
+      if (stream.mixed && stream.modules_differ) {
+        doubtful_modules_.merge(stream.module_numbers);
+      }
     }
     std::ranges::stable_sort(settled_, {}, &std::pair<std::uint32_t, MeasuredKernel>::first);
     for (auto& [line, kernel] : settled_) {
       kernel.measurement.callee_spills_unknown |=
           modules_with_loose_spills_.contains(kernel.module);
+      if (doubtful_modules_.contains(kernel.module)) {
+        kernel.measurement.figures.set(Metric::const_bytes, std::nullopt);
+        kernel.measurement.figures.set(Metric::global_bytes, std::nullopt);
+        std::erase_if(kernel.measurement.banks,
+                      [](const auto& bank) { return bank.first == 3 || bank.first == 4; });
+        note({.rule = Rule::ambiguous_figure,
+              .message = "the log does not show which module line is this kernel's, so its "
+                         "constants and globals are unknown"},
+             line);
+      }
       log_.kernels.push_back(std::move(kernel));
     }
     return std::move(log_);
@@ -151,8 +171,18 @@ private:
       settle(stream, 0);
       stream.awaiting_frame.clear();
     }
-    stream.module = std::move(figures);
+    const bool differs = stream.module.gmem && (stream.module.gmem != figures.gmem ||
+                                                stream.module.banks != figures.banks);
+    stream.mixed |= interrupts;
+    stream.modules_differ |= differs;
     stream.module_number = ++modules_;
+    // The line before was either a file with data and no kernels, or that of a kernel to come.
+    if (differs && !stream.module_has_entries &&
+        (stream.module.gmem != 0 || !stream.module.banks.empty())) {
+      doubtful_modules_.insert(stream.module_number);
+    }
+    stream.module_has_entries = false;
+    stream.module = std::move(figures);
     stream.separate_functions = false;
     stream.last_was_callee = false;
   }
@@ -165,6 +195,7 @@ private:
       stream.awaiting_frame.clear();
     }
     stream.last_was_callee = false;
+    stream.module_has_entries = true;
     stream.entries.push_back(
         {.kernel = {.name = std::string(name), .arch = arch, .module = stream.module_number},
          .log_line = log_line,
@@ -237,6 +268,7 @@ private:
       return;
     }
     if (waiting != stream.entries.rbegin()) {
+      stream.mixed = true;
       std::for_each(stream.entries.rbegin(), std::next(waiting),
                     [](Entry& entry) { entry.confused = true; });
     }
@@ -270,6 +302,7 @@ private:
               formatted("'{0}+16 bytes smem' is {0} in CUDA 2 and {1} later; the larger is shown",
                         terms->first, terms->first + terms->second));
         }
+        stream.module_numbers.insert(entry.kernel.module);
         settled_.emplace_back(entry.log_line, std::move(entry.kernel));
       }
     }
@@ -294,6 +327,7 @@ private:
   std::unordered_map<std::string, std::size_t> finding_index_;
   std::unordered_map<std::string, std::uint64_t> copies_;
   std::set<std::size_t> modules_with_loose_spills_;
+  std::set<std::size_t> doubtful_modules_;
   std::size_t modules_ = 0;
 };
 

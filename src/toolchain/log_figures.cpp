@@ -46,7 +46,7 @@ void apply_arch(Measurement& measured, Arch arch, bool module_known) {
 LogFigures parse_figures(std::string_view text) {
   LogFigures figures;
   figures.cut_short = text.ends_with(',');
-  for (std::string_view field : split(before(text, " (target:"), ',')) {
+  for (std::string_view field : split(before(text, "("), ',')) {
     field = trim(field);
     if (!consume(field, "Used ")) {
       consume(field, "used ");
@@ -63,8 +63,10 @@ LogFigures parse_figures(std::string_view text) {
     } else if (value && consume(field, "bytes cmem[")) {
       figures.banks[static_cast<unsigned>(consume_number(field).value_or(0))] = *value;
     } else {
-      figures.cut_short |= std::ranges::any_of(
-          fields, [&](const auto& row) { return row.first.starts_with(field); });
+      figures.cut_short |= std::string_view("used").starts_with(field) ||
+                           std::ranges::any_of(fields, [&](const auto& row) {
+                             return row.first.starts_with(field);
+                           });
     }
   }
   return figures;

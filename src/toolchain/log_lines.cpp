@@ -207,6 +207,10 @@ std::optional<std::string_view> joint(std::string_view held, std::string_view li
       quote != npos && text.find('\'', quote + 2) == npos) {
     return ""; // Broken inside a name.
   }
+  if (line.starts_with("(target") ||
+      (message->level == Level::info && contains(text, "(") && !contains(text, ")"))) {
+    return line.starts_with('(') ? " " : "";
+  }
   const bool cut_phrase = std::string_view("Compiling entry function").starts_with(text) ||
                           std::string_view("Function properties for").starts_with(text) ||
                           text.ends_with("' for") ||
@@ -260,6 +264,12 @@ void LogScanner::finish() {
 }
 
 void LogScanner::scan_line(std::string_view raw) {
+  // PowerShell's `>>` appends UTF-16 to a file that began as ASCII.
+  std::string narrowed;
+  if (raw.find('\0') != npos) {
+    std::ranges::copy_if(raw, std::back_inserter(narrowed), [](char c) { return c != '\0'; });
+    raw = narrowed;
+  }
   if (held_.empty() && !may_start_message(raw)) {
     return;
   }

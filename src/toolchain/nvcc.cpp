@@ -69,7 +69,8 @@ std::vector<Finding> compiler_errors(const Completion& run, const std::vector<St
     if (findings.size() < most_errors &&
         contains_any(line, {"error: ", "error #", "Error: ", "fatal "})) {
       Finding finding{.rule = Rule::bad_input,
-                      .message = "nvcc: " + std::string(trim(line)),
+                      .message =
+                          (line.starts_with("nvcc") ? "" : "nvcc: ") + std::string(trim(line)),
                       .location = {.file = path}};
       const std::string_view place = before(line, "): ");
       if (const auto number = parse_number(place.substr(place.rfind('(') + 1))) {
@@ -135,9 +136,7 @@ Compilation compile(const CompileCommand& command, const std::string& nvcc,
       unassembled.insert(kept.path());
     }
   }
-  const bool relocatable = std::ranges::any_of(run.arguments, [](const std::string& flag) {
-    return is_one_of(flag, {"-rdc=true", "--relocatable-device-code=true"});
-  });
+  const bool relocatable = std::ranges::count(run.arguments, "-rdc=true") != 0;
   for (const std::string& path : unassembled) {
     compilation.targets.push_back(
         {.name = command.path + "[PTX]",
@@ -147,7 +146,7 @@ Compilation compile(const CompileCommand& command, const std::string& nvcc,
   if (compilation.targets.empty()) {
     compilation.findings.push_back(
         {.rule = Rule::not_measurable,
-         .message = "it compiles to LTO IR alone, which has no figures until the device link",
+         .message = "it compiles to LTO or OptiX IR alone, which has no figures until it is linked",
          .location = {.file = command.path}});
   }
   return compilation;

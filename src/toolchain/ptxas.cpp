@@ -60,12 +60,12 @@ void judge_failure(const Completion& run, Assembly& assembly) {
     return std::ranges::find_if(
         findings, [&](const Finding& finding) { return is_error(finding) && means(finding); });
   };
-  if (run.ending != Ending::exited || std::ranges::none_of(findings, is_error)) {
-    assembly.reason = "ptxas " + describe(run) + last_line(run.output);
-  } else if (const auto unsupported = error_that(means_unsupported);
-             unsupported != findings.end()) {
+  // Some releases crash after saying that the file is too new.
+  if (const auto unsupported = error_that(means_unsupported); unsupported != findings.end()) {
     assembly.outcome = Outcome::unsupported;
     assembly.reason = unsupported->message;
+  } else if (run.ending != Ending::exited || std::ranges::none_of(findings, is_error)) {
+    assembly.reason = "ptxas " + describe(run) + last_line(run.output);
   } else if (const auto failure = error_that(means_failure); failure != findings.end()) {
     assembly.reason = failure->message;
   } else {

@@ -13,6 +13,8 @@ namespace ptxres {
 
 inline constexpr std::string_view fatbin_magic = "\x50\xED\x55\xBA";
 
+inline constexpr std::string_view thin_archive_magic = "!<thin>\n";
+
 enum class ImageKind : std::uint8_t { ptx, cubin, lto };
 enum class Compression : std::uint8_t { none, lz4, zstd };
 

@@ -17,8 +17,8 @@ void check_budgets(Report& report, const Policy& policy);
 /// The warning for a check of `metric` that passed, if the figure that it passed on can be higher.
 std::optional<Finding> caveat_for(const Report& report, std::size_t row, Metric metric);
 
-/// Once anything is checked, a kernel that a log leaves out is a figure that could not be checked.
-void refuse_unattributed(Report& report);
+/// Once anything is checked, a kernel that the report leaves out is a figure that could not be.
+void refuse_omissions(Report& report);
 bool has_budgets(const Policy& policy);
 
 /// Applies `deny` and `allow`.

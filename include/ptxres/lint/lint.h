@@ -26,8 +26,4 @@ void lint_accesses(const LintInput& input, std::vector<Finding>& findings);
 Finding finding_in(const LintInput& input, const ptx::Function& function,
                    const ptx::Instruction& instruction, Rule rule, std::string message);
 
-/// How many instructions can write each register of a function. A register that arrives with a
-/// value counts one.
-std::vector<std::uint32_t> count_writes(const ptx::Code& code);
-
 } // namespace ptxres

@@ -37,6 +37,8 @@ struct Diff {
   std::vector<std::size_t> added;
   std::vector<std::size_t> removed;
   std::size_t unchanged = 0;
+  /// The gated figures that some new row has and its old one lacks.
+  MetricSet unchecked;
   /// One new row from each set of same-named kernels that only their sizes could pair.
   std::vector<std::size_t> ambiguous;
 };

@@ -83,6 +83,8 @@ struct Report {
   std::vector<ModuleInfo> modules;
   std::vector<Kernel> kernels;
   std::vector<Finding> findings;
+  /// The rows that `--top` left out.
+  std::uint64_t omitted_rows = 0;
   /// Only with `--group`.
   std::optional<std::vector<Group>> groups;
 };

@@ -66,7 +66,8 @@ struct Operand {
   bool is_exact = true;
   /// Which of the instruction's comma-separated operands holds it.
   std::uint32_t position = 0;
-  /// The variable, the function, or a number that tells a register from the function's others.
+  /// The variable, the function, a number that tells a register from the function's others, or the
+  /// instruction that a label stands before (`none` if several labels have the name).
   std::uint32_t id = none;
   /// The constant added to a name, or a number's value.
   std::int64_t displacement = 0;
@@ -81,7 +82,10 @@ struct Instruction {
   std::uint32_t loc = none;
   std::uint32_t first_operand = 0;
   std::uint32_t operand_count = 0;
+  /// The guard's register, or `none`.
+  std::uint32_t guard = none;
   bool guarded = false;
+  bool guard_negated = false;
 };
 
 /// What only lint and the instruction mix need.

@@ -8,7 +8,6 @@
 #include <map>
 #include <optional>
 #include <unordered_map>
-#include <unordered_set>
 #include <vector>
 
 /// What the parser's three parts (module, declarations, bodies) share.
@@ -37,8 +36,11 @@ struct ParseState {
   std::vector<VariableId> open_variables;
   /// With `Detail::instructions`: the function's labels, and its register ids by declaration and
   /// element.
-  std::unordered_set<std::string_view> labels;
+  std::unordered_map<std::string_view, std::uint32_t> labels;
   std::unordered_map<std::uint64_t, std::uint32_t> register_ids;
+
+  /// The instructions and operands kept so far.
+  std::size_t kept_items = 0;
 
   Function& current() { return module.functions[function]; }
 };

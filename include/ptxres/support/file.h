@@ -73,6 +73,9 @@ void write_file(const std::string& path, std::string_view bytes);
 void replace_file(const std::string& path, const std::function<void(int)>& write);
 void replace_file(const std::string& path, std::string_view bytes);
 
+/// Whether both paths lead to one regular file.
+bool is_same_file(const std::string& left, const std::string& right);
+
 /// The last component of a path, with either kind of slash.
 std::string_view file_name(std::string_view path);
 /// Whether `path` ends in the lower-case `extension`, in any case.

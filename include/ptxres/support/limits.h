@@ -18,6 +18,8 @@ inline constexpr std::size_t decompressed_bytes = 256 * mebibyte;
 inline constexpr std::size_t compression_ratio = 1000;
 inline constexpr std::size_t small_member_bytes = 16 * mebibyte;
 inline constexpr std::size_t log_line_bytes = mebibyte;
+/// The instructions plus operands of a module that `lint` and `sass` keep in memory.
+inline constexpr std::size_t code_items = 10'000'000;
 inline constexpr std::size_t nesting_depth = 1000;
 inline constexpr std::size_t name_bytes = 65536;
 /// Longer names, and names that would expand further, are shown mangled.
