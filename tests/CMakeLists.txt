@@ -15,14 +15,21 @@ foreach(target ptx log binary report budget)
 endforeach()
 
 file(GLOB unit_tests CONFIGURE_DEPENDS */*_test.cpp)
-if(unit_tests)
 add_executable(unit_tests ${unit_tests})
 target_include_directories(unit_tests PRIVATE .)
 target_compile_definitions(unit_tests PRIVATE PTXRES_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(unit_tests PRIVATE ptxres_fuzz_targets GTest::gtest_main)
+# The toolkit's occupancy calculator is an oracle, where there is one.
+find_program(NVCC nvcc)
+get_filename_component(nvcc_folder "${NVCC}" DIRECTORY)
+find_path(CUDA_OCCUPANCY_DIR cuda_occupancy.h
+  HINTS ${nvcc_folder}/.. ENV CUDA_HOME /usr/local/cuda
+  PATH_SUFFIXES include targets/${CMAKE_SYSTEM_PROCESSOR}-linux/include)
+if(CUDA_OCCUPANCY_DIR)
+  target_include_directories(unit_tests SYSTEM PRIVATE ${CUDA_OCCUPANCY_DIR})
+endif()
 include(GoogleTest)
 gtest_discover_tests(unit_tests DISCOVERY_TIMEOUT 60)
-endif()
 
 # These run the real program. Each file is one test, which exits 77 if any of its cases was skipped.
 file(GLOB program_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.py)

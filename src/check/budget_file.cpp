@@ -156,6 +156,33 @@ void refuse_deep_keys(const SourceText& source) {
   }
 }
 
+/// TOML allows other characters than ASCII only in strings and comments, and toml++ 3.3 has
+/// undefined behaviour when it meets some of them elsewhere, or after a backslash.
+void refuse_stray_characters(const SourceText& source) {
+  std::string_view closer; // What ends the string or comment that is open.
+  bool after_backslash = false;
+  for (std::string_view rest = source.text(); !rest.empty();) {
+    const char c = rest.front();
+    std::size_t step = 1;
+    if (static_cast<unsigned char>(c) > '~' && (closer.empty() || after_backslash)) {
+      throw source.error_at(source.text().size() - rest.size(),
+                            "only ASCII can stand here; is it a curly quote or a no-break space?");
+    }
+    if (after_backslash) {
+      after_backslash = is_space(c);
+    } else if (closer.empty() && (c == '"' || c == '\'' || c == '#')) {
+      closer = c == '#' ? "\n" : rest.substr(0, rest.starts_with(std::string(3, c)) ? 3 : 1);
+      step = closer.size();
+    } else if (!closer.empty() && rest.starts_with(closer)) {
+      step = closer.size() == 1 ? 1 : std::min(rest.find_first_not_of(c), rest.size());
+      closer = {};
+    } else {
+      after_backslash = c == '\\' && closer.starts_with('"');
+    }
+    rest.remove_prefix(step);
+  }
+}
+
 } // namespace
 
 BudgetFile read_budget_file(const SourceText& source) {
@@ -164,6 +191,7 @@ BudgetFile read_budget_file(const SourceText& source) {
                 {.file = source.name()});
   }
   refuse_deep_keys(source);
+  refuse_stray_characters(source);
   const BudgetReader reader(source);
   try {
     return reader.read(toml::parse(source.text()));

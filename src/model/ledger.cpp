@@ -10,6 +10,14 @@
 namespace ptxres {
 namespace {
 
+/// nvcc names a parameter after its kernel.
+std::string_view name_within_owner(const Slot& slot) {
+  std::string_view name = slot.name;
+  return !slot.owner.empty() && consume(name, slot.owner) && name.starts_with("_param_")
+             ? name.substr(1)
+             : slot.name;
+}
+
 std::string term_for(const Slot& slot) {
   constexpr std::size_t name_width = 48;
   const std::string name = elided(label_of(slot), name_width);
@@ -30,14 +38,13 @@ std::string label_of(const Slot& slot) {
   if (slot.kind != SlotKind::variable) {
     return std::string(slot_kind_names.at(static_cast<std::size_t>(slot.kind)));
   }
-  // nvcc names a parameter after its kernel.
-  const bool numbered = !slot.owner.empty() && slot.name.starts_with(slot.owner + "_param_");
-  return numbered ? slot.name.substr(slot.owner.size() + 1) : bare_name(slot.name);
+  return bare_name(name_within_owner(slot));
 }
 
 std::string stable_name_of(const Slot& slot) {
   // nvcc numbers local depots by their function's position in the file.
-  return slot.name.starts_with("__local_depot") ? "__local_depot" : stable_name(slot.name);
+  return slot.name.starts_with("__local_depot") ? "__local_depot"
+                                                : stable_name(name_within_owner(slot));
 }
 
 std::vector<const Slot*> largest_variables(const Layout& layout, std::size_t count) {

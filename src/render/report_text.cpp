@@ -137,8 +137,9 @@ std::vector<std::string> write_rows(Output& out, const Terminal& terminal, const
   };
   if (room_in(table) < needed) {
     Table compact = compacted(table);
-    table =
-        room_in(compact) >= needed || room_in(table) == 0 ? std::move(compact) : std::move(table);
+    if (room_in(compact) >= needed || room_in(table) == 0) {
+      table = std::move(compact);
+    }
   }
   const bool own_line = room_in(table) < needed;
   if (!own_line && room_in(table) < longest) {

@@ -178,7 +178,7 @@ std::optional<std::string_view> find_message(std::string_view line) {
     return line.substr(line.find_last_not_of("0123456789", at - 1) + 1);
   }
   std::string_view rest = line;
-  const bool cut_frame = consume_number(rest) && is_one_of(rest, {" bytes", " bytes stack"});
+  const bool cut_frame = consume_number(rest) && is_one_of(rest, {"", " bytes", " bytes stack"});
   return cut_frame || contains(line, "space overflowed") ? line : unfinished;
 }
 
@@ -198,7 +198,7 @@ std::optional<std::string_view> joint(std::string_view held, std::string_view li
   const std::optional<LogMessage> message = parse_message(held);
   if (!message) {
     const bool fits = starts_with_any(line, {":", ",", "line ", "info", "warning", "error", "fatal",
-                                             "stack", "frame"}) ||
+                                             "bytes", "stack", "frame"}) ||
                       contains(line, ", line ") || held.ends_with(", line") || held.ends_with(';');
     return fits ? std::optional<std::string_view>(" ") : std::nullopt;
   }
@@ -283,8 +283,9 @@ void LogScanner::scan_line(std::string_view raw) {
   const auto held = held_.find(stream);
   if (held != held_.end() && held->second.text.size() < longest_message) {
     // "8 bytes stack" could start a frame line, unless a list of figures is waiting for it.
-    const bool stands_alone = start && (!is_digit(start->front()) || parse_message(*start) ||
-                                        !held->second.text.ends_with(','));
+    const bool stands_alone =
+        start && (!is_digit(start->front()) || parse_message(*start) ||
+                  !(held->second.text.ends_with(',') || held->second.text.ends_with("sed")));
     if (const std::optional<std::string_view> glue =
             stands_alone ? std::nullopt : joint(held->second.text, line)) {
       held->second.text.append(line.starts_with(',') ? "" : *glue).append(line);
