@@ -32,7 +32,23 @@ extern "C" __global__ void __launch_bounds__(256, 8) squeezed(float* data, int r
 }
 
 // Without bounds, ptxas takes more registers than it needs.
-extern "C" __global__ void BOUNDS roomy(float* data, int rounds) { churn<32>(data, rounds); }
+extern "C" __global__ void BOUNDS roomy(float* out, const float* __restrict__ a,
+                                        const float* __restrict__ b, int n) {
+  constexpr int kSide = 4;
+  float sums[kSide][kSide] = {};
+  for (int k = 0; k < n; ++k) {
+    for (int i = 0; i < kSide; ++i) {
+      for (int j = 0; j < kSide; ++j) {
+        sums[i][j] += a[(threadIdx.x * kSide + i) * n + k] * b[k * n + blockIdx.x * kSide + j];
+      }
+    }
+  }
+  for (int i = 0; i < kSide; ++i) {
+    for (int j = 0; j < kSide; ++j) {
+      out[(threadIdx.x * kSide + i) * n + blockIdx.x * kSide + j] = sums[i][j];
+    }
+  }
+}
 
 // Double-precision sincos calls the math library's slow path.
 extern "C" __global__ void rotate(double* angles) {

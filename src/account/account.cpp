@@ -67,6 +67,7 @@ Accounts account(const ptx::Module& module, const SourceText& source, Arch arch,
   const std::uint64_t global_bytes = size_of(accounts.module.globals);
 
   CallGraph graph(module);
+  const std::uint64_t params_end = highest_params_end(setting);
   const SharedPlan plan = plan_shared(setting, graph);
   const std::vector<StackUse> stacks = measure_stacks(module, graph);
   for (const ptx::FunctionId entry : entries_of(module)) {
@@ -78,7 +79,7 @@ Accounts account(const ptx::Module& module, const SourceText& source, Arch arch,
       ledger.estimates.add(Metric::global_bytes);
     }
     tally(module, reach, ledger);
-    lay_out_params(setting, reach, ledger);
+    lay_out_params(setting, params_end, reach, ledger);
     lay_out_shared(setting, plan, reach, ledger);
     lay_out_stack(setting, stacks, reach, ledger);
     if (ledger.dynamic_arrays.empty()) {

@@ -36,8 +36,9 @@ void Packer::add_filler(SlotKind kind, std::uint64_t size, std::string reason) {
   }
 }
 
-std::uint64_t packed_size(const ptx::Module& module, std::span<const ptx::VariableId> variables) {
-  std::uint64_t size = 0;
+std::uint64_t packed_size(const ptx::Module& module, std::span<const ptx::VariableId> variables,
+                          std::uint64_t start) {
+  std::uint64_t size = start;
   for (const ptx::VariableId id : variables) {
     size = saturating_add(round_up(size, module.variables[id].align), module.variables[id].size);
   }

@@ -188,10 +188,8 @@ void lay_out_shared(const Setting& setting, const SharedPlan& plan, const Reach&
   }
   if (!setting.mode.sorted && !order.empty()) {
     sort_tightly(module, order);
-    const std::uint64_t first = round_up(start, module.variables[order.front()].align);
     ledger.reorder_saving =
-        size -
-        std::min(size, round_up(saturating_add(first, packed_size(module, order)), multiple));
+        size - std::min(size, round_up(packed_size(module, order, start), multiple));
   }
 }
 

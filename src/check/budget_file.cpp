@@ -163,10 +163,15 @@ void refuse_stray_characters(const SourceText& source) {
   bool after_backslash = false;
   for (std::string_view rest = source.text(); !rest.empty();) {
     const char c = rest.front();
+    const std::size_t at = source.text().size() - rest.size();
     std::size_t step = 1;
     if (static_cast<unsigned char>(c) > '~' && (closer.empty() || after_backslash)) {
-      throw source.error_at(source.text().size() - rest.size(),
+      throw source.error_at(at,
                             "only ASCII can stand here; is it a curly quote or a no-break space?");
+    }
+    if (closer.empty() && (c == '"' || c == '\'') && at != 0 && !is_space(source.text()[at - 1]) &&
+        !contains("=[,", source.text().substr(at - 1, 1))) {
+      throw source.error_at(at, "not valid TOML: a string cannot start here");
     }
     if (after_backslash) {
       after_backslash = is_space(c);

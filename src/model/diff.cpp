@@ -17,9 +17,10 @@ std::string describe(const MetricChange& change) {
                ? formatted("{} was {} and is now unknown", label, *change.before)
                : formatted("{} was unknown and is now {}", label, change.after.value_or(0));
   }
-  return formatted("{:+} {}{}{} ({} {} to {})", change.delta().value_or(0), label,
-                   change.causes.empty() ? "" : ": ", join(change.causes, ", "),
-                   change.causes.empty() ? "from" : "in all,", *change.before, *change.after);
+  const std::string totals = formatted("from {} to {}", *change.before, *change.after);
+  const std::string causes = join(change.causes, ", ");
+  return formatted("{:+} {}{}{}{}", change.delta().value_or(0), label, causes.empty() ? "" : ": ",
+                   causes, causes.ends_with(totals) ? "" : " (" + totals + ")");
 }
 
 } // namespace ptxres

@@ -110,7 +110,7 @@ void write_launch_text(Output& out, const Terminal& terminal, Arch arch, const L
         out, terminal, 2,
         "This is an upper bound: registers or dynamic shared memory are not known in full.");
   }
-  Table table{.columns = {{"limiter", Align::left, 4}, {"blocks it allows"}, {"", Align::left}}};
+  Table table{.columns = {{"limiter", Align::left, 4}, {"blocks"}, {"", Align::left}}};
   for (std::size_t i = 0; i < launch.limits.size(); ++i) {
     const bool binds = std::ranges::count(launch.limiters, static_cast<Limiter>(i)) != 0;
     table.rows.push_back({{limiter_text(i)},

@@ -164,8 +164,8 @@ std::string describe_sources(const Report& report, const Rows& rows) {
                                                 : "the cubin");
     }
   }
-  const bool predicted =
-      std::ranges::any_of(rows, [](const Kernel* kernel) { return kernel->predicted.has_value(); });
+  const bool predicted = std::ranges::any_of(
+      rows, [](const Kernel* kernel) { return kernel->predicted && kernel->measured; });
   if (sources.empty()) {
     return "predicted from the PTX";
   }
@@ -173,8 +173,8 @@ std::string describe_sources(const Report& report, const Rows& rows) {
                    join(std::vector(sources.begin(), sources.end()), " and "));
 }
 
-void write_notes(Output& out, const Terminal& terminal, const Rows& rows,
-                 const std::vector<std::string>& names, bool few_rows) {
+void write_gaps(Output& out, const Terminal& terminal, const Rows& rows,
+                const std::vector<std::string>& names) {
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const Kernel& kernel = *rows[i];
     for (const Difference& difference : kernel.differences) {
@@ -185,6 +185,14 @@ void write_notes(Output& out, const Terminal& terminal, const Rows& rows,
                                   difference.message));
       }
     }
+  }
+}
+
+/// An opt-in is always worth saying. A short report also says what would gain a block.
+void write_launches(Output& out, const Terminal& terminal, const Rows& rows,
+                    const std::vector<std::string>& names, bool few_rows) {
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const Kernel& kernel = *rows[i];
     const std::optional<Launch>& launch = kernel.launch;
     if (launch && launch->launches() &&
         (launch->needs_opt_in ||
@@ -283,7 +291,10 @@ void write_report_text(Output& out, const Terminal& terminal, const Report& repo
         << "\n\n";
     const std::vector<std::string> names = write_rows(out, terminal, report, rows, merged);
     Output notes;
-    write_notes(notes, terminal, rows, names, report.kernels.size() <= few && gpus.size() < 2);
+    write_gaps(notes, terminal, rows, names);
+    if (gpus.size() < 2) {
+      write_launches(notes, terminal, rows, names, report.kernels.size() <= few && !merged);
+    }
     out << (notes.text().empty() ? "" : "\n") << notes.text();
   }
   if (gpus.size() > 1) {

@@ -20,7 +20,8 @@ std::vector<std::size_t> column_widths(const Table& table) {
   }
   for (std::size_t i = 0; i < widths.size(); ++i) {
     std::size_t room = widths[i];
-    for (std::size_t next = i + 1; next < widths.size() && table.columns[next].heading.empty();
+    for (std::size_t next = i + 1;
+         next < widths.size() && table.columns[next].heading.empty() && table.columns[next].gap < 2;
          ++next) {
       room += widths[next] == 0 ? 0 : table.columns[next].gap + widths[next];
     }

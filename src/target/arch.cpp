@@ -17,14 +17,10 @@ constexpr MemoryModel tesla{.params_in_shared = true, .user_const_bank = 0};
 constexpr MemoryModel fermi{.param_base = 32, .user_const_bank = 2};
 constexpr MemoryModel kepler{.param_base = 320};
 constexpr MemoryModel volta{.param_base = 352, .aligns_in_bank = true, .large_param_base = 6784};
-constexpr MemoryModel hopper{.param_base = 528,
-                             .aligns_in_bank = true,
-                             .separate_sampler_slots = true,
-                             .recorded_reserve = K};
-constexpr MemoryModel blackwell{.param_base = 896,
-                                .texture_slot_align = 16,
-                                .separate_sampler_slots = true,
-                                .recorded_reserve = K};
+constexpr MemoryModel hopper{
+    .param_base = 528, .aligns_in_bank = true, .module_wide_slots = true, .recorded_reserve = K};
+constexpr MemoryModel blackwell{
+    .param_base = 896, .texture_slot_align = 16, .module_wide_slots = true, .recorded_reserve = K};
 
 // clang-format off
 constexpr auto table = std::to_array<ArchTraits>({

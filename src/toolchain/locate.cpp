@@ -107,13 +107,11 @@ std::optional<Tool> locate_tool(std::string_view name, const std::string& chosen
 }
 
 std::string missing_tool_message(std::string_view name, const std::string& chosen) {
-  if (const std::string named = chosen.empty() ? environment(variable_for(name).c_str()) : chosen;
-      !named.empty()) {
-    return formatted("{0} was not found: '{1}' is not a program; --{0} names another", name, named);
-  }
-  return formatted("{0} was not found; install the CUDA toolkit or conda-forge's cuda-{1}, or name "
-                   "it with --{0}",
-                   name, name == "ptxas" ? "nvcc-tools" : name);
+  const std::string named = chosen.empty() ? environment(variable_for(name).c_str()) : chosen;
+  return formatted("{0} was not found{1}; install the CUDA toolkit or conda-forge's cuda-{2}, or "
+                   "name it with --{0}",
+                   name, named.empty() ? "" : formatted(" at '{}'", named),
+                   name == "ptxas" ? "nvcc-tools" : name);
 }
 
 std::string tool_version(const Tool& tool, std::chrono::duration<double> time_limit) {

@@ -132,7 +132,7 @@ def parameter_records(info):
             position, offset = struct.unpack_from("<HH", info, at + 8)
             offsets[position] = offset
         at += 4 + (value if form == 4 else 0)
-    return total, [offsets[position] for position in sorted(offsets)]
+    return total, [offsets[position] for position in sorted(offsets) if offsets[position] != 0xFFFF]  # A texture has none.
 
 
 def variables(layout):
@@ -166,7 +166,7 @@ def compare(ptxres, ptxas, text, arch, options=(), loads=None):
         }
         checks += [(f"{name} {key}", row["predicted"][key], value) for key, value in truth.items() if key not in row["estimates"]]
         if param_offsets:
-            checks.append((f"{name} parameter offsets", list(variables(row["layout"]["param"]).values()), param_offsets))
+            checks.append((f"{name} parameter offsets", [slot["offset"] for slot in row["layout"]["param"] if slot.get("element_size")], param_offsets))
         if loads:
             section = code.split(f".section\t.text.{name},")[1].split(".section\t")[0]
             addresses = [int(address or "0", 16) for address in re.findall(r"LDS\S* \w+, \[(?:RZ|URZ|(0x\w+))\]", section)]

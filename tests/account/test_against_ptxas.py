@@ -33,6 +33,7 @@ CORNERS = {
     "an over-aligned first parameter": kernel(params=".param .align 64 .b8 a[4], .param .u8 b"),
     "a final texture parameter": kernel(params=".param .u8 a, .param .texref t"),
     "texture and sampler pairs": ".global .texref t, u; .global .samplerref s, r;" + kernel(body=SETUP + fetch("t, s", "u, s", "t, r")),
+    "texture slots follow the longest parameter list": ".global .texref t;" + kernel(body=SETUP + fetch("t")) + kernel("j", params=".param .b8 p[201]"),
     "large parameters": kernel(params=".param .u8 a, .param .align 256 .b8 b[5000]"),
 }
 OLD = {

@@ -26,7 +26,7 @@ class TuneAndSass(Case):
 
     @needs("ptxas", "nvdisasm")
     def test_spills_by_line_sum_to_the_totals_of_ptxas(self):
-        for arch in ("sm_80", "sm_90", "sm_120"):
+        for arch in ("sm_80", "sm_90", "sm_100"):
             real = printed_figures(self.run_tool("ptxas", "-v", "-arch", arch, SAMPLES / "pressure.ptx").stderr)["squeezed"]
             (code,) = self.report("sass", SAMPLES / "pressure.ptx", "--arch", arch, "--kernel", "squeezed", "--listing")["kernels"]
             self.assertGreater(real["spill_store_bytes"], 0)
@@ -40,7 +40,7 @@ class TuneAndSass(Case):
     def test_the_mix_shows_loads_that_ptxas_merged(self):
         loads = "".join(f"ld.shared.f32 %f{i}, [s+{4 * i}];\n" for i in range(4))
         self.write("k.ptx", ".version 8.0\n.target sm_80\n.address_size 64\n.entry k() {\n.reg .f32 %f<4>; .shared .align 16 .f32 s[4];\n"
-                   + loads + "st.global.v4.f32 [0], {%f0, %f1, %f2, %f3};\n}\n")
+                   + loads + ".reg .b64 %a; mov.u64 %a, %clock64; st.global.v4.f32 [%a], {%f0, %f1, %f2, %f3};\n}\n")
         (code,) = self.report("sass", "k.ptx")["kernels"]
         self.assertEqual({row["bits"]: (row["ptx"], row["sass"]) for row in code["mix"] if row["class"] == "shared load"}, {32: (4, 0), 128: (0, 1)})
         self.assertEqual({line["file"] for line in code["lines"]}, {"k.ptx"})

@@ -16,7 +16,7 @@ __global__ void k(float* data) {
 """
 SOURCE_NAME = """__global__ void k(float* data) {
   __shared__ float staged[16];
-  staged[threadIdx.x] = data[0];
+  ((volatile float*)staged)[threadIdx.x] = data[0];
 #ifdef FIXED
   asm volatile("ld.shared.f32 %0, [%1];" : "=f"(data[1]) : "l"(__cvta_generic_to_shared(staged)));
 #else

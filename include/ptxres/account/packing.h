@@ -31,8 +31,9 @@ private:
   Layout layout_;
 };
 
-/// The size of these variables packed in this order. Saturates.
-std::uint64_t packed_size(const ptx::Module& module, std::span<const ptx::VariableId> variables);
+/// Where these variables end when packed in this order from `start`. Saturates.
+std::uint64_t packed_size(const ptx::Module& module, std::span<const ptx::VariableId> variables,
+                          std::uint64_t start = 0);
 
 /// Falling alignment, then rising size: the linker's order.
 void sort_as_linker(const ptx::Module& module, std::vector<ptx::VariableId>& variables);

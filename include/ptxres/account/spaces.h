@@ -34,7 +34,10 @@ SharedPlan plan_shared(const Setting& setting, CallGraph& graph);
 void lay_out_shared(const Setting& setting, const SharedPlan& plan, const Reach& reach,
                     Ledger& ledger);
 
-void lay_out_params(const Setting& setting, const Reach& reach, Ledger& ledger);
+/// Where the parameters end in constant bank 0, for the entry whose end is highest.
+std::uint64_t highest_params_end(const Setting& setting);
+void lay_out_params(const Setting& setting, std::uint64_t highest_end, const Reach& reach,
+                    Ledger& ledger);
 
 Layout lay_out_constants(const Setting& setting);
 Layout lay_out_globals(const Setting& setting);

@@ -43,7 +43,7 @@ struct Diff {
   std::vector<std::size_t> ambiguous;
 };
 
-/// "+1024 shared (4096 to 5120): `tile` grew from 4096 to 5120".
+/// "+1024 shared: `tile` grew from 4096 to 5120 (from 4112 to 5136)".
 std::string describe(const MetricChange& change);
 
 } // namespace ptxres

@@ -50,8 +50,8 @@ struct Column {
   std::size_t gap = 2;
 };
 
-/// Columns that are empty in every row are left out. A heading may run on over the headless
-/// columns after it.
+/// Columns that are empty in every row are left out. A heading may run on over headless
+/// columns that follow it closely.
 struct Table {
   std::vector<Column> columns;
   std::vector<std::vector<Cell>> rows;

@@ -39,8 +39,9 @@ struct MemoryModel {
   /// The base once parameters pass `small_param_limit`; 0 if it does not move.
   std::uint32_t large_param_base = 0;
   std::uint32_t texture_slot_align = 4;
-  /// Whether a texture and its sampler take a slot each, instead of one for the pair.
-  bool separate_sampler_slots = false;
+  /// Whether texture slots follow the module's longest parameter list rather than the kernel's own.
+  /// A texture and its sampler then take a slot each, instead of one for the pair.
+  bool module_wide_slots = false;
   unsigned user_const_bank = 3;
   /// What final cubins and nvlink add to a kernel's shared memory.
   std::uint32_t recorded_reserve = 0;
