@@ -32,7 +32,16 @@ target_compile_options(ptxres_core PUBLIC "-DFMT_ASSERT(condition,message)=stati
 set_property(SOURCE cli/arguments.cpp APPEND PROPERTY COMPILE_DEFINITIONS PTXRES_VERSION="${PROJECT_VERSION}")
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT PTXRES_SANITIZE)
   set_property(SOURCE ptx/scan_wide.cpp APPEND PROPERTY COMPILE_OPTIONS -mavx2)
-  set_property(SOURCE ptx/scan.cpp APPEND PROPERTY COMPILE_DEFINITIONS PTXRES_HAVE_WIDE_SCAN)
+  target_compile_definitions(ptxres_core PRIVATE PTXRES_HAVE_WIDE_SCAN)
+endif()
+if(NOT PTXRES_SANITIZE)
+  # The two hot paths are each compiled as one file, so that their small functions are inlined.
+  set_target_properties(ptxres_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  set_source_files_properties(
+    ptx/access.cpp ptx/lexer.cpp ptx/parse_body.cpp ptx/parse_declaration.cpp ptx/parser.cpp ptx/scan.cpp
+    ptx/scope.cpp PROPERTIES UNITY_GROUP parser)
+  set_source_files_properties(
+    render/json_writer.cpp render/json_parts.cpp render/report_json.cpp PROPERTIES UNITY_GROUP json)
 endif()
 if(IBERTY_INCLUDE_DIR AND IBERTY_LIBRARY)
   target_compile_definitions(ptxres_core PUBLIC PTXRES_HAVE_LIBIBERTY)

@@ -2,9 +2,42 @@
 
 #include "ptxres/support/demangle.h"
 
+#include <algorithm>
+#include <numeric>
 #include <utility>
 
 namespace ptxres {
+
+namespace {
+
+/// What the first mention of a variable whose initialiser holds an address made of it.
+enum class Table : std::uint8_t { unseen, loaded, followed };
+
+/// Whether this mention of a table leads to a function. A first mention by `mov` follows the table,
+/// and the unseen ones that it points to, once and for all.
+bool leads_to_function(const ptx::Module& module, ptx::VariableId table, bool by_mov,
+                       std::vector<Table>& tables) {
+  if (tables[table] == Table::loaded || (tables[table] == Table::unseen && !by_mov)) {
+    tables[table] = Table::loaded;
+    return module.variables[table].initialiser_names_function;
+  }
+  bool names_function = false;
+  for (std::vector<ptx::VariableId> pending{table}; !pending.empty();) {
+    const ptx::VariableId id = pending.back();
+    pending.pop_back();
+    if (tables[id] == Table::unseen) {
+      tables[id] = Table::followed;
+      names_function |= module.variables[id].initialiser_names_function;
+      for (auto [link, end] = module.initialiser_links.equal_range(module.variables[id].offset);
+           link != end; ++link) {
+        pending.push_back(link->second);
+      }
+    }
+  }
+  return names_function;
+}
+
+} // namespace
 
 CallGraph::CallGraph(const ptx::Module& module)
     : module_(&module), function_seen_(module.functions.size()),
@@ -13,6 +46,41 @@ CallGraph::CallGraph(const ptx::Module& module)
     if (module.functions[id].address_taken && !module.functions[id].is_entry) {
       address_taken_.push_back(id);
     }
+  }
+  find_pointer_users();
+}
+
+// Since a table's first mention matters, so does the order in which ptxas goes through functions:
+// those with linkage, then other entries and address-taken ones, each followed by its callees, the
+// last called first.
+void CallGraph::find_pointer_users() {
+  const std::vector<ptx::Function>& functions = module_->functions;
+  std::vector<ptx::FunctionId> pending(functions.size());
+  std::iota(pending.begin(), pending.end(), ptx::FunctionId{0});
+  std::ranges::sort(pending, std::greater(), [&](ptx::FunctionId id) {
+    const ptx::Function& function = functions[id];
+    return std::pair(function.linkage != ptx::Linkage::internal    ? 0
+                     : function.is_entry || function.address_taken ? 1
+                                                                   : 2,
+                     id);
+  });
+  uses_pointers_.resize(functions.size());
+  std::vector<bool> visited(functions.size());
+  std::vector<Table> tables(module_->variables.size(), Table::unseen);
+  while (!pending.empty()) {
+    const ptx::FunctionId id = definition_of(pending.back());
+    pending.pop_back();
+    if (visited[id]) {
+      continue;
+    }
+    visited[id] = true;
+    uses_pointers_[id] = functions[id].uses_function_pointers;
+    for (const auto& [table, by_mov] : functions[id].table_uses) {
+      if (leads_to_function(*module_, table, by_mov, tables)) {
+        uses_pointers_[id] = true;
+      }
+    }
+    pending.insert(pending.end(), functions[id].calls.begin(), functions[id].calls.end());
   }
 }
 
@@ -41,10 +109,9 @@ Reach CallGraph::reach(ptx::FunctionId entry) {
   bool pointers_followed = false;
   for (std::uint32_t step = 0; step < reach.steps.size(); ++step) {
     const ptx::Function& function = module_->functions[reach.steps[step].function];
-    bool uses_pointers = function.uses_function_pointers;
+    const bool uses_pointers = uses_pointers_[reach.steps[step].function];
     for (const ptx::VariableId id : function.references) {
       use(id, step);
-      uses_pointers |= module_->variables[id].initialiser_names_function;
     }
     for (const ptx::VariableId id : function.variables) {
       use(id, step);

@@ -183,6 +183,10 @@ void lay_out_shared(const Setting& setting, const SharedPlan& plan, const Reach&
   ledger.figures.set(Metric::shared_bytes, size);
   if (ledger.spills_to_shared || setting.mode.relocatable ||
       std::ranges::any_of(order, is_common) ||
+      (setting.mode.sorted &&
+       std::ranges::any_of(
+           order,
+           [&](ptx::VariableId id) { return reach.steps[uses.at(id).step].through_pointer; })) ||
       (setting.memory.params_in_shared && plan.strictest_dynamic)) {
     ledger.estimates.add(Metric::shared_bytes);
   }

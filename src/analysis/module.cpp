@@ -111,7 +111,8 @@ void add_findings(std::vector<Finding> findings, std::size_t first_row,
     const bool selected = finding.kernel.empty() || finding.row ||
                           callees.contains(finding.kernel) ||
                           selects_kernel(options, finding.kernel, demangle(finding.kernel));
-    if (selected && !(finding.row && finding.rule == Rule::unbounded_stack)) {
+    const bool repeats_row = finding.row && finding.rule == Rule::unbounded_stack;
+    if (selected && !repeats_row) {
       report.findings.push_back(std::move(finding));
     }
   }

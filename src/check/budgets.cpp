@@ -102,6 +102,7 @@ void check_occupancy(Report& report, std::size_t row, const BudgetRule& rule) {
                     : "cannot check occupancy: the log names no architecture; pass --arch");
   } else if (const Launch& launch = *kernel.launch; launch.occupancy + slack < least) {
     std::vector<std::string> limiters;
+    limiters.reserve(launch.limiters.size());
     for (const Limiter limiter : launch.limiters) {
       limiters.push_back(
           replace_all(limiter_names.at(static_cast<std::size_t>(limiter)), "_", " "));

@@ -44,7 +44,8 @@ Words sort_words(std::span<const std::string> arguments) {
     const OptionInfo* const option = find_option(word);
     const auto verb = std::ranges::find(verb_table(), word, &VerbInfo::name);
     if (option != nullptr && !option->value.empty()) {
-      if (++argument == arguments.end() || argument->empty()) {
+      ++argument;
+      if (argument == arguments.end() || argument->empty()) {
         throw Error(formatted("{} needs a value: {}", word, option->value));
       }
       words.rest.push_back(formatted("{}={}", split(option->names, ',').back(), *argument));

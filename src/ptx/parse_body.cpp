@@ -145,6 +145,9 @@ private:
     if (std::exchange(state_->last_named_by[id], state_->function) != state_->function) {
       state_->current().references.push_back(id);
     }
+    if (variable.initialiser_names_function || variable.initialiser_names_variable) {
+      state_->current().table_uses.emplace_back(id, opcode_.starts_with("mov."));
+    }
     if (variable.space == Space::texture) {
       texture_ = id;
     } else if (variable.space == Space::sampler && texture_ != none) {
@@ -202,6 +205,19 @@ std::uint32_t end_of_opcode(std::string_view text, std::size_t at) {
     ++at;
   }
   return static_cast<std::uint32_t>(at);
+}
+
+/// `__syncthreads` is the commonest statement that the scan stops at, so it gets a short cut.
+bool accept_plain_barrier(ParseState& state) {
+  const std::string_view rest = state.lexer.text().substr(state.lexer.offset());
+  for (const std::string_view spelling : {"bar.sync \t0;", "bar.sync 0;"}) {
+    if (rest.starts_with(spelling)) {
+      state.current().barriers = std::max(state.current().barriers, 1U);
+      state.lexer.seek(state.lexer.offset() + static_cast<std::uint32_t>(spelling.size()));
+      return true;
+    }
+  }
+  return false;
 }
 
 /// Reads what starts with a name: a label or an instruction.
@@ -290,7 +306,9 @@ void parse_body(ParseState& state) {
   state.scopes.open();
   while (!blocks.empty()) {
     if (state.detail == Detail::declarations && !state.has_hidden_symbols) {
-      lexer.skip_plain_instructions();
+      do {
+        lexer.skip_plain_instructions();
+      } while (lexer.skip_trivia() == 'b' && accept_plain_barrier(state));
     }
     const Token token = lexer.next();
     if (token.kind == TokenKind::name) {

@@ -136,6 +136,8 @@ void note_initialiser_name(ParseState& state, const Token& name, Variable& varia
   const std::optional<Scopes::Found> found = resolve(state, name);
   if (found && found->symbol.kind == SymbolKind::variable) {
     state.module.variables[found->symbol.id].referenced = true;
+    state.module.initialiser_links.emplace(variable.offset, found->symbol.id);
+    variable.initialiser_names_variable = true;
   } else if (found && found->symbol.kind == SymbolKind::function) {
     Function& function = state.module.functions[found->symbol.id];
     function.address_taken = true;

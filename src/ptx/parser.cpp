@@ -152,8 +152,6 @@ void parse_function(ParseState& state, Linkage linkage, bool is_entry) {
   if (lexer.accept("{")) {
     function.body = lexer.offset_of(token);
     parse_body(state);
-    std::ranges::sort(function.calls);
-    function.calls.erase(std::ranges::unique(function.calls).begin(), function.calls.end());
   } else if (!token.is(';') && !starts_module_statement(token)) { // Old prototypes have no `;`.
     throw lexer.unexpected(token, "'{' or ';'");
   } else if (defined) {
@@ -308,6 +306,7 @@ Module parse(const SourceText& source, Detail detail) {
     if (!state.lexer.accept(";")) {
       parse_module_statement(state);
     }
+    source.index_lines(state.lexer.offset());
   }
   return std::move(state.module);
 }

@@ -5,14 +5,12 @@
 
 namespace ptxres::ptx {
 
-using namespace chunks;
-
 std::size_t end_of_word(std::string_view text, std::size_t at) {
-  for (; at + chunk_bytes <= text.size(); at += chunk_bytes) {
-    const Chunk c = load(&text[at]);
-    if (const auto run = static_cast<std::size_t>(
-            std::countr_one(bits_of(starts_name(c) | in_range(c, '0', '9'))));
-        run < chunk_bytes) {
+  for (; at + chunks::chunk_bytes <= text.size(); at += chunks::chunk_bytes) {
+    const chunks::Chunk c = chunks::load(&text[at]);
+    if (const auto run = static_cast<std::size_t>(std::countr_one(
+            chunks::bits_of(chunks::starts_name(c) | chunks::in_range(c, '0', '9'))));
+        run < chunks::chunk_bytes) {
       return at + run;
     }
   }
@@ -25,9 +23,10 @@ std::size_t end_of_word(std::string_view text, std::size_t at) {
 std::size_t skip_plain_statements(std::string_view text, std::size_t at) {
   const std::size_t start = at;
 #ifdef PTXRES_HAVE_WIDE_SCAN
-  at = (__builtin_cpu_supports("avx2") ? find_stop_wide : find_stop)(text.data(), text.size(), at);
+  at = (__builtin_cpu_supports("avx2") ? find_stop_wide : chunks::find_stop)(text.data(),
+                                                                             text.size(), at);
 #else
-  at = find_stop(text.data(), text.size(), at);
+  at = chunks::find_stop(text.data(), text.size(), at);
 #endif
   // A name can end at the `;` of its own statement, so that one does not count.
   const auto* const last_end =
@@ -40,9 +39,11 @@ bool is_hidden_from_scan(std::string_view name) {
 }
 
 std::size_t skip_inert_bytes(std::string_view text, std::size_t at) {
-  for (; at + chunk_bytes <= text.size(); at += chunk_bytes) {
-    const Chunk c = load(&text[at]);
-    if (const std::uint64_t stops = bits_of(needs_lexer(c) | (c == '{') | (c == '}')); stops != 0) {
+  for (; at + chunks::chunk_bytes <= text.size(); at += chunks::chunk_bytes) {
+    const chunks::Chunk c = chunks::load(&text[at]);
+    if (const std::uint64_t stops =
+            chunks::bits_of(chunks::needs_lexer(c) | (c == '{') | (c == '}'));
+        stops != 0) {
       return at + static_cast<std::size_t>(std::countr_zero(stops));
     }
   }

@@ -30,6 +30,15 @@ Descriptor open_for_writing(const std::string& path, int flags, const std::strin
   return file;
 }
 
+void advise(const Buffer& buffer, int advice) {
+  if (buffer.mapped) {
+    const auto page = static_cast<std::uintptr_t>(sysconf(_SC_PAGESIZE));
+    const auto start = std::bit_cast<std::uintptr_t>(buffer.bytes.data());
+    madvise(std::bit_cast<void*>(start - (start % page)), buffer.bytes.size() + (start % page),
+            advice);
+  }
+}
+
 std::optional<Buffer> map_file(int descriptor, std::size_t size) {
   void* const pages = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
   if (pages == MAP_FAILED) {
@@ -112,15 +121,13 @@ std::string input_name(const std::string& path) { return path == "-" ? "<stdin>"
 
 Buffer read_file(const std::string& path) { return InputFile(path).read_all(); }
 
-void release_pages(const Buffer& buffer) {
-  if (!buffer.mapped) {
-    return;
-  }
-  const auto page = static_cast<std::uintptr_t>(sysconf(_SC_PAGESIZE));
-  const auto start = std::bit_cast<std::uintptr_t>(buffer.bytes.data());
-  madvise(std::bit_cast<void*>(start - (start % page)), buffer.bytes.size() + (start % page),
-          MADV_DONTNEED);
+void prefetch_pages([[maybe_unused]] const Buffer& buffer) {
+#ifdef MADV_POPULATE_READ
+  advise(buffer, MADV_POPULATE_READ);
+#endif
 }
+
+void release_pages(const Buffer& buffer) { advise(buffer, MADV_DONTNEED); }
 
 bool write_fully(int descriptor, std::string_view bytes) {
   while (!bytes.empty()) {

@@ -1,6 +1,7 @@
 #include "ptxres/support/source_text.h"
 
 #include "ptxres/support/encoding.h"
+#include "ptxres/support/file.h"
 #include "ptxres/support/format.h"
 #include "ptxres/support/limits.h"
 
@@ -14,18 +15,11 @@ constexpr std::size_t block_bytes = 240;
 
 std::uint32_t line_ends_in(const char* block, std::size_t size) {
   std::uint8_t count = 0;
+#pragma GCC unroll 16
   for (std::size_t i = 0; i < size; ++i) {
     count = static_cast<std::uint8_t>(count + (block[i] == '\n' ? 1 : 0));
   }
   return count;
-}
-
-void count_blocks(std::string_view text, std::size_t blocks,
-                  std::vector<std::uint32_t>& lines_before) {
-  while (lines_before.size() <= blocks) {
-    const char* const block = &text[(lines_before.size() - 1) * block_bytes];
-    lines_before.push_back(lines_before.back() + line_ends_in(block, block_bytes));
-  }
 }
 
 /// CRLF needs no copy, since CR is white space. Only a file that starts with lone CRs does.
@@ -68,22 +62,21 @@ SourceText::SourceText(std::string name, const Buffer& bytes) : name_(std::move(
   constexpr std::string_view end_marks("\0\x1A\r\n", 4);
   const std::size_t tail = text().find_last_not_of(end_marks) + 1;
   buffer_.bytes = text().substr(0, text().find_first_of(end_marks.substr(0, 2), tail));
-  if (buffer_.mapped && text().size() > limits::mebibyte) {
-    // The count also runs ahead of the parser, and so takes its page faults for it.
-    counting_ = std::async(std::launch::async | std::launch::deferred, [held = buffer_] {
-      std::vector<std::uint32_t> lines_before{0};
-      count_blocks(held.bytes, held.bytes.size() / block_bytes, lines_before);
-      return lines_before;
-    });
+  if (text().size() <= limits::ptx_bytes) {
+    prefetch_pages(buffer_);
+  }
+}
+
+void SourceText::index_lines(std::size_t offset) const {
+  while (lines_before_block_.size() <= offset / block_bytes) {
+    const char* const block = &text()[(lines_before_block_.size() - 1) * block_bytes];
+    lines_before_block_.push_back(lines_before_block_.back() + line_ends_in(block, block_bytes));
   }
 }
 
 std::uint32_t SourceText::line_of(std::size_t offset) const {
   const std::size_t block = offset / block_bytes;
-  if (counting_.valid()) {
-    lines_before_block_ = counting_.get();
-  }
-  count_blocks(text(), block, lines_before_block_);
+  index_lines(offset);
   return 1 + lines_before_block_[block] +
          line_ends_in(text().data() + (block * block_bytes), offset % block_bytes);
 }

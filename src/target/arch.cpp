@@ -10,8 +10,8 @@
 namespace ptxres {
 namespace {
 
-constexpr std::uint32_t K =
-    1024; // NOLINT(readability-identifier-naming): keeps the table readable.
+// NOLINTNEXTLINE(readability-identifier-naming): it keeps the table readable.
+constexpr std::uint32_t K = 1024;
 
 constexpr MemoryModel tesla{.params_in_shared = true, .user_const_bank = 0};
 constexpr MemoryModel fermi{.param_base = 32, .user_const_bank = 2};

@@ -74,8 +74,6 @@ public:
     }
     if (message.level == Level::frame) {
       take_frame(stream, parse_figures(text));
-    } else if (message.level != Level::info) {
-      take_diagnostic(stream, message);
     } else if (text.starts_with("Compiling entry function '")) {
       open_entry(stream, quoted_name(text), parse_arch(quoted_name(after(text, "' for "))),
                  message.log_line);
@@ -89,7 +87,7 @@ public:
     } else if (starts_with_any(text, {"Used ", "used "})) {
       take_usage(stream, parse_figures(text), from_linker ? Source::nvlink : Source::log,
                  message.log_line);
-    } else if (contains(before(text, ","), "bytes gmem")) {
+    } else if (message.level == Level::info && contains(before(text, ","), "bytes gmem")) {
       start_module(stream, parse_figures(text));
     } else if (text.starts_with("Compile time")) {
       take_compile_time(stream);

@@ -75,7 +75,8 @@ class Generator:
         if self.textures and self.chance(0.2):
             self.lines += [f"tex.1d.v4.s32.s32 {{%r1, %r2, %r3, %r4}}, [{self.random.choice(self.textures)}, {{%r1}}];", "st.global.u32 [%rd], %r1;"]
         if tables and self.chance(0.2):
-            self.lines += [f"mov.u64 %rd, {self.random.choice(tables)};", "st.global.u64 [%rd], %rd;"]
+            mention = self.random.choice(["mov.u64 %rd, {};", "mov.u64 %rd, {};", "ld.global.u64 %rd, [{}];"])
+            self.lines += [mention.format(self.random.choice(tables)), "st.global.u64 [%rd], %rd;"]
         self.lines += ["}"] * depth + ["ret;", "}"]
 
     def module(self):
@@ -93,11 +94,12 @@ class Generator:
         tables = []
         if functions and self.chance(0.3):
             self.lines.append(f".global .u64 table[1] = {{{self.random.choice(sorted(functions))}}};")
-            tables = ["table"]
+            self.lines.append(".global .u64 link = table;")
+            tables = ["table", "table", "link"]
         defined = []
         for name, linkage in functions.items():
             self.lines.append(f"{linkage}.func {name}()")
-            self.body(name, shared, defined, [])
+            self.body(name, shared, defined, tables)
             defined.append(name)
         for index in range(self.random.randint(1, 4)):
             self.lines.append(f"{self.linkage()}.entry k{index}({self.parameters(f'k{index}')})")

@@ -29,6 +29,8 @@ CORNERS = {
     "an alias reaches its target": HELPER + ".func other(); .alias other, helper;" + kernel(body="call other;"),
     "an indirect call": HELPER + ".global .u64 t = helper;" + kernel(body=SETUP + "p: .callprototype _ (); call %o, (), p;"),
     "a pointer to a table reaches nothing": HELPER + ".global .u64 t = helper; .global .u64 p = t;" + kernel(body=SETUP + "ld.global.u64 %o, [p];"),
+    **{f"a table that is first named by {first}": HELPER + ".global .u64 t = helper;" + kernel("j", body=SETUP + first) + kernel(body=SETUP + "mov.u64 %o, t;")
+       for first in ("ld.global.u64 %o, [t];", "mov.u64 %o, t;")},
     "recursion counts once": ".func r() { .shared .b8 s[9]; call r; ret; }" + kernel(body="call r;"),
     "an over-aligned first parameter": kernel(params=".param .align 64 .b8 a[4], .param .u8 b"),
     "a final texture parameter": kernel(params=".param .u8 a, .param .texref t"),

@@ -50,8 +50,9 @@ TEST(Parser, TheFastScanSeesWhatTheFullParserSees) {
   for (const std::string statement :
        {"mov.u32 %r1, v;", "ld.u32 %r1,[v+4];", "@!%p1 st.u8[v],1;", "mov.b64 %rd1, {v, %r1};",
         "mov.u32 %r1, /* ; */ v;", "// v;\n", "{.reg .b32 v; mov.u32 v, 1;} ", "bar.sync 3;",
-        "@%p1 barrier.sync %r1;", "call f;", "call.uni %rd1, (), p;", "alloca.u64 %rd1, 8;",
-        ".shared .b8 own;", "l:.shared .b8 own;", "mov.u32 %r1, LONG;", "{}"}) {
+        "bar.sync 0;", "@%p1 barrier.sync %r1;", "call f;", "call.uni %rd1, (), p;",
+        "alloca.u64 %rd1, 8;", ".shared .b8 own;", "l:.shared .b8 own;", "mov.u32 %r1, LONG;",
+        "{}"}) {
     for (std::size_t shift = 0; shift < 64; ++shift) {
       const std::string text = replace_all(
           ".shared .b8 v, LONG; .func f(); .entry k() { add.u32 %r1," + std::string(shift, ' ') +

@@ -40,7 +40,11 @@ public:
   [[nodiscard]] ptx::FunctionId definition_of(ptx::FunctionId function) const;
 
 private:
+  void find_pointer_users();
+
   const ptx::Module* module_;
+  /// For each function, whether it leads to every function whose address is taken.
+  std::vector<bool> uses_pointers_;
   std::vector<ptx::FunctionId> address_taken_;
   /// The number of the last walk that saw each function and variable.
   std::vector<std::uint32_t> function_seen_;

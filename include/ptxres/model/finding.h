@@ -107,7 +107,7 @@ struct Finding {
 };
 
 /// `path` locates errors that do not name a file themselves.
-Finding finding_of(const Error& error, const std::string& path, Rule rule = Rule::bad_input);
+Finding finding_of(const Error& failure, const std::string& path, Rule rule = Rule::bad_input);
 
 Finding unknown_arch_finding(Arch arch);
 

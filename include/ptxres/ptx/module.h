@@ -41,6 +41,7 @@ struct Variable {
   /// An array with no first dimension, whose size is 0 here.
   bool unsized = false;
   bool initialiser_names_function = false;
+  bool initialiser_names_variable = false;
   /// Whether any instruction or initialiser names it.
   bool referenced = false;
   /// The function that declares it, or `none` at module scope.
@@ -135,6 +136,9 @@ struct Function {
   std::vector<VariableId> variables;
   /// The variables that it names, without repeats.
   std::vector<VariableId> references;
+  /// Each mention of a variable whose initialiser holds an address, and whether a `mov` made it.
+  std::vector<std::pair<VariableId, bool>> table_uses;
+  /// In order, with repeats.
   std::vector<FunctionId> calls;
   /// Each texture that an instruction names together with a sampler.
   std::vector<std::pair<VariableId, VariableId>> sampled_textures;
@@ -151,6 +155,8 @@ struct Module {
   /// Both in order of first declaration.
   std::vector<Variable> variables;
   std::vector<Function> functions;
+  /// The variables that each initialiser names, by the offset of the variable that it belongs to.
+  std::multimap<std::uint32_t, VariableId> initialiser_links;
   /// The `.file` table.
   std::map<std::uint64_t, std::string> files;
 };

@@ -58,6 +58,8 @@ std::string input_name(const std::string& path);
 
 Buffer read_file(const std::string& path);
 
+/// Maps all of a mapped buffer's pages at once, which is quicker than faulting on each.
+void prefetch_pages(const Buffer& buffer);
 /// Lets the system take back the memory behind a mapped buffer. The bytes stay readable.
 void release_pages(const Buffer& buffer);
 

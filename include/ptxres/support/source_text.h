@@ -4,7 +4,6 @@
 #include "ptxres/support/error.h"
 
 #include <cstdint>
-#include <future>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,6 +23,8 @@ public:
   [[nodiscard]] const Buffer& buffer() const { return buffer_; }
 
   [[nodiscard]] std::uint32_t line_of(std::size_t offset) const;
+  /// Does now the counting that `line_of` would, while the text up to `offset` is in the cache.
+  void index_lines(std::size_t offset) const;
 
   /// An error with the line and column of `offset`, and a caret under it.
   [[nodiscard]] Error error_at(std::size_t offset, const std::string& message) const;
@@ -36,8 +37,6 @@ private:
   Buffer buffer_;
   /// The line ends before each block of the text, as far as any question has reached.
   mutable std::vector<std::uint32_t> lines_before_block_{0};
-  /// For a large text, all of those, counted on another thread while this one parses.
-  mutable std::future<std::vector<std::uint32_t>> counting_;
 };
 
 } // namespace ptxres
