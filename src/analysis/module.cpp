@@ -35,6 +35,7 @@ std::vector<Kernel> predicted_rows(ModuleFacts& facts, const AnalysisOptions& op
   facts.info.ledger = std::move(accounts.module);
 
   std::vector<Kernel> rows;
+  rows.reserve(accounts.kernels.size());
   for (KernelAccount& account : accounts.kernels) {
     const ptx::Function& entry = module.functions[account.entry];
     Kernel& kernel = rows.emplace_back(row_for(facts.info, entry.name));
@@ -76,6 +77,7 @@ void add_measurements(ModuleFacts& facts, std::vector<Kernel>& rows) {
   for (const Callee& function : facts.measured.loose_functions) {
     loose.emplace(function.name, &function);
   }
+  rows.reserve(facts.measured.kernels.size());
   for (MeasuredKernel& measured : facts.measured.kernels) {
     const auto known = predicted.find(measured.name);
     Kernel& kernel = known == predicted.end()
@@ -228,6 +230,7 @@ void add_module(ModuleFacts facts, const UnitContext& context, Analysis& out) {
     report.findings.push_back(unknown_arch_finding(*facts.info.arch));
   }
   const std::size_t first_row = report.kernels.size();
+  report.kernels.reserve(first_row == 0 ? rows.size() : 0);
   for (Kernel& kernel : rows) {
     if (!selects_kernel(options, kernel.name, kernel.demangled)) {
       continue;

@@ -1,5 +1,6 @@
 #include "ptxres/binary/attributes.h"
 
+#include <algorithm>
 #include <array>
 
 namespace ptxres {
@@ -35,6 +36,7 @@ std::vector<Attribute> read_attributes(ByteView section) {
   constexpr std::uint8_t byte_format = 2;
   constexpr std::uint8_t long_format = 4;
   std::vector<Attribute> attributes;
+  attributes.reserve(std::min<std::uint64_t>(section.size() / 8, 1024));
   for (std::uint64_t at = 0; at < section.size();) {
     const ByteView header = section.slice(at, 4, "an attribute");
     Attribute attribute{.id = static_cast<AttributeId>(header.u8(1)),

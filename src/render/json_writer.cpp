@@ -1,6 +1,8 @@
 #include "ptxres/render/json_writer.h"
 
+#include "ptxres/support/arithmetic.h"
 #include "ptxres/support/encoding.h"
+#include "ptxres/support/parallel.h"
 
 #include <algorithm>
 #include <array>
@@ -92,6 +94,32 @@ void JsonWriter::integer(std::optional<std::int64_t> value) {
 void JsonWriter::real(double value) {
   const std::string digits = formatted("{}", value);
   literal(digits.find_first_of(".e") == std::string::npos ? digits + ".0" : digits);
+}
+
+void JsonWriter::many_objects(std::size_t count,
+                              const std::function<void(JsonWriter&, std::size_t)>& members) {
+  constexpr std::size_t batch = 512;
+  const unsigned threads = std::min(available_processors(), 8U);
+  open('[');
+  // The first batch of each round goes straight out, and the others wait for it.
+  std::vector<Output> held(threads);
+  for (std::size_t start = 0; start < count; start += batch * threads) {
+    parallel_for(std::min<std::size_t>(threads, divide_up(count - start, batch)), threads,
+                 [&](std::size_t turn) {
+                   JsonWriter part = *this;
+                   part.out_ = turn == 0 ? out_ : &held[turn];
+                   part.first_ = start == 0 && turn == 0;
+                   for (std::size_t i = start + (turn * batch);
+                        i < std::min(count, start + ((turn + 1) * batch)); ++i) {
+                     part.object([&] { members(part, i); });
+                   }
+                 });
+    for (Output& text : held) {
+      text.move_to(*out_);
+    }
+  }
+  first_ = count == 0;
+  close(']');
 }
 
 void JsonWriter::open(char bracket) {

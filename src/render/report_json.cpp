@@ -144,8 +144,9 @@ void write_report_json(Output& out, const Report& report) {
     json.key("schema_version").number(schema_version);
     json.key("modules").objects(report.modules,
                                 [&](const ModuleInfo& module) { write_module(json, module); });
-    json.key("kernels").objects(report.kernels,
-                                [&](const Kernel& kernel) { write_kernel(json, kernel); });
+    json.key("kernels").many_objects(report.kernels.size(), [&](JsonWriter& part, std::size_t row) {
+      write_kernel(part, report.kernels[row]);
+    });
     if (report.omitted_rows != 0) {
       json.key("omitted_rows").number(report.omitted_rows);
     }

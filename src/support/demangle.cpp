@@ -176,7 +176,8 @@ std::string stable_name(std::string_view mangled) {
   // the length, so each digit is tried as its start.
   constexpr std::size_t longest_length = 3;
   while (!rest.empty()) {
-    const std::size_t plain = std::min(rest.find_first_of("123456789"), rest.size());
+    const auto plain = static_cast<std::size_t>(
+        std::ranges::find_if(rest, [](char c) { return c > '0' && c <= '9'; }) - rest.begin());
     stable += rest.substr(0, plain);
     rest.remove_prefix(plain);
     std::string_view digits = rest.substr(0, longest_length);

@@ -64,7 +64,8 @@ std::uint64_t best_block(const ArchTraits& arch, const Demand& demand, std::uint
     return resident_blocks(arch, demand, threads) * divide_up(threads, warp_size);
   };
   std::uint64_t most = warps(best);
-  for (std::uint64_t threads = warp_size; threads <= largest; threads += warp_size) {
+  for (std::uint64_t threads = warp_size; threads <= largest && most < arch.warps_per_sm;
+       threads += warp_size) {
     if (const std::uint64_t resident = warps(threads); resident > most) {
       most = resident;
       best = threads;

@@ -3,6 +3,7 @@
 #include "ptxres/ptx/module.h"
 
 #include <cstdint>
+#include <memory_resource>
 #include <optional>
 #include <string_view>
 #include <unordered_map>
@@ -60,8 +61,10 @@ private:
 
   void bind(Head& head, Symbol symbol, std::uint64_t count);
 
-  std::unordered_map<std::string_view, Head> names_;
-  std::unordered_map<std::string_view, Head> ranges_;
+  /// No name is ever removed from these, so their nodes can come from an arena.
+  std::pmr::monotonic_buffer_resource arena_;
+  std::pmr::unordered_map<std::string_view, Head> names_{&arena_};
+  std::pmr::unordered_map<std::string_view, Head> ranges_{&arena_};
   std::vector<Binding> bindings_;
   std::vector<std::size_t> block_starts_;
   std::uint32_t declarations_ = 0;

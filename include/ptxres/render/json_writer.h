@@ -48,6 +48,10 @@ public:
     array(items, [&](const auto& item) { object([&] { members(item); }); });
   }
 
+  /// The same for a long array, whose text is made on several threads.
+  void many_objects(std::size_t count,
+                    const std::function<void(JsonWriter&, std::size_t)>& members);
+
   template <typename Range> void texts(const Range& items) {
     array(items, [&](std::string_view item) { text(item); });
   }

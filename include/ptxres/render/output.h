@@ -38,6 +38,12 @@ public:
     }
   }
 
+  /// Hands what has been written to `other`, and keeps the memory for more.
+  void move_to(Output& other) {
+    other << std::string_view(buffer_.data(), used_);
+    used_ = 0;
+  }
+
   [[nodiscard]] std::string text() const { return buffer_.substr(0, used_); }
 
 private:

@@ -50,7 +50,7 @@ private:
     std::uint32_t log_line;
   };
 
-  void scan_line(std::string_view line);
+  void scan_line(std::string_view raw);
   void release(const std::string& stream);
 
   std::function<void(const LogMessage&)> take_;
