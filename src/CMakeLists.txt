@@ -18,7 +18,7 @@ get_target_property(fmt_headers fmt::fmt-header-only INTERFACE_INCLUDE_DIRECTORI
 get_target_property(toml_headers tomlplusplus::tomlplusplus INTERFACE_INCLUDE_DIRECTORIES)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/cli/main\\.cpp$")
+list(FILTER sources EXCLUDE REGEX "/cli/(main|heap)\\.cpp$")
 add_library(ptxres_core STATIC ${sources})
 target_include_directories(ptxres_core PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(ptxres_core SYSTEM
@@ -38,8 +38,8 @@ if(NOT PTXRES_SANITIZE)
   # The two hot paths are each compiled as one file, so that their small functions are inlined.
   set_target_properties(ptxres_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   set_source_files_properties(
-    ptx/access.cpp ptx/lexer.cpp ptx/parse_body.cpp ptx/parse_declaration.cpp ptx/parser.cpp ptx/scan.cpp
-    ptx/scope.cpp PROPERTIES UNITY_GROUP parser)
+    ptx/access.cpp ptx/lexer.cpp ptx/parse_body.cpp ptx/parse_declaration.cpp ptx/parse_instruction.cpp
+    ptx/parse_shortcuts.cpp ptx/parser.cpp ptx/scan.cpp ptx/scope.cpp PROPERTIES UNITY_GROUP parser)
   set_source_files_properties(
     render/json_writer.cpp render/json_parts.cpp render/report_json.cpp PROPERTIES UNITY_GROUP json)
 endif()
@@ -75,6 +75,7 @@ target_link_libraries(ptxres PRIVATE ptxres_core)
 set_target_properties(ptxres PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_link_options(ptxres PRIVATE LINKER:--gc-sections LINKER:--as-needed)
 if(NOT PTXRES_SANITIZE)
+  target_sources(ptxres PRIVATE cli/heap.cpp)
   # Loading the C++ runtime would take longer than reading a small kernel.
   include(CheckLinkerFlag)
   check_linker_flag(CXX "-static-libstdc++;-static-libgcc" PTXRES_STATIC_RUNTIME)

@@ -70,9 +70,11 @@ Accounts account(const ptx::Module& module, const SourceText& source, Arch arch,
   const std::uint64_t params_end = highest_params_end(setting);
   const SharedPlan plan = plan_shared(setting, graph);
   const std::vector<StackUse> stacks = measure_stacks(module, graph);
-  for (const ptx::FunctionId entry : entries_of(module)) {
+  const std::vector<ptx::FunctionId> entries = entries_of(module);
+  accounts.kernels.reserve(entries.size());
+  for (const ptx::FunctionId entry : entries) {
     const Reach reach = graph.reach(entry);
-    Ledger ledger;
+    Ledger& ledger = accounts.kernels.emplace_back(KernelAccount{entry}).ledger;
     ledger.figures.set(Metric::const_bytes, size_of(accounts.module.constants));
     ledger.figures.set(Metric::global_bytes, global_bytes);
     if (global_bytes >= global_size_modulus || !accounts.findings.empty()) {
@@ -86,7 +88,6 @@ Accounts account(const ptx::Module& module, const SourceText& source, Arch arch,
       ledger.figures.set(Metric::dynamic_shared_bytes, 0);
     }
     ledger.figures.set(Metric::total_shared_bytes, ledger.figures[Metric::shared_bytes]);
-    accounts.kernels.push_back({entry, std::move(ledger)});
   }
   return accounts;
 }

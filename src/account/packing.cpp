@@ -16,17 +16,22 @@ Slot& Packer::add(ptx::VariableId id, std::uint64_t origin) {
                             "with this variable, the total size overflows 64 bits");
   }
   add_filler(SlotKind::padding, padding_to(origin + size(), variable.align));
-  return layout_.emplace_back(Slot{
-      .referenced = variable.referenced,
-      .line = source_->line_of(variable.offset),
-      .offset = size(),
-      .size = variable.size,
-      .align = variable.align,
-      .element_size = variable.element_size,
-      .name = std::string(variable.name),
-      .owner =
-          std::string(variable.owner == ptx::none ? "" : module_->functions[variable.owner].name),
-      .source = ptx::source_line(*module_, *source_, variable.first_use).value_or(Location{})});
+  const std::uint64_t offset = size();
+  Slot& slot = layout_.emplace_back();
+  slot.referenced = variable.referenced;
+  slot.line = source_->line_of(variable.offset);
+  slot.offset = offset;
+  slot.size = variable.size;
+  slot.align = variable.align;
+  slot.element_size = variable.element_size;
+  slot.name = variable.name;
+  if (variable.owner != ptx::none) {
+    slot.owner = module_->functions[variable.owner].name;
+  }
+  if (variable.first_use != ptx::none) {
+    slot.source = ptx::source_line(*module_, *source_, variable.first_use).value_or(Location{});
+  }
+  return slot;
 }
 
 void Packer::add_filler(SlotKind kind, std::uint64_t size, std::string reason) {

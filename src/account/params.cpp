@@ -81,7 +81,7 @@ void lay_out_params(const Setting& setting, std::uint64_t highest_end, const Rea
   const MemoryModel& memory = setting.memory;
   const auto [params, base, origin] =
       place(setting, setting.module->functions[reach.steps.front().function]);
-  Packer packer(*setting.module, *setting.source);
+  Packer packer(*setting.module, *setting.source, params.size());
   for (const ptx::VariableId id : params) {
     packer.add(id, origin);
   }

@@ -154,7 +154,7 @@ void lay_out_shared(const Setting& setting, const SharedPlan& plan, const Reach&
     sort_as_ptxas(module, entry, order);
   }
 
-  Packer packer(module, *setting.source);
+  Packer packer(module, *setting.source, order.size());
   if (setting.memory.params_in_shared) {
     packer.add_filler(SlotKind::system, sm1x_system_bytes,
                       "block and grid sizes and the block's index");
@@ -171,7 +171,7 @@ void lay_out_shared(const Setting& setting, const SharedPlan& plan, const Reach&
     packer.add(id).reason = reason_for(module, reach, uses.at(id));
   }
   const std::uint64_t multiple = dynamic_alignment(setting, plan, ledger);
-  if (plan.strictest_dynamic) {
+  if (plan.strictest_dynamic && packer.size() % multiple != 0) {
     packer.add_filler(SlotKind::rounding, padding_to(packer.size(), multiple),
                       formatted("to a multiple of {}, for {} dynamic array {}", multiple,
                                 ledger.dynamic_arrays.empty() ? "another kernel's" : "the",

@@ -5,6 +5,7 @@
 #include "ptxres/input/json.h"
 #include "ptxres/input/open.h"
 #include "ptxres/support/parallel.h"
+#include "ptxres/support/sequence.h"
 
 #include <algorithm>
 #include <numeric>
@@ -162,12 +163,14 @@ Analysis analyse(std::span<const std::string> inputs, const AnalysisOptions& opt
   std::vector<Analysis> parts =
       analyse_units(open_inputs(inputs, {options.archs, options.tools.nvcc_flags}), context);
   tools.finish();
-  whole.report.kernels.reserve(
-      std::transform_reduce(parts.begin(), parts.end(), std::size_t{0}, std::plus(),
-                            [](const Analysis& part) { return part.report.kernels.size(); }));
+  if (parts.size() > 1) {
+    whole.report.kernels.reserve(
+        std::transform_reduce(parts.begin(), parts.end(), std::size_t{0}, std::plus(),
+                              [](const Analysis& part) { return part.report.kernels.size(); }));
+  }
   for (Analysis& part : parts) {
     append(whole.report, std::move(part.report));
-    std::ranges::move(part.artifacts, std::back_inserter(whole.artifacts));
+    append_moving(whole.artifacts, std::move(part.artifacts));
   }
   replace_provisional(whole.report);
   drop_repeated_findings(whole.report);

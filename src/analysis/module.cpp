@@ -6,6 +6,7 @@
 #include "ptxres/ptx/parser.h"
 #include "ptxres/support/demangle.h"
 #include "ptxres/support/format.h"
+#include "ptxres/support/sequence.h"
 #include "ptxres/support/text.h"
 
 #include <algorithm>
@@ -27,10 +28,9 @@ std::vector<Kernel> predicted_rows(ModuleFacts& facts, const AnalysisOptions& op
   const Arch arch = facts.info.arch.value_or(module.target);
   Accounts accounts = account(module, source, arch, mode_of(facts.ptxas_options));
   if (options.lint) {
-    std::ranges::move(lint({&module, &source, &accounts, arch}),
-                      std::back_inserter(accounts.findings));
+    append_moving(accounts.findings, lint({&module, &source, &accounts, arch}));
   }
-  std::ranges::move(accounts.findings, std::back_inserter(facts.measured.findings));
+  append_moving(facts.measured.findings, std::move(accounts.findings));
   facts.info.ptx_version = module.version;
   facts.info.ledger = std::move(accounts.module);
 
@@ -69,6 +69,9 @@ void adopt_loose_functions(Kernel& kernel,
 }
 
 void add_measurements(ModuleFacts& facts, std::vector<Kernel>& rows) {
+  if (facts.measured.kernels.empty()) {
+    return;
+  }
   std::unordered_map<std::string, std::size_t> predicted;
   for (std::size_t row = 0; row < rows.size(); ++row) {
     predicted.emplace(rows[row].name, row);
@@ -229,12 +232,13 @@ void add_module(ModuleFacts facts, const UnitContext& context, Analysis& out) {
   if (facts.info.arch && !is_known(*facts.info.arch)) {
     report.findings.push_back(unknown_arch_finding(*facts.info.arch));
   }
+  std::erase_if(rows, [&](const Kernel& kernel) {
+    return !selects_kernel(options, kernel.name, kernel.demangled);
+  });
   const std::size_t first_row = report.kernels.size();
-  report.kernels.reserve(first_row == 0 ? rows.size() : 0);
-  for (Kernel& kernel : rows) {
-    if (!selects_kernel(options, kernel.name, kernel.demangled)) {
-      continue;
-    }
+  append_moving(report.kernels, std::move(rows));
+  for (std::size_t row = first_row; row < report.kernels.size(); ++row) {
+    Kernel& kernel = report.kernels[row];
     kernel.module = report.modules.size();
     reconcile(kernel);
     kernel.limits = limits_for(kernel, facts.info);
@@ -243,8 +247,7 @@ void add_module(ModuleFacts facts, const UnitContext& context, Analysis& out) {
       // Warp specialisation launches more warps than the metadata names.
       kernel.block = kernel.bounds.required.value_or(facts.triton->block);
     }
-    report.kernels.push_back(std::move(kernel));
-    add_row_findings(report, report.kernels.size() - 1);
+    add_row_findings(report, row);
   }
   add_findings(std::move(facts.measured.findings), first_row, options, report);
   report.modules.push_back(std::move(facts.info));

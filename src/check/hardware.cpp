@@ -74,10 +74,10 @@ void plan_row(Kernel& kernel, const Policy& policy) {
 
 } // namespace
 
-void plan_launches(Report& report, const Policy& policy) {
+void plan_launches(Report& report, const Policy& policy, unsigned jobs) {
   constexpr std::size_t batch = 1024;
   const std::span<Kernel> kernels = report.kernels;
-  parallel_for(divide_up(kernels.size(), batch), available_processors(), [&](std::size_t turn) {
+  parallel_for(divide_up(kernels.size(), batch), jobs, [&](std::size_t turn) {
     for (Kernel& kernel :
          kernels.subspan(turn * batch, std::min(batch, kernels.size() - (turn * batch)))) {
       plan_row(kernel, policy);

@@ -15,7 +15,7 @@ namespace {
 const OptionInfo* find_option(std::string_view name) {
   const std::span<const OptionInfo> table = option_table();
   const auto found = std::ranges::find_if(table, [&](const OptionInfo& option) {
-    return std::ranges::count(split(option.names, ','), name) != 0;
+    return name == before(option.names, ",") || (!name.empty() && name == after(option.names, ","));
   });
   return found == table.end() ? nullptr : &*found;
 }
@@ -59,6 +59,13 @@ Words sort_words(std::span<const std::string> arguments) {
     }
   }
   return words;
+}
+
+bool is_mentioned(const OptionInfo& option, std::span<const std::string> words) {
+  return std::ranges::any_of(words, [&](std::string_view word) {
+    return word.starts_with('-') &&
+           contains(option.names, word.starts_with("--") ? before(word, "=") : word.substr(0, 2));
+  });
 }
 
 Error unknown_option(const VerbInfo& verb, std::string_view word) {
@@ -130,7 +137,8 @@ Options parse_arguments(std::span<const std::string> arguments) {
   app.allow_extras();
   std::vector<std::pair<const OptionInfo*, CLI::Option*>> given;
   for (const OptionInfo& info : option_table()) {
-    if (info.belongs_to(options.verb)) {
+    // Describing every option to CLI11 would take a tenth of a small kernel's run.
+    if (info.belongs_to(options.verb) && is_mentioned(info, words.rest)) {
       CLI::Option* const option =
           info.value.empty() ? app.add_flag(std::string(info.names))->disable_flag_override()
                              : app.add_option(std::string(info.names));

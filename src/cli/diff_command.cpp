@@ -62,7 +62,7 @@ ExitCode run_diff(const Options& options) {
     case Format::markdown:
       return write_diff_markdown(out, before, after, diff);
     default:
-      return write_report_as(options.format, out, after);
+      return write_report_as(options, out, after);
     }
   });
 }

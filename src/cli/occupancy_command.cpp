@@ -70,8 +70,10 @@ ExitCode run_occupancy(const Options& options) {
   return deliver(options, report, [&](Output& out, const Terminal& terminal) {
     if (options.format == Format::text) {
       write_text(out, terminal, report, options.gpus);
+    } else if (described) {
+      write_launches_json(out, report);
     } else {
-      (described ? write_launches_json : write_report_json)(out, report);
+      write_report_as(options, out, report);
     }
   });
 }

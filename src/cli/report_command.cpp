@@ -148,7 +148,7 @@ ExitCode run_report(const Options& options) {
   arrange(report, options.arrangement);
   return deliver(options, report, [&](Output& out, const Terminal& terminal) {
     options.format == Format::text ? write_text(out, terminal, report, options)
-                                   : write_report_as(options.format, out, report);
+                                   : write_report_as(options, out, report);
   });
 }
 

@@ -114,17 +114,28 @@ Analysis load_inputs(std::span<const std::string> inputs, const AnalysisOptions&
   if (!report.kernels.empty()) {
     note_unused_selectors(report, options);
   }
-  plan_launches(report, policy);
+  plan_launches(report, policy, options.tools.jobs);
   return analysis;
 }
 
-void write_report_as(Format format, Output& out, const Report& report) {
-  constexpr std::array writers{
-      write_report_json, write_csv,   write_markdown, write_github_annotations,
-      write_sarif,       write_junit, write_html};
-  static_assert(writers.size() + 1 == format_names.size(),
-                "a writer for each format after text, in order");
-  writers.at(static_cast<std::size_t>(format) - 1)(out, report);
+void write_report_as(const Options& options, Output& out, const Report& report) {
+  switch (options.format) {
+  case Format::text:
+  case Format::json:
+    return write_report_json(out, report, options.analysis.tools.jobs);
+  case Format::csv:
+    return write_csv(out, report);
+  case Format::markdown:
+    return write_markdown(out, report);
+  case Format::github:
+    return write_github_annotations(out, report);
+  case Format::sarif:
+    return write_sarif(out, report);
+  case Format::junit:
+    return write_junit(out, report);
+  case Format::html:
+    return write_html(out, report);
+  }
 }
 
 int run(std::span<const std::string> arguments) {

@@ -2,6 +2,7 @@
 
 #include "ptxres/support/arithmetic.h"
 #include "ptxres/support/demangle.h"
+#include "ptxres/support/sequence.h"
 #include "ptxres/support/text.h"
 
 #include <algorithm>
@@ -98,9 +99,9 @@ void append(Report& report, Report&& part) {
   }
   for (Kernel& kernel : taken.kernels) {
     kernel.module += report.modules.size();
-    report.kernels.push_back(std::move(kernel));
   }
-  std::ranges::move(taken.modules, std::back_inserter(report.modules));
+  append_moving(report.kernels, std::move(taken.kernels));
+  append_moving(report.modules, std::move(taken.modules));
 }
 
 void keep_rows(Report& report, std::span<const std::size_t> rows) {

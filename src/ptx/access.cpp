@@ -2,22 +2,28 @@
 
 #include "ptxres/support/text.h"
 
-#include <bit>
+#include <array>
 
 namespace ptxres::ptx {
 
 std::optional<std::uint64_t> type_size(std::string_view type) {
-  if (!consume(type, "bf") && !consume(type, "tf") && !consume(type, "b") && !consume(type, "u") &&
-      !consume(type, "s") && !consume(type, "f")) {
+  const std::size_t letters = type.starts_with("bf") || type.starts_with("tf") ? 2 : 1;
+  if (type.size() <= letters ||
+      (letters == 1 && !is_one_of(type.substr(0, 1), {"b", "u", "s", "f"}))) {
     return std::nullopt;
   }
-  const std::uint64_t bits = consume_number(type).value_or(0);
-  const std::uint64_t lanes = consume(type, "x2") ? 2 : 1;
-  constexpr std::uint64_t widest = 256;
-  if (!type.empty() || bits < 8 || bits > widest || !std::has_single_bit(bits)) {
-    return std::nullopt;
+  const std::uint64_t lanes = type.ends_with("x2") ? 2 : 1;
+  type.remove_prefix(letters);
+  type.remove_suffix(lanes == 2 ? 2 : 0);
+  static constexpr auto widths =
+      std::to_array<std::string_view>({"8", "16", "32", "64", "128", "256"});
+#pragma GCC unroll 8
+  for (std::size_t i = 0; i < widths.size(); ++i) {
+    if (type == widths.at(i)) {
+      return lanes << i;
+    }
   }
-  return bits / 8 * lanes;
+  return std::nullopt;
 }
 
 std::optional<Access> access_of(std::string_view opcode) {

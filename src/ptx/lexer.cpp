@@ -78,43 +78,46 @@ char Lexer::skip_comments() {
   }
 }
 
-Token Lexer::next() {
-  const char c = skip_trivia();
+void Lexer::reject_byte() const {
+  throw source_->error_at(
+      at_, text_.substr(at_).starts_with("\u00A0")
+               ? "a no-break space, as pasted from a web page; PTX needs a plain one"
+               : formatted("byte 0x{:02x} is not allowed in PTX outside a comment; is the file "
+                           "damaged, compressed, or neither UTF-8 nor UTF-16?",
+                           static_cast<unsigned char>(text_[at_])));
+}
+
+Token Lexer::read_token(char first) {
   const std::size_t start = at_;
+  const char second = char_at(start + 1);
   TokenKind kind = TokenKind::punctuation;
-  if (start >= text_.size()) {
-    kind = TokenKind::end;
-  } else if (is_digit(c) || (c == '.' && is_digit(char_at(start + 1)) &&
-                             (start == 0 || !is_word(text_[start - 1])))) {
+  if (is_digit(first) ||
+      (first == '.' && is_digit(second) && (start == 0 || !is_word(text_[start - 1])))) {
     kind = TokenKind::number;
     at_ = end_of_number(start);
-  } else if (is_word(c) || (c == '%' && is_word(char_at(start + 1)))) {
-    kind = TokenKind::name;
-    at_ = end_of_word(text_, start + 1);
-    if (at_ - start > limits::name_bytes) {
-      throw source_->error_at(start, formatted("a name of more than {} bytes", limits::name_bytes));
-    }
-  } else if (c == '.' && is_word(char_at(start + 1))) {
+  } else if (first == '.' && is_word(second)) {
     kind = TokenKind::directive;
     at_ = end_of_word(text_, start + 1);
     while (char_at(at_) == ':' && char_at(at_ + 1) == ':') {
       at_ = end_of_word(text_, at_ + 2);
     }
-  } else if (c == '"') {
+  } else if (is_word(first) || (first == '%' && is_word(second))) {
+    kind = TokenKind::name;
+    at_ = end_of_word(text_, start + 1);
+    if (at_ - start > limits::name_bytes) {
+      throw source_->error_at(start, formatted("a name of more than {} bytes", limits::name_bytes));
+    }
+  } else if (first == '"') {
     kind = TokenKind::string;
     at_ = end_of_string(start);
-  } else if (c > ' ' && c < '\x7F') {
+  } else if (first > ' ' && first < '\x7F') {
     ++at_;
+  } else if (start >= text_.size()) {
+    kind = TokenKind::end;
   } else {
-    const bool no_break_space = text_.substr(start).starts_with("\u00A0");
-    throw source_->error_at(
-        start, no_break_space
-                   ? "a no-break space, as pasted from a web page; PTX needs a plain one"
-                   : formatted("byte 0x{:02x} is not allowed in PTX outside a comment; is the file "
-                               "damaged, compressed, or neither UTF-8 nor UTF-16?",
-                               static_cast<unsigned char>(c)));
+    reject_byte();
   }
-  return {kind, text_.substr(start, at_ - start)};
+  return {kind, {text_.data() + start, at_ - start}};
 }
 
 bool Lexer::accept(std::string_view text) {
@@ -135,8 +138,8 @@ Token Lexer::expect(TokenKind kind, std::string_view what) {
 }
 
 void Lexer::expect(char punctuation) {
-  if (const Token token = next(); !token.is(punctuation)) {
-    throw unexpected(token, formatted("'{}'", punctuation));
+  if (!accept(punctuation)) {
+    throw unexpected(next(), formatted("'{}'", punctuation));
   }
 }
 
@@ -152,12 +155,6 @@ std::uint64_t Lexer::expect_integer(std::string_view what) {
     throw error_at(token, "this number overflows 64 bits");
   }
   throw unexpected(token, what);
-}
-
-void Lexer::skip_plain_instructions() {
-  if (const char c = skip_trivia(); is_letter(c) || c == '@' || c == '$') {
-    at_ = skip_plain_statements(text_, at_);
-  }
 }
 
 void Lexer::skip_block() {
@@ -189,6 +186,11 @@ Error Lexer::unexpected(const Token& token, std::string_view wanted) const {
 
 std::optional<std::uint64_t> integer_value(std::string_view literal) {
   constexpr std::uint64_t warp_threads = 32;
+  if (std::string_view rest = literal; !literal.starts_with('0')) {
+    if (const std::optional<std::uint64_t> decimal = consume_number(rest); rest.empty()) {
+      return decimal;
+    }
+  }
   if (literal == "WARP_SZ") {
     return warp_threads;
   }

@@ -11,7 +11,7 @@ namespace ptxres::ptx {
 namespace {
 
 std::optional<Space> space_named(std::string_view directive) {
-  constexpr auto spaces = std::to_array<std::pair<std::string_view, Space>>({
+  static constexpr auto spaces = std::to_array<std::pair<std::string_view, Space>>({
       {".reg", Space::reg},
       {".param", Space::param},
       {".shared", Space::shared},
@@ -22,9 +22,17 @@ std::optional<Space> space_named(std::string_view directive) {
       {".tex", Space::texture},
       {".surf", Space::surface},
   });
-  const auto* const row =
-      std::ranges::find(spaces, directive, [](const auto& space) { return space.first; });
-  return row == spaces.end() ? std::nullopt : std::optional(row->second);
+  // Unrolled, each comparison is with a constant and needs no call.
+#pragma GCC unroll 16
+  for (const auto& [name, space] : spaces) {
+    if (directive == name) {
+      return space;
+    }
+  }
+  // `.shared::cta` and `.param::entry`.
+  return directive.starts_with(".shared::")  ? std::optional(Space::shared)
+         : directive.starts_with(".param::") ? std::optional(Space::param)
+                                             : std::nullopt;
 }
 
 std::optional<Space> opaque_type_named(std::string_view directive) {
@@ -39,11 +47,11 @@ std::optional<Space> opaque_type_named(std::string_view directive) {
 
 std::uint64_t parse_alignment(Lexer& lexer) {
   constexpr std::uint64_t largest = std::uint64_t{1} << 31U;
-  const Token token = lexer.peek();
+  const Lexer place = lexer;
   const std::uint64_t align = lexer.expect_integer("an alignment");
   if (!std::has_single_bit(align) || align > largest) {
-    throw lexer.error_at(token, formatted(".align must be a power of two{}, not {}",
-                                          align > largest ? " below 2^32" : "", align));
+    throw lexer.error_at(place.peek(), formatted(".align must be a power of two{}, not {}",
+                                                 align > largest ? " below 2^32" : "", align));
   }
   return align;
 }
@@ -63,9 +71,9 @@ void parse_specifier(Lexer& lexer, Specifiers& seen) {
   const Token token = lexer.next();
   if (const std::optional<std::uint64_t> size = type_size(token.text.substr(1))) {
     seen.scalar_size = size;
-  } else if (const std::optional<Space> space = space_named(before(token.text, "::"))) {
+  } else if (const std::optional<Space> space = space_named(token.text)) {
     seen.space = seen.space.value_or(*space);
-    if (lexer.accept("[")) { // An old constant bank.
+    if (lexer.accept('[')) { // An old constant bank.
       lexer.expect_integer("a bank number");
       lexer.expect(']');
     }
@@ -88,7 +96,7 @@ void parse_specifier(Lexer& lexer, Specifiers& seen) {
   }
 }
 
-Variable parse_specifiers(ParseState& state) {
+Variable read_specifiers(ParseState& state) {
   Lexer& lexer = state.lexer;
   Specifiers seen;
   while (lexer.skip_trivia() == '.') {
@@ -111,6 +119,30 @@ Variable parse_specifiers(ParseState& state) {
   return pattern;
 }
 
+/// A compiler repeats a few spellings, such as `.param .u64 `, so the first ones are remembered.
+Variable parse_specifiers(ParseState& state) {
+  constexpr std::size_t most_remembered = 24;
+  Lexer& lexer = state.lexer;
+  lexer.skip_trivia();
+  const std::string_view rest = lexer.text().substr(lexer.offset());
+  const auto ends_before_name = [&](std::size_t size) {
+    return size < rest.size() && is_space(rest[size - 1]) &&
+           (rest[size] == '%' || rest[size] == '_' || is_letter(rest[size]));
+  };
+  for (const auto& [spelling, pattern] : state.known_specifiers) {
+    if (ends_before_name(spelling.size()) && rest.starts_with(spelling)) {
+      lexer.advance(spelling.size());
+      return pattern;
+    }
+  }
+  const Variable pattern = read_specifiers(state);
+  const std::size_t size = rest.size() - (lexer.text().size() - lexer.offset());
+  if (state.known_specifiers.size() < most_remembered && ends_before_name(size)) {
+    state.known_specifiers.emplace_back(rest.substr(0, size), pattern);
+  }
+  return pattern;
+}
+
 void grow(const Lexer& lexer, const Token& place, Variable& variable, std::uint64_t factor) {
   if (__builtin_mul_overflow(variable.size, factor, &variable.size)) {
     throw lexer.error_at(place, "this array's size overflows 64 bits");
@@ -118,7 +150,7 @@ void grow(const Lexer& lexer, const Token& place, Variable& variable, std::uint6
 }
 
 void parse_dimensions(Lexer& lexer, Variable& variable) {
-  for (bool first = true; lexer.accept("["); first = false) {
+  for (bool first = true; lexer.accept('['); first = false) {
     const Token place = lexer.peek();
     const std::uint64_t extent = place.is(']') ? 0 : lexer.expect_integer("an array size");
     if (extent != 0) {
@@ -232,12 +264,12 @@ void parse_declarator(ParseState& state, Variable variable, Context context) {
   variable.name = name.text;
   variable.offset = variable.block_end = lexer.offset_of(name);
   std::optional<std::uint64_t> count;
-  if (lexer.accept("<")) {
+  if (lexer.accept('<')) {
     count = lexer.expect_integer("a count");
     lexer.expect('>');
   }
   parse_dimensions(lexer, variable);
-  const std::uint64_t items = lexer.accept("=") ? parse_initialiser(state, variable) : 0;
+  const std::uint64_t items = lexer.accept('=') ? parse_initialiser(state, variable) : 0;
   if (variable.unsized) {
     grow(lexer, name, variable, items);
     variable.unsized = items == 0;
@@ -278,7 +310,7 @@ void skip_parentheses(Lexer& lexer) {
 }
 
 bool starts_declaration(std::string_view directive) {
-  return space_named(before(directive, "::")) || directive == ".align";
+  return space_named(directive) || directive == ".align";
 }
 
 void parse_declaration(ParseState& state, Linkage linkage, Context context) {
@@ -287,7 +319,7 @@ void parse_declaration(ParseState& state, Linkage linkage, Context context) {
   pattern.owner = state.function;
   parse_declarator(state, pattern, context);
   if (context == Context::statement) {
-    while (state.lexer.accept(",")) {
+    while (state.lexer.accept(',')) {
       parse_declarator(state, pattern, context);
     }
     state.lexer.expect(';');

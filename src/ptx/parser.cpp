@@ -23,7 +23,7 @@ void parse_target(ParseState& state) {
       state.module.target =
           arch->number >= state.module.target.number ? *arch : state.module.target;
     }
-  } while (state.lexer.accept(","));
+  } while (state.lexer.accept(','));
 }
 
 void parse_header(ParseState& state) {
@@ -54,7 +54,7 @@ std::vector<std::uint64_t> parse_numbers(Lexer& lexer) {
   if (is_digit(lexer.skip_trivia())) {
     do {
       numbers.push_back(lexer.expect_integer("a number"));
-    } while (lexer.accept(","));
+    } while (lexer.accept(','));
   }
   return numbers;
 }
@@ -90,12 +90,12 @@ void parse_function_directive(ParseState& state) {
 }
 
 void parse_parameters(ParseState& state, Context context) {
-  if (!state.lexer.accept("(") || state.lexer.accept(")")) {
+  if (!state.lexer.accept('(') || state.lexer.accept(')')) {
     return;
   }
   do {
     parse_declaration(state, Linkage::internal, context);
-  } while (state.lexer.accept(","));
+  } while (state.lexer.accept(','));
   state.lexer.expect(')');
 }
 
@@ -149,7 +149,7 @@ void parse_function(ParseState& state, Linkage linkage, bool is_entry) {
   if (token.is('{') && defined) {
     throw lexer.error_at(name, "this function is defined twice");
   }
-  if (lexer.accept("{")) {
+  if (lexer.accept('{')) {
     function.body = lexer.offset_of(token);
     parse_body(state);
   } else if (!token.is(';') && !starts_module_statement(token)) { // Old prototypes have no `;`.
@@ -236,7 +236,7 @@ void parse_file_directive(ParseState& state) {
     path = name.starts_with('/') ? name : path + '/' + name;
   }
   state.module.files[index] = std::move(path);
-  while (lexer.accept(",")) {
+  while (lexer.accept(',')) {
     lexer.expect_integer("a time or a size");
   }
 }
@@ -250,10 +250,10 @@ void parse_loc(ParseState& state, const Token& directive) {
     }
   };
   skip_position();
-  while (lexer.accept(",")) {
+  while (lexer.accept(',')) {
     if (lexer.expect(TokenKind::name, "function_name or inlined_at").text == "inlined_at") {
       skip_position();
-    } else if (lexer.next(); lexer.accept("+")) {
+    } else if (lexer.next(); lexer.accept('+')) {
       lexer.expect_integer("an offset");
     }
   }
@@ -269,7 +269,7 @@ void parse_pragma(ParseState& state) {
     if (state.function != none && contains(text.text, "enable_smem_spilling")) {
       state.current().spills_to_shared = true;
     }
-  } while (state.lexer.accept(","));
+  } while (state.lexer.accept(','));
   state.lexer.expect(';');
 }
 
@@ -303,7 +303,7 @@ Module parse(const SourceText& source, Detail detail) {
   ParseState state{.lexer = Lexer(source), .detail = detail};
   parse_header(state);
   while (state.lexer.peek().kind != TokenKind::end) {
-    if (!state.lexer.accept(";")) {
+    if (!state.lexer.accept(';')) {
       parse_module_statement(state);
     }
     source.index_lines(state.lexer.offset());

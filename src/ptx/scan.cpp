@@ -5,11 +5,19 @@
 
 namespace ptxres::ptx {
 
+namespace {
+
+/// One bit for each byte of the chunk at `bytes` that can stand in a name.
+std::uint64_t word_bits(const char* bytes) {
+  const chunks::Chunk c = chunks::load(bytes);
+  return chunks::bits_of(chunks::starts_name(c) | chunks::in_range(c, '0', '9'));
+}
+
+} // namespace
+
 std::size_t end_of_word(std::string_view text, std::size_t at) {
   for (; at + chunks::chunk_bytes <= text.size(); at += chunks::chunk_bytes) {
-    const chunks::Chunk c = chunks::load(&text[at]);
-    if (const auto run = static_cast<std::size_t>(std::countr_one(
-            chunks::bits_of(chunks::starts_name(c) | chunks::in_range(c, '0', '9'))));
+    if (const auto run = static_cast<std::size_t>(std::countr_one(word_bits(&text[at])));
         run < chunks::chunk_bytes) {
       return at + run;
     }
@@ -20,18 +28,29 @@ std::size_t end_of_word(std::string_view text, std::size_t at) {
   return at;
 }
 
-std::size_t skip_plain_statements(std::string_view text, std::size_t at) {
-  const std::size_t start = at;
+std::size_t start_of_last_word(std::string_view text) {
+  std::size_t at = text.size();
+  for (; at >= chunks::chunk_bytes; at -= chunks::chunk_bytes) {
+    const std::uint64_t bits = word_bits(&text[at - chunks::chunk_bytes]);
+    if (const auto run =
+            static_cast<std::size_t>(std::countl_one(bits << (64 - chunks::chunk_bytes)));
+        run < chunks::chunk_bytes) {
+      return at - run;
+    }
+  }
+  while (at != 0 && is_word(text[at - 1])) {
+    --at;
+  }
+  return at;
+}
+
+std::size_t plain_prefix(std::string_view text) {
 #ifdef PTXRES_HAVE_WIDE_SCAN
-  at = (__builtin_cpu_supports("avx2") ? find_stop_wide : chunks::find_stop)(text.data(),
-                                                                             text.size(), at);
-#else
-  at = chunks::find_stop(text.data(), text.size(), at);
+  if (__builtin_cpu_supports("avx2")) {
+    return find_stop_wide(text.data(), text.size());
+  }
 #endif
-  // A name can end at the `;` of its own statement, so that one does not count.
-  const auto* const last_end =
-      static_cast<const char*>(memrchr(text.data() + start, ';', at - start));
-  return last_end == nullptr ? start : static_cast<std::size_t>(last_end + 1 - text.data());
+  return chunks::find_stop(text.data(), text.size());
 }
 
 bool is_hidden_from_scan(std::string_view name) {

@@ -3,8 +3,8 @@
 
 namespace ptxres::ptx {
 
-std::size_t find_stop_wide(const char* text, std::size_t size, std::size_t at) {
-  return chunks::find_stop(text, size, at);
+std::size_t find_stop_wide(const char* text, std::size_t size) {
+  return chunks::find_stop(text, size);
 }
 
 } // namespace ptxres::ptx

@@ -2,41 +2,73 @@
 
 #include "ptxres/support/text.h"
 
+#include <utility>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 namespace ptxres::ptx {
 
-void Scopes::bind(Head& head, Symbol symbol, std::uint64_t count) {
-  // A second binding in one block replaces the first, which bounds a chain by the nesting depth.
-  const bool replaces = head.binding != none && bindings_[head.binding].depth == depth();
-  bindings_.push_back({symbol, count, depth(), declarations_++,
-                       replaces ? bindings_[head.binding].hidden : head.binding, &head});
-  head.binding = static_cast<std::uint32_t>(bindings_.size() - 1);
+Scopes::Key Scopes::key_of(std::string_view name, bool is_range) {
+  return {static_cast<std::uint32_t>(XXH3_64bits(name.data(), name.size())), is_range, name};
+}
+
+std::uint32_t Scopes::search(std::uint32_t at, const Key& key) const {
+  while (at != none && bindings_[at].key != key) {
+    at = bindings_[at].next;
+  }
+  return at;
+}
+
+void Scopes::link(std::uint32_t binding) {
+  bindings_[binding].next = std::exchange(buckets_[bucket_of(bindings_[binding].key)], binding);
+}
+
+void Scopes::bind(const Key& key, Symbol symbol, std::uint64_t count) {
+  Binding binding{key, symbol, count, depth_, declarations_++};
+  // A second binding in one block replaces the first, which bounds a name's share of its chain by
+  // the nesting depth.
+  if (const std::uint32_t earlier = search(buckets_[bucket_of(key)], key);
+      earlier != none && bindings_[earlier].depth == depth_) {
+    binding.next = bindings_[earlier].next;
+    bindings_[earlier] = binding;
+    return;
+  }
+  const auto newest = static_cast<std::uint32_t>(bindings_.size());
+  if (2 * bindings_.size() >= buckets_.size()) {
+    buckets_.assign(4 * buckets_.size(), none);
+    for (std::uint32_t older = 0; older < newest; ++older) {
+      link(older);
+    }
+  }
+  bindings_.push_back(binding);
+  link(newest);
 }
 
 void Scopes::close() {
-  while (bindings_.size() > block_starts_.back()) {
-    bindings_.back().head->binding = bindings_.back().hidden;
-    bindings_.pop_back();
+  for (; !bindings_.empty() && bindings_.back().depth == depth_; bindings_.pop_back()) {
+    buckets_[bucket_of(bindings_.back().key)] = bindings_.back().next;
   }
-  block_starts_.pop_back();
+  --depth_;
 }
 
 std::optional<Scopes::Found> Scopes::find(std::string_view name) const {
   std::optional<Found> found;
-  if (const auto exact = names_.find(name);
-      exact != names_.end() && exact->second.binding != none) {
-    const Binding& binding = bindings_[exact->second.binding];
-    found = {binding.symbol, binding.declaration, 0, binding.depth};
+  const Key exact = key_of(name, false);
+  if (const std::uint32_t at = search(buckets_[bucket_of(exact)], exact); at != none) {
+    found = {bindings_[at].symbol, bindings_[at].declaration, 0, bindings_[at].depth};
   }
-  if (!is_digit(name.back()) || (found && found->depth == depth())) {
+  if (!is_digit(name.back()) || (found && found->depth == depth_)) {
     return found;
   }
-  const std::size_t digits = name.find_last_not_of("0123456789") + 1;
-  const auto range = ranges_.find(name.substr(0, digits));
-  const std::optional<std::uint64_t> element = parse_number(name.substr(digits));
-  if (range == ranges_.end() || !element) {
-    return found;
+  std::string_view prefix = name;
+  while (!prefix.empty() && is_digit(prefix.back())) {
+    prefix.remove_suffix(1);
   }
-  for (std::uint32_t at = range->second.binding; at != none; at = bindings_[at].hidden) {
+  const std::optional<std::uint64_t> element = parse_number(name.substr(prefix.size()));
+  const Key range = key_of(prefix, true);
+  for (std::uint32_t at = search(buckets_[bucket_of(range)], range); element && at != none;
+       at = search(bindings_[at].next, range)) {
     const Binding& binding = bindings_[at];
     if (*element < binding.count && (!found || binding.depth > found->depth)) {
       return Found{binding.symbol, binding.declaration, *element, binding.depth};

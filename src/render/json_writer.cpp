@@ -1,90 +1,83 @@
 #include "ptxres/render/json_writer.h"
 
 #include "ptxres/support/arithmetic.h"
+#include "ptxres/support/chunk.h"
 #include "ptxres/support/encoding.h"
 #include "ptxres/support/parallel.h"
 
-#include <algorithm>
-#include <array>
 #include <charconv>
-#include <utility>
+#include <string>
+#include <vector>
 
 namespace ptxres {
+namespace {
 
-void JsonWriter::separate() {
-  if (std::exchange(after_key_, false) || depth_ == 0) {
-    return;
+/// Whether the text is printable ASCII with no quote, backslash or `markup`.
+bool is_plain(std::string_view text, char markup) {
+  using chunks::chunk_bytes;
+  if (text.size() < chunk_bytes) {
+    return std::ranges::all_of(
+        text, [&](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\' && c != markup; });
   }
-  constexpr std::string_view line_break = ",\n                ";
-  const std::size_t skipped = std::exchange(first_, false) ? 1 : 0;
-  if (depth_ <= indented_depth_) {
-    *out_ << line_break.substr(skipped, 2 - skipped + (2 * static_cast<std::size_t>(depth_)));
-  } else if (skipped == 0) {
-    *out_ << ", ";
+  const auto special = [&](std::size_t at) {
+    const chunks::Chunk c = chunks::load(&text[at]);
+    return ~chunks::in_range(c, ' ', '~') | (c == '"') | (c == '\\') |
+           (c == static_cast<unsigned char>(markup));
+  };
+  chunks::Test found = special(text.size() - chunk_bytes);
+  for (std::size_t at = 0; at + chunk_bytes < text.size(); at += chunk_bytes) {
+    found |= special(at);
   }
+  return chunks::bits_of(found) == 0;
 }
 
-JsonWriter& JsonWriter::key(std::string_view name) {
-  separate();
-  *out_ << '"' << name << "\": ";
-  after_key_ = true;
-  return *this;
+std::string escaped(std::string_view text, char markup) {
+  std::string result;
+  while (!text.empty()) {
+    const std::size_t length = utf8_length(text);
+    const std::string_view sequence = text.substr(0, std::max<std::size_t>(length, 1));
+    const auto last = static_cast<unsigned char>(sequence.back());
+    if (length == 0) {
+      result += "\\ufffd";
+    } else if (last == '"' || last == '\\') {
+      result.append("\\").append(sequence);
+    } else if (length == 1 ? !is_plain(sequence, markup) : text.front() == '\xC2' && last < 0xA0) {
+      result += formatted("\\u{:04x}", last); // Markup and controls, C1 included.
+    } else {
+      result += sequence;
+    }
+    text.remove_prefix(sequence.size());
+  }
+  return result;
 }
 
-void JsonWriter::literal(std::string_view spelling) {
-  separate();
-  *out_ << spelling;
+} // namespace
+
+void JsonWriter::end_value(const char* end) {
+  out_->keep(end);
+  pending_ = between_;
 }
+
+[[gnu::always_inline]] inline void JsonWriter::literal(std::string_view spelling) {
+  end_value(put(start_token(spelling.size()), spelling));
+}
+
+void JsonWriter::flag(bool value) { value ? literal("true") : literal("false"); }
+
+void JsonWriter::null() { literal("null"); }
 
 void JsonWriter::text(std::string_view value) {
-  separate();
-  *out_ << '"';
   const char markup = escape_markup_ ? '<' : '"';
-  while (!value.empty()) {
-    const auto is_special = [&](char c) {
-      return c < ' ' || c > '~' || c == '"' || c == '\\' || c == markup;
-    };
-    // Whole runs are tested without a branch, which lets the compiler use vectors.
-    constexpr std::ptrdiff_t run = 16;
-    const auto* special = value.begin();
-    for (; value.end() - special >= run; special += run) {
-      unsigned char found = 0;
-      for (std::ptrdiff_t i = 0; i < run; ++i) {
-        const char c = special[i];
-        found |= static_cast<unsigned char>(
-            static_cast<int>(c < ' ') | static_cast<int>(c > '~') | static_cast<int>(c == '"') |
-            static_cast<int>(c == '\\') | static_cast<int>(c == markup));
-      }
-      if (found != 0) {
-        break;
-      }
-    }
-    special = std::find_if(special, value.end(), is_special);
-    *out_ << std::string_view(value.begin(), special);
-    value = {special, value.end()};
-    if (value.empty()) {
-      break;
-    }
-    const std::size_t length = utf8_length(value);
-    const auto last = static_cast<unsigned char>(value[std::max<std::size_t>(length, 1) - 1]);
-    if (length == 0) {
-      *out_ << "\\ufffd";
-    } else if (last == '"' || last == '\\') {
-      *out_ << '\\' << value.front();
-    } else if (length == 1 || (value.front() == '\xC2' && last < 0xA0)) { // Controls, C1 included.
-      *out_ << formatted("\\u{:04x}", last);
-    } else {
-      *out_ << value.substr(0, length);
-    }
-    value.remove_prefix(std::max<std::size_t>(length, 1));
-  }
-  *out_ << '"';
+  const auto quote = [&](std::string_view content) {
+    end_value(put(put(put(start_token(content.size() + 2), "\""), content), "\""));
+  };
+  is_plain(value, markup) ? quote(value) : quote(escaped(value, markup));
 }
 
-void JsonWriter::number(std::optional<std::uint64_t> value) {
-  std::array<char, 20> digits{};
-  value ? literal({digits.begin(), std::to_chars(digits.begin(), digits.end(), *value).ptr})
-        : null();
+void JsonWriter::number(std::uint64_t value) {
+  constexpr std::size_t most_digits = 20;
+  char* const at = start_token(most_digits);
+  end_value(std::to_chars(at, at + most_digits, value).ptr);
 }
 
 void JsonWriter::integer(std::optional<std::int64_t> value) {
@@ -96,10 +89,10 @@ void JsonWriter::real(double value) {
   literal(digits.find_first_of(".e") == std::string::npos ? digits + ".0" : digits);
 }
 
-void JsonWriter::many_objects(std::size_t count,
+void JsonWriter::many_objects(std::size_t count, unsigned jobs,
                               const std::function<void(JsonWriter&, std::size_t)>& members) {
   constexpr std::size_t batch = 512;
-  const unsigned threads = std::min(available_processors(), 8U);
+  const unsigned threads = std::min(jobs, 8U);
   open('[');
   // The first batch of each round goes straight out, and the others wait for it.
   std::vector<Output> held(threads);
@@ -107,34 +100,42 @@ void JsonWriter::many_objects(std::size_t count,
     parallel_for(std::min<std::size_t>(threads, divide_up(count - start, batch)), threads,
                  [&](std::size_t turn) {
                    JsonWriter part = *this;
-                   part.out_ = turn == 0 ? out_ : &held[turn];
-                   part.first_ = start == 0 && turn == 0;
-                   for (std::size_t i = start + (turn * batch);
-                        i < std::min(count, start + ((turn + 1) * batch)); ++i) {
+                   if (turn != 0) {
+                     part.out_ = &held[turn];
+                     part.pending_ = between_;
+                   }
+                   const std::size_t first = start + (turn * batch);
+                   for (std::size_t i = first; i < std::min(count, first + batch); ++i) {
                      part.object([&] { members(part, i); });
                    }
                  });
     for (Output& text : held) {
       text.move_to(*out_);
     }
+    pending_ = between_;
   }
-  first_ = count == 0;
   close(']');
 }
 
+void JsonWriter::set_depth(std::size_t depth) {
+  depth_ = depth;
+  between_ = depth == 0                 ? comma.substr(0, 0)
+             : depth <= indented_depth_ ? line_break.substr(0, 2 + (2 * depth))
+                                        : comma.substr(0, 2);
+}
+
 void JsonWriter::open(char bracket) {
-  separate();
-  *out_ << bracket;
-  ++depth_;
-  first_ = true;
+  out_->keep(put(start_token(1), {&bracket, 1}));
+  set_depth(depth_ + 1);
+  pending_ = depth_ <= indented_depth_ ? between_.substr(1) : between_.substr(0, 0);
 }
 
 void JsonWriter::close(char bracket) {
-  if (!std::exchange(first_, false) && depth_ <= indented_depth_) {
-    *out_ << '\n' << std::string(2 * static_cast<std::size_t>(depth_ - 1), ' ');
-  }
-  *out_ << bracket;
-  if (--depth_ == 0) {
+  const bool has_own_line = depth_ <= indented_depth_ && pending_.size() == between_.size();
+  set_depth(depth_ - 1);
+  pending_ = line_break.substr(1, has_own_line ? 1 + (2 * depth_) : 0);
+  literal({&bracket, 1});
+  if (depth_ == 0) {
     *out_ << '\n';
   }
 }

@@ -138,15 +138,15 @@ void write_kernel(JsonWriter& json, const Kernel& kernel) {
 
 } // namespace
 
-void write_report_json(Output& out, const Report& report) {
+void write_report_json(Output& out, const Report& report, unsigned jobs) {
   JsonWriter json(out);
   json.object([&] {
     json.key("schema_version").number(schema_version);
     json.key("modules").objects(report.modules,
                                 [&](const ModuleInfo& module) { write_module(json, module); });
-    json.key("kernels").many_objects(report.kernels.size(), [&](JsonWriter& part, std::size_t row) {
-      write_kernel(part, report.kernels[row]);
-    });
+    json.key("kernels").many_objects(
+        report.kernels.size(), jobs,
+        [&](JsonWriter& part, std::size_t row) { write_kernel(part, report.kernels[row]); });
     if (report.omitted_rows != 0) {
       json.key("omitted_rows").number(report.omitted_rows);
     }

@@ -108,6 +108,9 @@ std::optional<std::string_view> stable_namespace(std::string_view name) {
   return std::nullopt;
 }
 
+/// The first letters of what `stable_namespace` replaces.
+bool may_start_generated_name(char c) { return c == '_' || c == 'C' || c == 'T'; }
+
 } // namespace
 
 std::string demangle(std::string_view name) {
@@ -169,32 +172,29 @@ std::string plain_name(std::string_view demangled) {
 }
 
 std::string stable_name(std::string_view mangled) {
-  std::string_view rest = without_static_prefix(mangled);
+  const std::string_view name = without_static_prefix(mangled);
   std::string stable;
-  stable.reserve(rest.size());
+  std::size_t copied = 0;
   // A generated name is its length in digits, then that many bytes. Other digits can run into
   // the length, so each digit is tried as its start.
   constexpr std::size_t longest_length = 3;
-  while (!rest.empty()) {
-    const auto plain = static_cast<std::size_t>(
-        std::ranges::find_if(rest, [](char c) { return c > '0' && c <= '9'; }) - rest.begin());
-    stable += rest.substr(0, plain);
-    rest.remove_prefix(plain);
-    std::string_view digits = rest.substr(0, longest_length);
-    const std::uint64_t length = consume_number(digits).value_or(0);
-    const std::string_view name =
-        rest.substr(std::min(longest_length, rest.size()) - digits.size());
-    const std::optional<std::string_view> replacement =
-        length <= name.size() ? stable_namespace(name.substr(0, length)) : std::nullopt;
-    if (replacement) {
-      stable += *replacement;
-      rest = name.substr(length);
-    } else if (!rest.empty()) {
-      stable += rest.front();
-      rest.remove_prefix(1);
+  for (std::size_t at = 1; at < name.size(); ++at) {
+    if (at <= copied || !is_digit(name[at - 1]) || !may_start_generated_name(name[at])) {
+      continue;
+    }
+    for (std::size_t start = at - std::min(at - copied, longest_length); start < at; ++start) {
+      const std::uint64_t length =
+          name[start] == '0' ? 0 : parse_number(name.substr(start, at - start)).value_or(0);
+      if (const std::optional<std::string_view> replacement =
+              length <= name.size() - at ? stable_namespace(name.substr(at, length))
+                                         : std::nullopt) {
+        stable.append(name.substr(copied, start - copied)).append(*replacement);
+        copied = at + length;
+        break;
+      }
     }
   }
-  return stable;
+  return stable.append(name.substr(copied));
 }
 
 } // namespace ptxres

@@ -68,8 +68,14 @@ InputFile::InputFile(std::string path)
   if (S_ISREG(status.st_mode) && path_ != "-") {
     size_ = static_cast<std::uint64_t>(status.st_size);
   }
-  head_.resize(size_ && *size_ != 0 ? std::min(*size_, piece_bytes) : piece_bytes);
-  head_.resize(fill(head_));
+}
+
+std::string_view InputFile::head() {
+  if (!head_) {
+    head_.emplace(size_ && *size_ != 0 ? std::min(*size_, piece_bytes) : piece_bytes, '\0');
+    head_->resize(fill(*head_));
+  }
+  return *head_;
 }
 
 std::size_t InputFile::fill(std::string& buffer) {
@@ -89,10 +95,7 @@ std::size_t InputFile::fill(std::string& buffer) {
 }
 
 Buffer InputFile::read_all() {
-  if (size_ == head_.size()) {
-    return buffer_of(std::move(head_));
-  }
-  if (size_) {
+  if (size_ > piece_bytes) {
     if (std::optional<Buffer> mapped = map_file(descriptor_.number(), *size_)) {
       return std::move(*mapped);
     }
@@ -110,7 +113,10 @@ Buffer InputFile::read_all() {
 }
 
 void InputFile::stream(const std::function<void(std::string_view)>& take) {
-  take(head_);
+  take(head());
+  if (size_ == head().size()) {
+    return;
+  }
   std::string piece(piece_bytes, '\0');
   for (std::size_t size = fill(piece); size != 0; size = fill(piece)) {
     take({piece.data(), size});

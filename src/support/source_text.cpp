@@ -13,11 +13,13 @@ namespace {
 /// Small enough that a block's line ends fit one byte, which lets the count vectorise well.
 constexpr std::size_t block_bytes = 240;
 
-std::uint32_t line_ends_in(const char* block, std::size_t size) {
+/// Counts among the first `size` bytes, but reads the whole block, which takes no branch.
+std::uint32_t line_ends_in(const char* block, std::uint8_t size = block_bytes) {
   std::uint8_t count = 0;
 #pragma GCC unroll 16
-  for (std::size_t i = 0; i < size; ++i) {
-    count = static_cast<std::uint8_t>(count + (block[i] == '\n' ? 1 : 0));
+  for (std::uint8_t i = 0; i < block_bytes; ++i) {
+    count = static_cast<std::uint8_t>(
+        count + (static_cast<int>(block[i] == '\n') & static_cast<int>(i < size)));
   }
   return count;
 }
@@ -64,6 +66,7 @@ SourceText::SourceText(std::string name, const Buffer& bytes) : name_(std::move(
   buffer_.bytes = text().substr(0, text().find_first_of(end_marks.substr(0, 2), tail));
   if (text().size() <= limits::ptx_bytes) {
     prefetch_pages(buffer_);
+    lines_before_block_.reserve((text().size() / block_bytes) + 1);
   }
 }
 
@@ -77,8 +80,12 @@ void SourceText::index_lines(std::size_t offset) const {
 std::uint32_t SourceText::line_of(std::size_t offset) const {
   const std::size_t block = offset / block_bytes;
   index_lines(offset);
+  const std::string_view rest = text().substr(block * block_bytes);
+  const auto size = static_cast<std::uint8_t>(offset % block_bytes);
   return 1 + lines_before_block_[block] +
-         line_ends_in(text().data() + (block * block_bytes), offset % block_bytes);
+         (rest.size() >= block_bytes
+              ? line_ends_in(rest.data(), size)
+              : static_cast<std::uint32_t>(std::ranges::count(rest.substr(0, size), '\n')));
 }
 
 Error SourceText::error_at(std::size_t offset, const std::string& message) const {

@@ -13,13 +13,13 @@ bool contains_any(std::string_view text, std::initializer_list<std::string_view>
 }
 
 std::optional<std::uint64_t> consume_number(std::string_view& text) {
-  const auto digits =
-      static_cast<std::size_t>(std::ranges::find_if_not(text, is_digit) - text.begin());
-  const std::optional<std::uint64_t> number = parse_number(text.substr(0, digits));
-  if (number) {
-    text.remove_prefix(digits);
+  std::uint64_t value = 0;
+  const auto [stop, failure] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (failure != std::errc()) {
+    return std::nullopt;
   }
-  return number;
+  text.remove_prefix(static_cast<std::size_t>(stop - text.data()));
+  return value;
 }
 
 std::string_view trim(std::string_view text) {

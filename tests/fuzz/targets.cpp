@@ -26,7 +26,8 @@ void check_and_render(Report& report, std::size_t choice) {
   const Terminal terminal{.width = 80, .wraps = true};
   write_report_text(out, terminal, report, {}, false);
   write_explanation(out, terminal, report);
-  write_report_as(static_cast<Format>(1 + (choice % (format_names.size() - 1))), out, report);
+  write_report_as({.format = static_cast<Format>(1 + (choice % (format_names.size() - 1)))}, out,
+                  report);
   write_baseline(out, report);
   write_diff_text(out, terminal, report, report, compare(report, report, {}, false));
   arrange(report, {.group = true});

@@ -1,4 +1,5 @@
 #include "ptxres/ptx/parser.h"
+#include "ptxres/ptx/scope.h"
 #include "ptxres/support/text.h"
 
 #include <gtest/gtest.h>
@@ -47,17 +48,34 @@ TEST(Parser, TheFastScanSeesWhatTheFullParserSees) {
   const std::string plain = "@%p1 bra $L__BB0_1;\n$L__BB0_1: ld.shared::cta.v2.u32 {%r1, %r2}, "
                             "[%r3+4]; mov.u32 %r1, %tid.x;";
   const std::string long_name(150, 'n');
-  for (const std::string statement :
-       {"mov.u32 %r1, v;", "ld.u32 %r1,[v+4];", "@!%p1 st.u8[v],1;", "mov.b64 %rd1, {v, %r1};",
-        "mov.u32 %r1, /* ; */ v;", "// v;\n", "{.reg .b32 v; mov.u32 v, 1;} ", "bar.sync 3;",
-        "bar.sync 0;", "@%p1 barrier.sync %r1;", "call f;", "call.uni %rd1, (), p;",
-        "alloca.u64 %rd1, 8;", ".shared .b8 own;", "l:.shared .b8 own;", "mov.u32 %r1, LONG;",
-        "{}"}) {
+  for (const std::string statement : {"mov.u32 %r1, v;",
+                                      "ld.u32 %r1,[v+4];",
+                                      "@!%p1 st.u8[v],1;",
+                                      "mov.b64 %rd1, {v, %r1};",
+                                      "mov.u32 %r1, /* ; */ v;",
+                                      "// v;\n",
+                                      "{.reg .b32 v; mov.u32 v, 1;} ",
+                                      "bar.sync 3;",
+                                      "bar.sync 0;",
+                                      "@%p1 barrier.sync %r1;",
+                                      "call f;",
+                                      "call.uni %rd1, (), p;",
+                                      "alloca.u64 %rd1, 8;",
+                                      ".shared .b8 own;",
+                                      "l:.shared .b8 own;",
+                                      "mov.u32 %r1, LONG;",
+                                      "ld.u8 %r1, [LONG+4];",
+                                      "atom.add.u32 %r1, [v], LONG;",
+                                      "call.uni %rd1, (), table;",
+                                      "st.u8 [v], 1; // ;\n call f;",
+                                      "v: ret;",
+                                      "{}"}) {
     for (std::size_t shift = 0; shift < 64; ++shift) {
-      const std::string text = replace_all(
-          ".shared .b8 v, LONG; .func f(); .entry k() { add.u32 %r1," + std::string(shift, ' ') +
-              "%r2;" + plain + statement + plain + plain + "}",
-          "LONG", long_name);
+      const std::string text = replace_all(".shared .b8 v, LONG; .extern .global .b64 table[]; "
+                                           ".func f(); .entry k() { add.u32 %r1," +
+                                               std::string(shift, ' ') + "%r2;" + plain +
+                                               statement + plain + plain + "}",
+                                           "LONG", long_name);
       const auto summary = [&](Detail detail) {
         const Function k = Parsed(text, detail).module.functions.at(1);
         return std::tuple(k.references, k.variables, k.calls, k.barriers, k.uses_alloca,
@@ -66,6 +84,42 @@ TEST(Parser, TheFastScanSeesWhatTheFullParserSees) {
       ASSERT_EQ(summary(Detail::declarations), summary(Detail::instructions)) << text;
     }
   }
+}
+
+TEST(Parser, ARepeatedSpellingOfSpecifiersMayGoOn) {
+  const Parsed parsed(
+      ".global .u8 a; .global .u8 b; .global .u8 .v4 c; .global .u8 /**/ .align 8 d;");
+  const std::vector<Variable>& variables = parsed.module.variables;
+  ASSERT_EQ(variables.size(), 4);
+  EXPECT_EQ(variables[1].size, 1);
+  EXPECT_EQ(variables[2].size, 4);
+  EXPECT_EQ(variables[3].align, 8);
+}
+
+TEST(Scopes, InnerNamesHideOuterOnesUntilTheirBlockCloses) {
+  // Enough names that the table grows while the inner block is open.
+  std::vector<std::string> names(5000);
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    names[i] = "n" + std::to_string(i);
+  }
+  Scopes scopes;
+  scopes.declare(names[7], {SymbolKind::variable, 1});
+  scopes.declare_range("n", 100, {SymbolKind::variable_range, 2});
+  scopes.open();
+  for (const std::string& name : names) {
+    scopes.declare(name, {SymbolKind::variable, 3});
+  }
+  scopes.declare(names[7], {SymbolKind::variable, 4});
+  const auto id_of = [&](std::string_view name) {
+    const std::optional<Scopes::Found> found = scopes.find(name);
+    return found ? found->symbol.id : none;
+  };
+  EXPECT_EQ(id_of("n7"), 4);
+  EXPECT_EQ(id_of("n4999"), 3);
+  scopes.close();
+  EXPECT_EQ(id_of("n7"), 1);
+  EXPECT_EQ(id_of("n99"), 2);
+  EXPECT_EQ(id_of("n100"), none);
 }
 
 TEST(Parser, KeepsOperandsWhenAsked) {

@@ -13,8 +13,11 @@ namespace ptxres {
 /// Builds a layout from offset 0 upwards.
 class Packer {
 public:
-  Packer(const ptx::Module& module, const SourceText& source)
-      : module_(&module), source_(&source) {}
+  /// `variables` is how many to make room for.
+  Packer(const ptx::Module& module, const SourceText& source, std::size_t variables = 0)
+      : module_(&module), source_(&source) {
+    layout_.reserve(variables + (variables / 3)); // Some are followed by padding.
+  }
 
   /// Pads to the variable's alignment, counted from `origin` bytes before offset 0, and adds it.
   /// The slot lasts until the next call. Throws at the variable if the total overflows.

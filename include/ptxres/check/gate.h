@@ -6,7 +6,7 @@
 namespace ptxres {
 
 /// Gives each row its dynamic shared memory and its launch.
-void plan_launches(Report& report, const Policy& policy);
+void plan_launches(Report& report, const Policy& policy, unsigned jobs = 1);
 
 /// Adds a finding for each hardware limit that is passed and each launch that cannot succeed.
 void check_hardware(Report& report);

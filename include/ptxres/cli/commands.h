@@ -24,6 +24,6 @@ Policy load_policy(const Options& options);
 Analysis load_inputs(std::span<const std::string> inputs, const AnalysisOptions& options,
                      const Policy& policy);
 /// Writes a report in any format but text.
-void write_report_as(Format format, Output& out, const Report& report);
+void write_report_as(const Options& options, Output& out, const Report& report);
 
 } // namespace ptxres

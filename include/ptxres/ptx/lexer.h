@@ -37,10 +37,23 @@ class Lexer {
 public:
   explicit Lexer(const SourceText& source) : source_(&source), text_(source.text()) {}
 
-  Token next();
+  Token next() {
+    // Punctuation that can start nothing longer is the commonest token, and needs no call.
+    const char c = skip_trivia();
+    if (c == ',' || c == ';' || c == '[' || c == ']') {
+      return {TokenKind::punctuation, {&text_[at_++], 1}};
+    }
+    return read_token(c);
+  }
   [[nodiscard]] Token peek() const { return Lexer(*this).next(); }
   /// Takes the next token if its text is this.
   bool accept(std::string_view text);
+  bool accept(char punctuation) {
+    const std::size_t start = at_;
+    const bool found = skip_trivia() == punctuation;
+    at_ = found ? at_ + 1 : start;
+    return found;
+  }
   /// Takes the next token, or throws "expected `what`".
   Token expect(TokenKind kind, std::string_view what);
   void expect(char punctuation);
@@ -49,7 +62,7 @@ public:
 
   /// Steps over white space, comments and line markers, and returns the character after them, or
   /// NUL at the end.
-  char skip_trivia() {
+  [[gnu::always_inline]] char skip_trivia() {
     std::size_t at = at_;
     while (is_space(char_at(at))) {
       ++at;
@@ -58,8 +71,7 @@ public:
     const char c = char_at(at);
     return c == '/' || c == '#' || c == '@' ? skip_comments() : c;
   }
-  /// Steps over the statements that `skip_plain_statements` does.
-  void skip_plain_instructions();
+
   /// Steps past the `}` that matches a `{` just taken, without making tokens.
   void skip_block();
 
@@ -69,6 +81,7 @@ public:
     return static_cast<std::uint32_t>(token.text.data() - text_.data());
   }
   void seek(std::uint32_t offset) { at_ = offset; }
+  void advance(std::size_t bytes) { at_ += bytes; }
 
   [[nodiscard]] Error error_at(const Token& token, const std::string& message) const;
   [[nodiscard]] Error unexpected(const Token& token, std::string_view wanted) const;
@@ -76,6 +89,8 @@ public:
 private:
   [[nodiscard]] char char_at(std::size_t at) const { return at < text_.size() ? text_[at] : '\0'; }
   char skip_comments();
+  Token read_token(char first);
+  [[noreturn]] void reject_byte() const;
   [[nodiscard]] std::size_t end_of_line(std::size_t at) const;
   [[nodiscard]] std::size_t end_of_number(std::size_t at) const;
   [[nodiscard]] std::size_t end_of_string(std::size_t at) const;

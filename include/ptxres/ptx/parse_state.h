@@ -10,7 +10,7 @@
 #include <unordered_map>
 #include <vector>
 
-/// What the parser's three parts (module, declarations, bodies) share.
+/// What the parser's parts (module, declarations, bodies, instructions) share.
 namespace ptxres::ptx {
 
 /// A `name<N>` in a memory space, whose elements come into being when first named.
@@ -25,6 +25,8 @@ struct ParseState {
   Module module;
   Scopes scopes;
   std::vector<VariableRange> ranges;
+  /// Runs of directives that have started a declaration, and what each said.
+  std::vector<std::pair<std::string_view, Variable>> known_specifiers;
   /// The function being read, or `none`.
   FunctionId function = none;
   std::uint32_t loc = none;
@@ -60,6 +62,19 @@ std::optional<Scopes::Found> resolve(ParseState& state, const Token& name);
 
 /// Reads the current function's body from after its `{`, in the scope that holds its parameters.
 void parse_body(ParseState& state);
+
+/// Reads a label or an instruction, from after the name that it starts with.
+void parse_named_statement(ParseState& state, const Token& name);
+/// Reads an instruction from after its `@`.
+void parse_guarded_instruction(ParseState& state);
+/// At a function's end, tells its labels from unknown names: a branch can name one further down.
+void resolve_labels(ParseState& state);
+
+/// Steps over the statements that need no tokens, noting what they mean for memory.
+void skip_plain_statements(ParseState& state);
+
+/// Records that the current function names the variable.
+void note_reference(ParseState& state, VariableId id);
 
 /// Reads the rest of a `.file`, `.loc` or `.pragma`, which may stand anywhere. False for any other.
 bool parse_annotation(ParseState& state, const Token& directive);

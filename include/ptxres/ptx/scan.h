@@ -10,11 +10,14 @@ namespace ptxres::ptx {
 /// The end of the run of letters, digits, `_` and `$` from `at`.
 std::size_t end_of_word(std::string_view text, std::size_t at);
 
-/// From a statement that starts with an opcode, a guard or a label, steps over every statement that
-/// has no bearing on memory. Returns where the first that may have one starts. Those are the ones
-/// with a directive, a block's brace, a comment, a string, a barrier, an `alloca`, or any name but
-/// an opcode or one that `is_hidden_from_scan`.
-std::size_t skip_plain_statements(std::string_view text, std::size_t at);
+/// Where the run of such bytes that ends `text` starts.
+std::size_t start_of_last_word(std::string_view text);
+
+/// How many bytes have no bearing on memory, in a text that starts among instructions and not
+/// inside a name. They end at a directive, a block's brace, a comment, a string, a barrier or an
+/// `alloca`, after any name but an opcode or one that `is_hidden_from_scan`, or near the text's
+/// end.
+std::size_t plain_prefix(std::string_view text);
 
 /// Whether the scan would pass over a mention of this name, taking it for a register, a label or a
 /// branch. A module that declares such a symbol has to be read token by token.

@@ -1,59 +1,20 @@
 #pragma once
 
-#include <array>
-#include <bit>
+#include "ptxres/support/chunk.h"
+
+#include <cstddef>
 #include <cstdint>
-#include <cstring>
 
+/// The scanner's vector code. It is compiled once for any processor and once for AVX2, and calls no
+/// library function that the two builds could come to share.
 #if defined(__AVX2__)
-#include <immintrin.h>
-#elif defined(__SSE2__) && !defined(PTXRES_PORTABLE_SCAN)
-#include <emmintrin.h>
-#endif
-
-/// The scanner's vector code. It is compiled once for any processor and once for AVX2, each time in
-/// a namespace of its own, and calls no library function that the two builds could come to share.
-#if defined(__AVX2__)
-namespace ptxres::ptx::wide {
-inline constexpr std::size_t chunk_bytes = 32;
+namespace ptxres::wide {
 #else
-namespace ptxres::ptx::narrow {
-inline constexpr std::size_t chunk_bytes = 16;
+namespace ptxres::narrow {
 #endif
 
 inline constexpr std::size_t block_bytes = 64;
-
-/// The compiler's portable vector types, which every target supports.
-using Chunk = unsigned char __attribute__((vector_size(chunk_bytes)));
-using Test = signed char __attribute__((vector_size(chunk_bytes)));
-
-inline Chunk load(const char* bytes) {
-  Chunk chunk;
-  std::memcpy(&chunk, bytes, chunk_bytes);
-  return chunk;
-}
-
-/// One bit a byte, the first byte lowest.
-inline std::uint64_t bits_of(Test test) {
-#if defined(__AVX2__)
-  return static_cast<unsigned>(_mm256_movemask_epi8(__builtin_bit_cast(__m256i, test)));
-#elif defined(__SSE2__) && !defined(PTXRES_PORTABLE_SCAN)
-  return static_cast<unsigned>(_mm_movemask_epi8(__builtin_bit_cast(__m128i, test)));
-#else
-  // The product gathers the top bit of each of eight bytes in its own top byte.
-  const auto gather = [](std::uint64_t half) {
-    return ((half & 0x8080808080808080U) * 0x0002040810204081U) >> 56U;
-  };
-  const auto halves = std::bit_cast<std::array<std::uint64_t, 2>>(test);
-  return gather(halves[0]) | (gather(halves[1]) << 8U);
-#endif
-}
-
-/// Shifts the range to the bottom of the signed bytes, where one comparison tests it.
-inline Test in_range(Chunk c, unsigned char first, unsigned char last) {
-  return __builtin_bit_cast(Test, c + static_cast<unsigned char>(0x80 - first)) <
-         static_cast<signed char>(last - first - 0x7F);
-}
+inline constexpr std::size_t prefetch_bytes = 4096;
 
 inline Test starts_name(Chunk c) { return in_range(c | 0x20, 'a', 'z') | (c == '_') | (c == '$'); }
 
@@ -85,36 +46,41 @@ struct BlockBits {
     const Test word = letter | in_range(c, '0', '9') | (c == '%');
     const Test hidden =
         ((c == '$') & (next == 'L')) | ((c == 'b') & (next == 'r') & (load(block + at + 2) == 'a'));
-    // A vector operand's braces touch its registers, and a modifier's dot touches its opcode.
-    const Test structure =
-        ((c == '{') & ~(next == '%')) | (~word & ((next == '}') | (next == '.')));
+    // A vector operand's braces touch its registers.
+    const Test brace = without(c == '{', next == '%') | without(next == '}', word);
     bits.word |= bits_of(word) << at;
     bits.dot |= bits_of(c == '.') << at;
-    bits.visible |= bits_of(letter & ~hidden) << at;
+    bits.visible |= bits_of(without(letter, hidden)) << at;
     bits.counted |= bits_of(((c == 'b') & (next == 'a')) | ((c == 'a') & (next == 'l'))) << at;
-    bits.stop |= bits_of(structure | needs_lexer(c)) << at;
+    bits.stop |= bits_of(brace | needs_lexer(c)) << at;
   }
   return bits;
 }
 
-/// The first place from `at` that the parser has to see, or a place near the end of the text.
-inline std::size_t find_stop(const char* text, std::size_t size, std::size_t at) {
-  std::uint64_t after_part = 0;
+/// The first place that the parser has to see, or a place near the end of the text.
+inline std::size_t find_stop(const char* text, std::size_t size) {
+  std::size_t at = 0;
+  std::uint64_t after_word = 0;
+  std::uint64_t after_dot = 0;
   std::uint64_t carry = 0;
   for (; at + block_bytes + 2 <= size; at += block_bytes) {
+    // The processor's own prefetching stops at the end of each page.
+    __builtin_prefetch(text + (at + prefetch_bytes < size ? at + prefetch_bytes : at));
     const BlockBits bits = classify(text + at);
-    const std::uint64_t part = bits.word | bits.dot;
-    const std::uint64_t names = bits.visible & ~((part << 1U) | after_part);
+    const std::uint64_t starts = ~((bits.word << 1U) | after_word);
+    const std::uint64_t names = bits.visible & starts & ~((bits.dot << 1U) | after_dot);
     // Adding a name's first bit to its run of bits carries out just past its end. An opcode has
     // a dot there.
     const std::uint64_t sum = bits.word + names + carry;
-    if (const std::uint64_t stops = (sum & ~part) | (names & bits.counted) | bits.stop;
+    const std::uint64_t name_ends = sum & ~(bits.word | bits.dot);
+    const std::uint64_t directives = bits.dot & starts;
+    if (const std::uint64_t stops = name_ends | directives | (names & bits.counted) | bits.stop;
         stops != 0) {
-      at += static_cast<std::size_t>(__builtin_ctzll(stops));
-      break;
+      return at + static_cast<std::size_t>(__builtin_ctzll(stops));
     }
     carry = sum < bits.word ? 1 : 0;
-    after_part = part >> (block_bytes - 1);
+    after_word = bits.word >> (block_bytes - 1);
+    after_dot = bits.dot >> (block_bytes - 1);
   }
   return at;
 }
@@ -123,13 +89,7 @@ inline std::size_t find_stop(const char* text, std::size_t size, std::size_t at)
 
 namespace ptxres::ptx {
 
-#if defined(__AVX2__)
-namespace chunks = wide;
-#else
-namespace chunks = narrow;
-#endif
-
 /// `find_stop` from the AVX2 build, for processors that have it.
-std::size_t find_stop_wide(const char* text, std::size_t size, std::size_t at);
+std::size_t find_stop_wide(const char* text, std::size_t size);
 
 } // namespace ptxres::ptx

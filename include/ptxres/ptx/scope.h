@@ -3,10 +3,8 @@
 #include "ptxres/ptx/module.h"
 
 #include <cstdint>
-#include <memory_resource>
 #include <optional>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 namespace ptxres::ptx {
@@ -20,6 +18,9 @@ struct Symbol {
 };
 
 /// The names in force at one point of a module, under PTX's block scoping.
+///
+/// Bindings form a stack, and each hash bucket is a chain through it, newest first. So the first
+/// match is the innermost, and closing a block only pops.
 class Scopes {
 public:
   struct Found {
@@ -32,41 +33,50 @@ public:
     std::size_t depth;
   };
 
-  [[nodiscard]] std::size_t depth() const { return block_starts_.size(); }
-  void open() { block_starts_.push_back(bindings_.size()); }
+  [[nodiscard]] std::uint32_t depth() const { return depth_; }
+  void open() { ++depth_; }
   void close();
 
-  void declare(std::string_view name, Symbol symbol) { bind(names_[name], symbol, 0); }
+  void declare(std::string_view name, Symbol symbol) { bind(key_of(name, false), symbol, 0); }
   /// Declares `prefix0` up to `prefix<count - 1>`.
   void declare_range(std::string_view prefix, std::uint64_t count, Symbol symbol) {
-    bind(ranges_[prefix], symbol, count);
+    bind(key_of(prefix, true), symbol, count);
   }
 
   [[nodiscard]] std::optional<Found> find(std::string_view name) const;
 
 private:
-  /// A name's innermost binding.
-  struct Head {
-    std::uint32_t binding = none;
+  struct Key {
+    std::uint32_t hash;
+    bool is_range;
+    std::string_view name;
+
+    bool operator==(const Key&) const = default;
   };
 
   struct Binding {
+    Key key;
     Symbol symbol;
     std::uint64_t count;
-    std::size_t depth;
+    std::uint32_t depth;
     std::uint32_t declaration;
-    std::uint32_t hidden;
-    Head* head;
+    /// The next older binding in its bucket.
+    std::uint32_t next = none;
   };
 
-  void bind(Head& head, Symbol symbol, std::uint64_t count);
+  static Key key_of(std::string_view name, bool is_range);
+  [[nodiscard]] std::size_t bucket_of(const Key& key) const {
+    return key.hash & (buckets_.size() - 1);
+  }
+  /// The first binding of `key` in the chain from `at`, or `none`.
+  [[nodiscard]] std::uint32_t search(std::uint32_t at, const Key& key) const;
+  void bind(const Key& key, Symbol symbol, std::uint64_t count);
+  void link(std::uint32_t binding);
 
-  /// No name is ever removed from these, so their nodes can come from an arena.
-  std::pmr::monotonic_buffer_resource arena_;
-  std::pmr::unordered_map<std::string_view, Head> names_{&arena_};
-  std::pmr::unordered_map<std::string_view, Head> ranges_{&arena_};
   std::vector<Binding> bindings_;
-  std::vector<std::size_t> block_starts_;
+  /// The newest binding in each bucket. Their number is a power of two.
+  std::vector<std::uint32_t> buckets_ = std::vector<std::uint32_t>(1024, none);
+  std::uint32_t depth_ = 0;
   std::uint32_t declarations_ = 0;
 };
 

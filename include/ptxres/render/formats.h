@@ -13,7 +13,8 @@
 /// Output for programs. In every format, text from inputs stays text.
 namespace ptxres {
 
-void write_report_json(Output& out, const Report& report);
+/// A long report is written on up to `jobs` threads.
+void write_report_json(Output& out, const Report& report, unsigned jobs);
 /// The figures that a gate compares, sorted, with nothing that depends on the checkout.
 void write_baseline(Output& out, const Report& report);
 void write_diff_json(Output& out, const Report& before, const Report& after, const Diff& diff);

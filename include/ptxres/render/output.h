@@ -15,12 +15,17 @@ public:
   /// Without a sink, everything stays in `text`.
   explicit Output(std::function<void(std::string_view)> sink = {}) : sink_(std::move(sink)) {}
 
-  [[gnu::always_inline]] Output& operator<<(std::string_view piece) {
-    if (piece.size() > buffer_.size() - used_) {
-      make_room(piece.size());
+  /// Where up to `bytes` more can be written. `keep` then says where they ended.
+  [[gnu::always_inline]] char* room_for(std::size_t bytes) {
+    if (bytes > buffer_.size() - used_) {
+      make_room(bytes);
     }
-    std::char_traits<char>::copy(buffer_.data() + used_, piece.data(), piece.size());
-    used_ += piece.size();
+    return buffer_.data() + used_;
+  }
+  void keep(const char* end) { used_ = static_cast<std::size_t>(end - buffer_.data()); }
+
+  Output& operator<<(std::string_view piece) {
+    keep(std::ranges::copy(piece, room_for(piece.size())).out);
     return *this;
   }
 

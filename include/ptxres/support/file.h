@@ -35,7 +35,7 @@ class InputFile {
 public:
   explicit InputFile(std::string path);
 
-  [[nodiscard]] std::string_view head() const { return head_; }
+  std::string_view head();
   /// The size of a regular file; nothing for what can be read only once.
   [[nodiscard]] std::optional<std::uint64_t> size() const { return size_; }
 
@@ -50,7 +50,7 @@ private:
   std::string path_;
   Descriptor descriptor_;
   std::optional<std::uint64_t> size_;
-  std::string head_;
+  std::optional<std::string> head_;
 };
 
 /// How messages and reports name an input: `<stdin>` for `-`.

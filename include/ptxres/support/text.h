@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
@@ -14,14 +15,32 @@ namespace ptxres {
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 constexpr bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 constexpr bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
-constexpr bool is_word(char c) { return is_letter(c) || is_digit(c) || c == '_' || c == '$'; }
+
+inline constexpr std::array<bool, 256> word_bytes = [] {
+  std::array<bool, 256> table{};
+  for (char c = 0; c < '\x7F'; ++c) {
+    table.at(static_cast<unsigned char>(c)) = is_letter(c) || is_digit(c) || c == '_' || c == '$';
+  }
+  return table;
+}();
+
+/// Whether it can stand in a name. A table, since the lexer asks at every token.
+constexpr bool is_word(char c) { return word_bytes.at(static_cast<unsigned char>(c)); }
 
 constexpr bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
-constexpr bool is_one_of(std::string_view word, std::initializer_list<std::string_view> choices) {
-  return std::ranges::find(choices, word) != choices.end();
+[[gnu::always_inline]] constexpr bool is_one_of(std::string_view word,
+                                                std::initializer_list<std::string_view> choices) {
+  // Unrolled, each comparison is with a constant and needs no call.
+#pragma GCC unroll 8
+  for (const std::string_view choice : choices) {
+    if (word == choice) {
+      return true;
+    }
+  }
+  return false;
 }
 
 bool contains_any(std::string_view text, std::initializer_list<std::string_view> parts);

@@ -1,0 +1,275 @@
+#include "ptxres/ptx/parse_state.h"
+
+#include "ptxres/support/format.h"
+#include "ptxres/support/limits.h"
+#include "ptxres/support/text.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace ptxres::ptx {
+namespace {
+
+constexpr std::uint32_t barrier_count = 16;
+/// The block depth of a function's body. Its parameters are one level out.
+constexpr std::size_t body_depth = 2;
+
+std::uint32_t register_id(ParseState& state, const Scopes::Found& found) {
+  Code& code = state.current().code;
+  const std::uint64_t key = (std::uint64_t{found.declaration} << 32U) ^ found.element;
+  const auto [entry, is_new] = state.register_ids.try_emplace(key, code.register_count);
+  if (is_new) {
+    ++code.register_count;
+    if (found.depth < body_depth) {
+      code.incoming_registers.push_back(entry->second);
+    }
+  }
+  return entry->second;
+}
+
+void count_kept_item(ParseState& state) {
+  if (++state.kept_items > limits::code_items) {
+    throw state.lexer.error_at(
+        state.lexer.peek(),
+        formatted("more than {} instructions and operands", limits::code_items));
+  }
+}
+
+/// Reads one instruction's operands, noting what they mean for the function that holds it.
+class InstructionReader {
+public:
+  InstructionReader(ParseState& state, std::string_view opcode)
+      : state_(&state), opcode_(opcode),
+        awaits_callee_(opcode == "call" || opcode.starts_with("call.")) {}
+
+  void read() {
+    Lexer& lexer = state_->lexer;
+    for (Token token = lexer.next(); !token.is(';');
+         previous_ = std::exchange(token, lexer.next())) {
+      if (token.kind == TokenKind::name) {
+        read_name(token);
+      } else if (token.kind == TokenKind::number) {
+        read_number(token);
+      } else if (token.kind == TokenKind::punctuation) {
+        read_punctuation(token);
+      } else if (token.kind == TokenKind::end ||
+                 (previous_.kind != TokenKind::end && previous_.kind != TokenKind::directive &&
+                  starts_declaration(token.text))) {
+        throw lexer.unexpected(token, "';'");
+      }
+    }
+    note_opcode();
+  }
+
+private:
+  void read_punctuation(const Token& token) {
+    const char c = token.text.front();
+    if (c == '(' || c == '[' || c == '{') {
+      ++depth_;
+      in_address_ |= c == '[';
+    } else if (c == ')' || c == ']' || c == '}') {
+      if (depth_-- == 0) {
+        throw state_->lexer.unexpected(token, "';'");
+      }
+      in_address_ &= c != ']';
+    } else if (c == ',') {
+      position_ += depth_ == 0 ? 1 : 0;
+      term_ = none;
+    }
+    // `name[index]` counts in elements, and other arithmetic is not followed.
+    if (term_ != none && !contains("+-])}", token.text)) {
+      operands()[term_].is_exact = false;
+    }
+  }
+
+  void read_number(const Token& token) {
+    if (opcode_.starts_with("bar") && position_ == barrier_position()) {
+      barrier_id_ = integer_value(token.text);
+    }
+    if (state_->detail != Detail::instructions) {
+      return;
+    }
+    const std::optional<std::uint64_t> magnitude = integer_value(token.text);
+    const std::uint64_t value =
+        previous_.is('-') ? 0 - magnitude.value_or(0) : magnitude.value_or(0);
+    if (term_ == none) {
+      add_operand({.kind = OperandKind::number, .text = token.text});
+    }
+    Operand& term = operands()[term_];
+    term.displacement =
+        static_cast<std::int64_t>(static_cast<std::uint64_t>(term.displacement) + value);
+    term.is_exact &= magnitude.has_value();
+  }
+
+  void read_name(const Token& token) {
+    const bool is_callee = awaits_callee_ && depth_ == 0;
+    awaits_callee_ &= !is_callee;
+    const bool needs_lookup = state_->detail == Detail::instructions ||
+                              state_->has_hidden_symbols || !token.text.starts_with('%');
+    const std::optional<Scopes::Found> found =
+        needs_lookup ? resolve(*state_, token) : std::nullopt;
+    Operand operand{.text = token.text};
+    if (!found || found->symbol.kind == SymbolKind::reg) {
+      state_->current().uses_function_pointers |=
+          is_callee && (found || token.text.starts_with('%'));
+      if (found && state_->detail == Detail::instructions) {
+        operand.kind = OperandKind::reg;
+        operand.id = register_id(*state_, *found);
+      }
+    } else if (found->symbol.kind == SymbolKind::function) {
+      operand.kind = OperandKind::function;
+      operand.id = found->symbol.id;
+      note_function(operand.id, is_callee);
+    } else {
+      operand.kind = OperandKind::variable;
+      operand.id = found->symbol.id;
+      note_variable(operand.id);
+    }
+    if (state_->detail == Detail::instructions) {
+      add_operand(operand);
+    }
+  }
+
+  void note_function(FunctionId id, bool is_callee) {
+    Function& named = state_->module.functions[id];
+    if (is_callee) {
+      state_->current().calls.push_back(id);
+    } else {
+      named.address_taken = true;
+      state_->current().uses_function_pointers |= !named.is_entry;
+    }
+  }
+
+  void note_variable(VariableId id) {
+    note_reference(*state_, id);
+    const Variable& variable = state_->module.variables[id];
+    if (variable.initialiser_names_function || variable.initialiser_names_variable) {
+      state_->current().table_uses.emplace_back(id, opcode_.starts_with("mov."));
+    }
+    if (variable.space == Space::texture) {
+      texture_ = id;
+    } else if (variable.space == Space::sampler && texture_ != none) {
+      state_->current().sampled_textures.emplace_back(texture_, id);
+    }
+  }
+
+  /// `bar.red` puts its result before the barrier's id.
+  [[nodiscard]] std::uint32_t barrier_position() const { return contains(opcode_, ".red") ? 1 : 0; }
+
+  void note_opcode() {
+    Function& function = state_->current();
+    function.uses_alloca |= opcode_.starts_with("alloca.");
+    if (!starts_with_any(opcode_, {"bar.", "barrier."}) || contains(opcode_, ".warp")) {
+      return;
+    }
+    if (contains(opcode_, ".cluster")) {
+      function.barriers = std::max(function.barriers, contains(opcode_, ".wait") ? 1U : 0U);
+      return;
+    }
+    const std::uint64_t highest =
+        std::min<std::uint64_t>(barrier_id_.value_or(barrier_count), barrier_count - 1);
+    function.barriers = std::max(function.barriers, static_cast<std::uint32_t>(highest + 1));
+  }
+
+  void add_operand(Operand operand) {
+    if (term_ != none) {
+      operands()[term_].is_exact = operand.is_exact = false;
+    }
+    count_kept_item(*state_);
+    operand.is_address = in_address_;
+    operand.position = position_;
+    term_ = static_cast<std::uint32_t>(operands().size());
+    operands().push_back(operand);
+  }
+
+  std::vector<Operand>& operands() { return state_->current().code.operands; }
+
+  ParseState* state_;
+  std::string_view opcode_;
+  bool awaits_callee_;
+  bool in_address_ = false;
+  Token previous_;
+  std::uint32_t depth_ = 0;
+  std::uint32_t position_ = 0;
+  /// The operand that the tokens since the last comma add to.
+  std::uint32_t term_ = none;
+  VariableId texture_ = none;
+  std::optional<std::uint64_t> barrier_id_;
+};
+
+/// The end of the modifiers that touch an opcode.
+std::uint32_t end_of_opcode(std::string_view text, std::size_t at) {
+  while (at < text.size() && (text[at] == '.' || text[at] == ':' || is_word(text[at]))) {
+    ++at;
+  }
+  return static_cast<std::uint32_t>(at);
+}
+
+/// Reads what starts with a name: a label or an instruction.
+void read_statement(ParseState& state, const Token& name, Instruction instruction) {
+  Lexer& lexer = state.lexer;
+  const bool keeps_code = state.detail == Detail::instructions;
+  const bool has_modifier = lexer.text().substr(lexer.offset()).starts_with('.');
+  if (!has_modifier && lexer.accept(':')) {
+    if (keeps_code) {
+      const auto [label, is_new] = state.labels.try_emplace(
+          name.text, static_cast<std::uint32_t>(state.current().code.instructions.size()));
+      label->second = is_new ? label->second : none;
+    }
+    return;
+  }
+  const std::uint32_t start = lexer.offset_of(name);
+  lexer.seek(end_of_opcode(lexer.text(), lexer.offset()));
+  const std::string_view opcode = lexer.text().substr(start, lexer.offset() - start);
+  Code& code = state.current().code;
+  const auto first = static_cast<std::uint32_t>(code.operands.size());
+  InstructionReader(state, opcode).read();
+  if (keeps_code) {
+    count_kept_item(state);
+    instruction.opcode = opcode;
+    instruction.offset = start;
+    instruction.loc = state.loc;
+    instruction.first_operand = first;
+    instruction.operand_count = static_cast<std::uint32_t>(code.operands.size()) - first;
+    code.instructions.push_back(instruction);
+  }
+}
+
+} // namespace
+
+void note_reference(ParseState& state, VariableId id) {
+  Variable& variable = state.module.variables[id];
+  variable.referenced = true;
+  variable.first_use = std::min(variable.first_use, state.loc);
+  if (std::exchange(state.last_named_by[id], state.function) != state.function) {
+    state.current().references.push_back(id);
+  }
+}
+
+void parse_named_statement(ParseState& state, const Token& name) {
+  read_statement(state, name, {});
+}
+
+void parse_guarded_instruction(ParseState& state) {
+  Instruction instruction{.guarded = true, .guard_negated = state.lexer.accept('!')};
+  const Token predicate = state.lexer.expect(TokenKind::name, "a predicate");
+  if (state.detail == Detail::instructions) {
+    const std::optional<Scopes::Found> found = state.scopes.find(predicate.text);
+    instruction.guard =
+        found && found->symbol.kind == SymbolKind::reg ? register_id(state, *found) : none;
+  }
+  read_statement(state, state.lexer.expect(TokenKind::name, "an opcode"), instruction);
+}
+
+void resolve_labels(ParseState& state) {
+  for (Operand& operand : state.current().code.operands) {
+    if (operand.kind == OperandKind::unknown && state.labels.contains(operand.text)) {
+      operand.kind = OperandKind::label;
+      operand.id = state.labels.at(operand.text);
+    }
+  }
+  state.labels = {};
+  state.register_ids = {};
+}
+
+} // namespace ptxres::ptx
