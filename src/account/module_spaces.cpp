@@ -26,12 +26,13 @@ std::vector<ptx::VariableId> allocated_in(const Setting& setting, ptx::Space spa
 Layout lay_out_constants(const Setting& setting) {
   const ptx::Module& module = *setting.module;
   std::vector<ptx::VariableId> order = allocated_in(setting, ptx::Space::constant);
+  std::ranges::sort(order, {}, [&](ptx::VariableId id) {
+    return std::tuple(module.variables[id].linkage == ptx::Linkage::internal,
+                      module.variables[id].block_end, id);
+  });
   if (setting.mode.sorted || setting.mode.relocatable) {
-    sort_as_linker(module, order);
-  } else {
-    std::ranges::sort(order, {}, [&](ptx::VariableId id) {
-      return std::tuple(module.variables[id].linkage == ptx::Linkage::internal,
-                        module.variables[id].block_end, id);
+    std::ranges::stable_sort(order, {}, [&](ptx::VariableId id) {
+      return std::pair(~module.variables[id].align, module.variables[id].size);
     });
   }
   Packer packer(module, *setting.source);

@@ -1,6 +1,7 @@
 #include "ptxres/analysis/analyse.h"
 
-#include "ptxres/analysis/join.h"
+#include "ptxres/analysis/ids.h"
+#include "ptxres/analysis/linking.h"
 #include "ptxres/analysis/units.h"
 #include "ptxres/input/json.h"
 #include "ptxres/input/open.h"
@@ -46,7 +47,9 @@ Analysis analyse_guarded(const Unit& unit, const UnitContext& context) {
   } catch (const std::bad_alloc&) {
     part = {.report = {.findings = {finding_of(Error("out of memory"), path_of(unit))}}};
   }
-  part.artifacts.resize(context.options->keep_artifacts ? part.report.modules.size() : 0);
+  if (context.options->keep_artifacts) {
+    part.artifacts.resize(part.report.modules.size());
+  }
   return part;
 }
 
@@ -70,6 +73,23 @@ std::vector<Analysis> analyse_units(const std::vector<Unit>& units, const UnitCo
     advance(1);
   });
   return parts;
+}
+
+/// The rows of `--log`, and the findings in it that the PTX inputs will not repeat.
+Report read_given_log(const AnalysisOptions& options, Toolbox& tools) {
+  const AnalysisOptions unfiltered{.kernel_globs = options.kernel_globs};
+  const LogUnit unit{input_name(options.log_path),
+                     options.log_path == "-" ? std::make_shared<InputFile>("-") : nullptr};
+  Report log = analyse_guarded(unit, {&unfiltered, &tools}).report;
+  replace_provisional(log);
+  std::erase_if(log.findings, [](const Finding& finding) {
+    return finding.row &&
+           (finding.rule == Rule::unbounded_stack || finding.rule == Rule::shared_limit);
+  });
+  for (Finding& finding : log.findings) {
+    finding.row.reset();
+  }
+  return log;
 }
 
 /// One file read for several architectures says the same things several times.
@@ -102,7 +122,7 @@ bool selects_kernel(const AnalysisOptions& options, std::string_view name,
                     std::string_view demangled) {
   return options.kernel_globs.empty() ||
          std::ranges::any_of(options.kernel_globs, [&](const std::string& glob) {
-           return matches_kernel(glob, name, demangled);
+           return matches_kernel(glob, names_of(name, demangled));
          });
 }
 
@@ -139,31 +159,17 @@ Analysis analyse(std::span<const std::string> inputs, const AnalysisOptions& opt
   Analysis whole;
   Report log;
   if (!options.log_path.empty()) {
-    const AnalysisOptions unfiltered{.kernel_globs = options.kernel_globs};
-    const bool piped = options.log_path == "-";
-    log = analyse_guarded(LogUnit{input_name(options.log_path),
-                                  piped ? std::make_shared<InputFile>("-") : nullptr},
-                          {&unfiltered, &tools})
-              .report;
-    replace_provisional(log);
+    log = read_given_log(options, tools);
+    whole.report.findings = std::move(log.findings);
     context.logged.emplace();
     for (const Kernel& kernel : log.kernels) {
       context.logged->emplace(kernel.name, &kernel);
     }
-    // The PTX rows raise their own findings of these kinds, and the PTX settles what `A+16` means.
-    for (Finding& finding : log.findings) {
-      if (!finding.row ||
-          (finding.rule != Rule::unbounded_stack && finding.rule != Rule::shared_limit)) {
-        finding.row.reset();
-        whole.report.findings.push_back(std::move(finding));
-      }
-    }
   }
-
   std::vector<Analysis> parts =
       analyse_units(open_inputs(inputs, {options.archs, options.tools.nvcc_flags}), context);
   tools.finish();
-  if (parts.size() > 1) {
+  if (parts.size() > 1) { // A lone part gives up its own storage.
     whole.report.kernels.reserve(
         std::transform_reduce(parts.begin(), parts.end(), std::size_t{0}, std::plus(),
                               [](const Analysis& part) { return part.report.kernels.size(); }));

@@ -1,10 +1,7 @@
 #include "ptxres/analysis/join.h"
 
 #include "ptxres/support/arithmetic.h"
-#include "ptxres/support/demangle.h"
-#include "ptxres/support/file.h"
 #include "ptxres/support/format.h"
-#include "ptxres/support/text.h"
 
 #include <algorithm>
 #include <unordered_map>
@@ -138,55 +135,6 @@ void add_callees_and_bounds(Kernel& kernel, const Measurement& measured) {
   }
 }
 
-std::string link_key(const Kernel& kernel) { return arch_label(kernel.arch) + kernel.name; }
-
-/// A link only ever adds, so a kernel with less of something is another one of the same name.
-bool could_be_linked_from(const Kernel& linked, const Kernel& kernel) {
-  const auto shrank = [&](Metric metric) {
-    return linked.usage[metric] && linked.usage[metric] < kernel.usage[metric];
-  };
-  const bool params_differ = linked.usage[Metric::param_bytes] &&
-                             kernel.usage[Metric::param_bytes] &&
-                             linked.usage[Metric::param_bytes] != kernel.usage[Metric::param_bytes];
-  // Before the link, ptxas can add one variable's alignment to the shared figure.
-  constexpr std::uint64_t alignment_slack = 1024;
-  const bool shared_shrank =
-      shrank(Metric::shared_bytes) && kernel.usage[Metric::shared_bytes].value_or(0) -
-                                              linked.usage[Metric::shared_bytes].value_or(0) >
-                                          alignment_slack;
-  return !params_differ && !shared_shrank && !shrank(Metric::registers);
-}
-
-/// nvlink reports no spills and no frame, and linking does not change the kernel's own.
-void inherit_spills(Kernel& linked, const Measurement& before_link) {
-  if (!linked.measured || linked.measured->source != Source::nvlink) {
-    return;
-  }
-  Figures& figures = linked.measured->figures;
-  for (const Metric metric :
-       {Metric::frame_bytes, Metric::spill_store_bytes, Metric::spill_load_bytes}) {
-    figures.set(metric, std::max(figures[metric], before_link.figures[metric]));
-  }
-  linked.measured->callee_spills_unknown = true;
-  reconcile(linked);
-}
-
-/// 64-bit FNV-1a. Ids are stored, so this must never change.
-std::uint64_t name_hash(std::string_view name) {
-  std::uint64_t hash = 0xCBF29CE484222325;
-  for (const char c : name) {
-    hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001B3;
-  }
-  return hash;
-}
-
-/// `a` for `src/a.cu`, `a.cu.o`, `a.compute_80.ptx` and `liba.a(a.cu.o)`.
-std::string_view unit_stem(const Report& report, const Kernel& kernel) {
-  const std::string& member = report.modules[kernel.module].member;
-  return before(file_name(member.empty() || member.starts_with("fatbin ") ? kernel.path : member),
-                ".");
-}
-
 } // namespace
 
 void reconcile(Kernel& kernel) {
@@ -259,70 +207,6 @@ void add_row_findings(Report& report, std::size_t row) {
                     measured_figure(kernel, difference.metric).value_or(0)));
       finding.metric = difference.metric;
       report.findings.push_back(std::move(finding));
-    }
-  }
-}
-
-void replace_provisional(Report& report) {
-  const auto is_from = [](const Kernel& kernel, Source source) {
-    return kernel.measured && kernel.measured->source == source;
-  };
-  if (std::ranges::none_of(report.kernels, [&](const Kernel& kernel) {
-        return is_provisional(kernel) || is_from(kernel, Source::nvlink);
-      })) {
-    return;
-  }
-  std::unordered_multimap<std::string, Kernel*> linked;
-  for (Kernel& kernel : report.kernels) {
-    if (is_from(kernel, Source::nvlink) ||
-        (is_from(kernel, Source::cubin) && !is_provisional(kernel))) {
-      linked.emplace(link_key(kernel), &kernel);
-    }
-  }
-  std::vector<std::size_t> kept;
-  std::vector<bool> replaced(report.kernels.size());
-  for (std::size_t row = 0; row < report.kernels.size(); ++row) {
-    const Kernel& kernel = report.kernels[row];
-    // A log shows that ptxas's figures were provisional only by having nvlink's as well.
-    auto [first, last] = linked.equal_range(
-        is_provisional(kernel) || is_from(kernel, Source::log) ? link_key(kernel) : "");
-    for (; first != last; ++first) {
-      if (kernel.measured && could_be_linked_from(*first->second, kernel) &&
-          (is_provisional(kernel) || is_from(*first->second, Source::nvlink))) {
-        inherit_spills(*first->second, *kernel.measured);
-        replaced[row] = true;
-      }
-    }
-    if (!replaced[row]) {
-      kept.push_back(row);
-    }
-  }
-  keep_rows(report, kept);
-}
-
-void assign_ids(Report& report) {
-  std::unordered_map<std::string, std::size_t> uses;
-  const auto count = [&](const Kernel& kernel) {
-    return ++uses[arch_label(kernel.arch) + kernel.id];
-  };
-  std::vector<Kernel*> fresh;
-  for (Kernel& kernel : report.kernels) {
-    if (kernel.id.empty()) {
-      kernel.id = formatted("{:016x}", name_hash(stable_name(kernel.name)));
-      kernel.id += kernel.internal ? '@' + std::string(unit_stem(report, kernel)) : "";
-      fresh.push_back(&kernel);
-      count(kernel);
-    }
-  }
-  for (Kernel* kernel : fresh) {
-    if (!kernel->internal && uses.at(arch_label(kernel->arch) + kernel->id) > 1) {
-      kernel->id += '@' + std::string(unit_stem(report, *kernel));
-    }
-  }
-  uses.clear();
-  for (Kernel* kernel : fresh) {
-    if (const std::size_t ordinal = count(*kernel); ordinal > 1) {
-      kernel->id += formatted("#{}", ordinal);
     }
   }
 }

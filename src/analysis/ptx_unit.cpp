@@ -1,6 +1,7 @@
 #include "ptxres/analysis/units.h"
 #include "ptxres/binary/cubin.h"
 #include "ptxres/support/format.h"
+#include "ptxres/support/sequence.h"
 #include "ptxres/support/text.h"
 #include "ptxres/toolchain/command_line.h"
 #include "ptxres/toolchain/log_figures.h"
@@ -70,8 +71,7 @@ bool add_with_cubin(ModuleFacts facts, const PtxUnit& unit, const UnitContext& c
     return false;
   }
   take_cubin(facts, alone.cubin);
-  std::ranges::move(split_command(facts.info.toolchain.options),
-                    std::back_inserter(facts.ptxas_options));
+  append_moving(facts.ptxas_options, split_command(facts.info.toolchain.options));
   Analysis trial;
   add_module(facts, context, trial);
   const bool agree =
@@ -168,7 +168,7 @@ void analyse_unit(const CompileCommand& unit, const UnitContext& context, Analys
   }
   Compilation compilation =
       compile(command, compiler_for(unit, options.tools), options.tools.time_limit);
-  std::ranges::move(compilation.findings, std::back_inserter(out.report.findings));
+  append_moving(out.report.findings, std::move(compilation.findings));
   for (CompiledTarget& target : compilation.targets) {
     const ParsedPtx ptx(target.name, target.ptx, options);
     const Arch arch = target.arch.value_or(ptx.module.target);

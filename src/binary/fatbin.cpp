@@ -58,7 +58,11 @@ public:
       if (whole.bytes().starts_with(thin_archive_magic)) {
         throw Error("a thin archive holds no code; name its members instead");
       }
-      whole.bytes().starts_with(archive_magic) ? read_archive(whole) : read_member(whole);
+      if (whole.bytes().starts_with(archive_magic)) {
+        read_archive(whole);
+      } else {
+        read_member(whole);
+      }
     });
     return std::move(found_);
   }

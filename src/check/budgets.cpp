@@ -8,10 +8,6 @@
 namespace ptxres {
 namespace {
 
-bool matches_path(const std::string& glob, const std::string& path) {
-  return matches_glob(glob, path) || matches_glob("*/" + glob, path);
-}
-
 std::string why_unknown(const Kernel& kernel, Metric metric) {
   if (metric == Metric::stack_bytes && (kernel.usage[Metric::frame_bytes] ||
                                         (kernel.measured && kernel.measured->unbounded_stack))) {
@@ -139,59 +135,7 @@ void check_rules(Report& report, std::size_t row, std::span<const BudgetRule* co
   }
 }
 
-std::optional<Treatment> treatment_of(const Finding& finding, const Report& report,
-                                      const Policy& policy) {
-  std::optional<Treatment> treatment;
-  const auto consider = [&](const std::map<Rule, Treatment>& treatments) {
-    // A provisional figure is one kind of lower bound.
-    for (const Rule rule :
-         {finding.rule == Rule::provisional ? Rule::lower_bound : finding.rule, finding.rule}) {
-      treatment = treatments.contains(rule) ? treatments.at(rule) : treatment;
-    }
-  };
-  consider(policy.file.treatments);
-  for (const BudgetRule& rule : policy.file.rules) {
-    const bool selects_all =
-        rule.kernel_globs.empty() && rule.path_globs.empty() && rule.archs.empty();
-    if (!rule.treatments.empty() &&
-        (selects_all || (finding.row && matches(rule, report.kernels[*finding.row])))) {
-      consider(rule.treatments);
-    }
-  }
-  consider(policy.command_line.treatments);
-  return treatment;
-}
-
 } // namespace
-
-bool matches(const BudgetRule& rule, const Kernel& kernel) {
-  const auto any = [](const auto& selectors, const auto& test) {
-    return selectors.empty() || std::ranges::any_of(selectors, test);
-  };
-  return any(rule.archs,
-             [&](Arch arch) {
-               return (kernel.arch && selects(arch, *kernel.arch)) ||
-                      (kernel.target && selects(arch, *kernel.target));
-             }) &&
-         any(rule.path_globs,
-             [&](const std::string& glob) {
-               return matches_path(glob, kernel.path) || matches_path(glob, kernel.location.file);
-             }) &&
-         any(rule.kernel_globs, [&](const std::string& glob) {
-           return matches_kernel(glob, kernel.name, kernel.demangled);
-         });
-}
-
-std::vector<const BudgetRule*> rules_for(const Policy& policy, const Kernel& kernel) {
-  std::vector<const BudgetRule*> rules;
-  for (const BudgetRule& rule : policy.file.rules) {
-    if (matches(rule, kernel)) {
-      rules.push_back(&rule);
-    }
-  }
-  rules.push_back(&policy.command_line);
-  return rules;
-}
 
 std::optional<Finding> caveat_for(const Report& report, std::size_t row, Metric metric) {
   const Kernel& kernel = report.kernels[row];
@@ -228,7 +172,7 @@ void check_budgets(Report& report, const Policy& policy) {
     for (const BudgetRule* rule : rules) {
       used.emplace(rule, "");
       for (const std::string& glob : rule->kernel_globs) {
-        if (matches_kernel(glob, kernel.name, kernel.demangled)) {
+        if (matches_kernel(glob, names_of(kernel.name, kernel.demangled))) {
           used.emplace(rule, glob);
         }
       }
@@ -250,11 +194,6 @@ void check_budgets(Report& report, const Policy& policy) {
   }
 }
 
-bool has_budgets(const Policy& policy) {
-  return !policy.file.rules.empty() || policy.command_line.limits != Figures() ||
-         policy.command_line.min_occupancy;
-}
-
 void refuse_omissions(Report& report) {
   for (Finding& finding : report.findings) {
     if ((finding.rule == Rule::unattributed && !finding.row) ||
@@ -272,18 +211,6 @@ void refuse_omissions(Report& report) {
              formatted("a report that was saved with --top lacks {}, so a gate cannot use it",
                        counted(report.omitted_rows, "row"))});
   }
-}
-
-void apply_treatments(Report& report, const Policy& policy) {
-  std::vector<Finding> kept;
-  for (Finding& finding : report.findings) {
-    const std::optional<Treatment> treatment = treatment_of(finding, report, policy);
-    finding.severity = treatment == Treatment::deny ? Severity::error : finding.severity;
-    if (treatment != Treatment::allow) {
-      kept.push_back(std::move(finding));
-    }
-  }
-  report.findings = std::move(kept);
 }
 
 } // namespace ptxres

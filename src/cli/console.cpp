@@ -62,7 +62,11 @@ void emit(const std::string& path, const std::function<void(Output&, const Termi
     write(out, terminal_of(descriptor));
     out.flush();
   };
-  to_stdout ? write_to(STDOUT_FILENO) : replace_file(path, write_to);
+  if (to_stdout) {
+    write_to(STDOUT_FILENO);
+  } else {
+    replace_file(path, write_to);
+  }
 }
 
 void complain(const Report& report, std::span<const Finding* const> findings) {

@@ -71,7 +71,11 @@ ExitCode run_doctor(const Options& options) {
     }
   }
   return deliver(options, {}, [&](Output& out, const Terminal& terminal) {
-    options.format == Format::text ? write_text(out, terminal, tools) : write_json(out, tools);
+    if (options.format == Format::text) {
+      write_text(out, terminal, tools);
+    } else {
+      write_json(out, tools);
+    }
   });
 }
 

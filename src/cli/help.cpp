@@ -31,46 +31,6 @@ void write_entry(Output& out, std::size_t column, std::string_view term, std::st
 
 std::string roff(std::string_view text) { return replace_all(text, "-", "\\-"); }
 
-/// The words that can follow an option, where they are a fixed set.
-std::string choices_for(const OptionInfo& option) {
-  std::vector<std::string> choices;
-  if (option.value == "FORMAT") {
-    choices.assign(format_names.begin(), format_names.end());
-  }
-  for (const MetricInfo& metric : option.value == "METRIC"
-                                      ? std::span<const MetricInfo>(metric_table)
-                                      : std::span<const MetricInfo>()) {
-    choices.emplace_back(metric.name);
-  }
-  for (const RuleInfo& rule : rule_table()) {
-    if (option.value == "RULE" && rule.kind != RuleKind::unanswered) {
-      choices.emplace_back(rule.name);
-    }
-  }
-  for (const ArchTraits& arch :
-       option.names == "--arch" ? arch_table() : std::span<const ArchTraits>()) {
-    choices.push_back(to_string(Arch{arch.number}));
-  }
-  return join(choices, " ");
-}
-
-std::string verb_names() {
-  std::vector<std::string> names;
-  for (const VerbInfo& verb : verb_table().subspan(1)) {
-    names.emplace_back(verb.name);
-  }
-  return join(names, " ");
-}
-
-/// The shell `case` arms that give each verb its options, the report's last since it matches
-/// anything.
-void write_verb_cases(Output& out, const std::function<std::string(Verb)>& command) {
-  for (const VerbInfo& verb : verb_table().subspan(1)) {
-    out.line("    {}) {} ;;", verb.name, command(verb.verb));
-  }
-  out.line("    *) {} ;;", command(Verb::report));
-}
-
 } // namespace
 
 std::string help_text(const VerbInfo& verb) {
@@ -138,57 +98,6 @@ std::string manual_page() {
            "CUDA_HOME and CUDA_PATH are searched otherwise.\n"
            "XDG_CACHE_HOME holds the cache. NO_COLOR turns colour off, and COLUMNS sets the width.",
            exit_text);
-  return out.text();
-}
-
-std::string bash_completions() {
-  Output out;
-  out << "_ptxres() {\n  local word=${COMP_WORDS[COMP_CWORD]} words=\n  case ${COMP_WORDS[1]} in\n";
-  write_verb_cases(out, [](Verb verb) {
-    std::string names = "words='--help";
-    for (const OptionInfo& option : option_table()) {
-      names += option.belongs_to(verb) ? ' ' + replace_all(option.names, ",", " ") : "";
-    }
-    return names + '\'';
-  });
-  out.line("  esac\n  [[ $word == -* ]] || words=\n  ((COMP_CWORD == 1)) && words+=' {}'\n  case "
-           "${{COMP_WORDS[COMP_CWORD - 1]}} in",
-           verb_names());
-  for (const OptionInfo& option : option_table()) {
-    if (const std::string choices = choices_for(option); !choices.empty()) {
-      out.line("    {}) COMPREPLY=($(compgen -W '{}' -- \"$word\")); return ;;", option.names,
-               choices);
-    }
-  }
-  out << "  esac\n  mapfile -t COMPREPLY < <(compgen -W \"$words\" -- \"$word\"; compgen -f -- "
-         "\"$word\")\n}\ncomplete -o filenames -F _ptxres ptxres\n";
-  return out.text();
-}
-
-std::string zsh_completions() {
-  Output out;
-  out << "#compdef ptxres\n\nlocal -a specs\ncase $words[2] in\n";
-  write_verb_cases(out, [](Verb verb) {
-    std::string specs = "specs=(";
-    for (const OptionInfo& option : option_table()) {
-      const std::string choices = choices_for(option);
-      const std::string action = option.value.empty()
-                                     ? ""
-                                     : formatted(":{}:{}", option.value,
-                                                 option.value == "FILE" ? "_files"
-                                                 : choices.empty()      ? " "
-                                                                        : '(' + choices + ')');
-      for (const std::string_view name :
-           option.belongs_to(verb) ? split(option.names, ',') : std::vector<std::string_view>()) {
-        specs += formatted("\n      \"{}{}[{}]{}\"", option.repeatable ? "*" : "", name,
-                           replace_all(option.help, ":", "\\:"), action);
-      }
-    }
-    return specs + ')';
-  });
-  out.line("esac\n_arguments $specs '1:command or input:{{_alternative \"commands:command:({})\" "
-           "files:input:_files}}' '*:input:_files'",
-           verb_names());
   return out.text();
 }
 

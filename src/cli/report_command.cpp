@@ -7,7 +7,6 @@
 #include "ptxres/support/text.h"
 
 #include <algorithm>
-#include <set>
 
 namespace ptxres {
 namespace {
@@ -79,44 +78,10 @@ void check(Report& report, const Options& options, const Policy& policy) {
   }
 }
 
-/// Keeps the rows that lint has read.
-void require_ptx(Report& report) {
-  std::vector<std::size_t> linted;
-  std::set<std::string> unread;
-  for (const Kernel& kernel : report.kernels) {
-    unread.insert(kernel.name);
-  }
-  for (std::size_t row = 0; row < report.kernels.size(); ++row) {
-    if (report.kernels[row].predicted) {
-      linted.push_back(row);
-      unread.erase(report.kernels[row].name);
-    }
-  }
-  keep_rows(report, linted);
-  if (!unread.empty() && !linted.empty()) {
-    report.findings.push_back({.rule = Rule::not_measurable,
-                               .message = formatted("there is no PTX for {}, which lint needs",
-                                                    counted(unread.size(), "kernel"))});
-  }
-  const bool has_ptx = std::ranges::any_of(
-      report.modules, [](const ModuleInfo& module) { return module.ptx_version.has_value(); });
-  if (!has_ptx && exit_code_of(report.findings) != ExitCode::unanswered) {
-    report.findings.push_back(
-        {.rule = Rule::no_kernels, .message = "lint reads PTX, and these inputs have none"});
-  }
-}
-
-void write_text(Output& out, const Terminal& terminal, const Report& report,
-                const Options& options) {
+void write(Output& out, const Terminal& terminal, const Report& report, const Options& options) {
   const Arrangement& order = options.arrangement;
-  if (options.verb == Verb::lint) {
-    const auto count = [&](Severity severity) {
-      return static_cast<std::uint64_t>(
-          std::ranges::count(report.findings, severity, &Finding::severity));
-    };
-    out.line("{} checked: {}, {}.", counted(report.kernels.size(), "kernel"),
-             counted(count(Severity::error), "error"),
-             counted(count(Severity::warning), "warning"));
+  if (options.format != Format::text) {
+    write_report_as(options, out, report);
   } else if (options.verb == Verb::explain) {
     write_explanation(out, terminal, report);
   } else if (report.groups && !report.groups->empty()) {
@@ -130,25 +95,13 @@ void write_text(Output& out, const Terminal& terminal, const Report& report,
 } // namespace
 
 ExitCode run_report(const Options& options) {
-  Policy policy{.command_line = options.budget};
-  std::optional<Finding> bad_budget;
-  try {
-    policy = load_policy(options);
-  } catch (const Error& error) {
-    bad_budget = finding_of(error, options.budget_path);
-  }
-  AnalysisOptions analysis = options.analysis;
-  analysis.lint = analysis.line_info = options.verb == Verb::lint;
-  Report report = load_inputs(options.inputs, analysis, policy).report;
-  if (bad_budget) {
-    report.findings.push_back(std::move(*bad_budget));
-  }
-  analysis.lint ? require_ptx(report) : check(report, options, policy);
-  apply_treatments(report, policy);
+  Loaded loaded = load_report(options, options.analysis);
+  Report& report = loaded.report;
+  check(report, options, loaded.policy);
+  apply_treatments(report, loaded.policy);
   arrange(report, options.arrangement);
   return deliver(options, report, [&](Output& out, const Terminal& terminal) {
-    options.format == Format::text ? write_text(out, terminal, report, options)
-                                   : write_report_as(options, out, report);
+    write(out, terminal, report, options);
   });
 }
 

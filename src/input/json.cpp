@@ -308,7 +308,9 @@ Report read_saved_report(const SourceText& source) {
   }
   Report report;
   root["modules"].each([&](const Node& node) { report.modules.push_back(module_in(node)); });
-  report.modules.resize(root["modules"] ? report.modules.size() : 1);
+  if (!root["modules"]) {
+    report.modules.emplace_back();
+  }
   root["kernels"].each(
       [&](const Node& node) { report.kernels.push_back(kernel_in(node, report.modules.size())); });
   root["findings"].each([&](const Node& node) { add_finding(node, report); });

@@ -15,30 +15,14 @@ namespace {
 constexpr Version newest_known_isa{9, 0};
 
 bool is_special_register(std::string_view name) {
-  return starts_with_any(name, {"%tid",
-                                "%ntid",
-                                "%laneid",
-                                "%lanemask_",
-                                "%warpid",
-                                "%nwarpid",
-                                "%warpsize",
-                                "%ctaid",
-                                "%nctaid",
-                                "%smid",
-                                "%nsmid",
-                                "%gridid",
-                                "%clock",
-                                "%pm",
-                                "%envreg",
-                                "%globaltimer",
-                                "%cluster",
-                                "%nclusterid",
-                                "%is_explicit_cluster",
-                                "%reserved_smem_offset",
-                                "%total_smem_size",
-                                "%aggr_smem_size",
-                                "%dynamic_smem_size",
-                                "%current_graph_exec"});
+  static const std::vector<std::string_view> prefixes =
+      split("%tid %ntid %laneid %lanemask_ %warpid %nwarpid %warpsize %ctaid %nctaid %smid %nsmid "
+            "%gridid %clock %pm %envreg %globaltimer %cluster %nclusterid %is_explicit_cluster "
+            "%reserved_smem_offset %total_smem_size %aggr_smem_size %dynamic_smem_size "
+            "%current_graph_exec",
+            ' ');
+  return std::ranges::any_of(prefixes,
+                             [&](std::string_view prefix) { return name.starts_with(prefix); });
 }
 
 /// Names that PTX or its consumer supplies. OptiX resolves its calls without declarations.

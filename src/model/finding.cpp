@@ -30,7 +30,7 @@ constexpr auto table = std::to_array<RuleInfo>({
      "The architecture is accounted as its nearest older one"},
     {Rule::no_device_code, "no-device-code", message, note, "A binary holds nothing for the GPU"},
     {Rule::unused_selector, "unused-selector", message, warning,
-     "One of several --kernel or --arch values selects nothing"},
+     "A --kernel, --arch or --log value applies to no kernel"},
     {Rule::not_measurable, "not-measurable", message, warning,
      "Code that has no figures yet, such as an LTO object"},
     {Rule::unattributed, "unattributed", observation, warning,

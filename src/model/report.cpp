@@ -67,16 +67,18 @@ const Layout* layout_behind(const Report& report, const Kernel& kernel, Metric m
   }
 }
 
-bool matches_kernel(std::string_view glob, std::string_view name, std::string_view demangled) {
-  if (matches_glob(glob, name) || matches_glob(glob, demangled)) {
-    return true;
-  }
+KernelNames names_of(std::string_view name, std::string_view demangled) {
   const NameParts parts = split_name(demangled);
   const std::string base(parts.base);
   const std::string qualified = std::string(parts.scope) + base;
-  return matches_glob(glob, base) || matches_glob(glob, qualified) ||
-         matches_glob(glob, base + std::string(parts.arguments)) ||
-         matches_glob(glob, qualified + std::string(parts.arguments));
+  const std::string arguments(parts.arguments);
+  return {std::string(name), std::string(demangled), base,
+          qualified,         base + arguments,       qualified + arguments};
+}
+
+bool matches_kernel(std::string_view glob, const KernelNames& names) {
+  return std::ranges::any_of(names,
+                             [&](std::string_view name) { return matches_glob(glob, name); });
 }
 
 Finding finding_at(const Report& report, std::size_t row, Rule rule, std::string message) {

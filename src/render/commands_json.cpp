@@ -123,11 +123,8 @@ void write_tunings_json(Output& out, const Report& report, std::span<const Tunin
       json.key("block").number(tuning.block);
       json.key("trials").objects(tuning.trials,
                                  [&](const Trial& trial) { write_trial(json, tuning, trial); });
-      json.key("advice");
-      tuning.advice ? json.object([&] {
-        write_trial(json, tuning, tuning.trials[tuning.advice.value_or(0)]);
-      })
-                    : json.null();
+      json.key("advice").object_or_null(
+          tuning.advice, [&](std::size_t best) { write_trial(json, tuning, tuning.trials[best]); });
     });
   });
 }

@@ -35,12 +35,7 @@ void write_diff_text(Output& out, const Terminal& terminal, const Report& before
       kernels.push_back(&report->kernels[row]);
     }
   }
-  std::vector<std::string_view> demangled;
-  demangled.reserve(kernels.size());
-  for (const Kernel* kernel : kernels) {
-    demangled.push_back(kernel->demangled);
-  }
-  const std::vector<std::string> names = short_names(demangled, terminal.width * 3 / 4);
+  const std::vector<std::string> names = short_names(kernels, terminal.width * 3 / 4);
   const auto detail = [&](Ink ink, const std::string& text) {
     write_wrapped(out, terminal.wraps ? terminal.width : std::string::npos, 2, 4,
                   painted(terminal, ink, text));

@@ -3,8 +3,6 @@
 #include "ptxres/support/encoding.h"
 #include "ptxres/support/text.h"
 
-#include <filesystem>
-
 namespace ptxres {
 namespace {
 
@@ -19,18 +17,6 @@ std::string escaped_property(std::string_view text) {
 }
 
 } // namespace
-
-std::string repository_path(std::string_view path) {
-  static const std::string here = [] {
-    std::error_code failure;
-    return std::filesystem::current_path(failure).string() + '/';
-  }();
-  if (here != "/") {
-    consume(path, here);
-  }
-  consume(path, "./");
-  return std::string(path);
-}
 
 void write_github_annotations(Output& out, const Report& report) {
   constexpr std::array<std::string_view, 3> commands{"notice", "warning", "error"};

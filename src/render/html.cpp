@@ -6,6 +6,7 @@
 #include "ptxres/render/names.h"
 #include "ptxres/render/text.h"
 #include "ptxres/support/demangle.h"
+#include "ptxres/support/sequence.h"
 #include "ptxres/support/text.h"
 
 #include <algorithm>
@@ -80,13 +81,11 @@ void write_kernel(JsonWriter& json, const Kernel& kernel, std::map<CurveKey, std
 
 void write_data(Output& out, const Report& report) {
   constexpr std::size_t name_width = 64;
-  std::vector<std::string_view> demangled(report.kernels.size());
-  std::ranges::transform(report.kernels, demangled.begin(),
-                         [](const Kernel& kernel) -> std::string_view { return kernel.demangled; });
+
   std::map<CurveKey, std::size_t> curves;
   JsonWriter json(out, 0, true);
   json.object([&] {
-    json.key("names").texts(short_names(demangled, name_width));
+    json.key("names").texts(short_names(addresses_of(report.kernels), name_width));
     json.key("kernels").objects(report.kernels,
                                 [&](const Kernel& kernel) { write_kernel(json, kernel, curves); });
     json.key("modules").objects(report.modules, [&](const ModuleInfo& module) {

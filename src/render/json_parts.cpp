@@ -41,12 +41,7 @@ void write_toolchain(JsonWriter& json, const Toolchain& toolchain) {
 }
 
 void write_launch(JsonWriter& json, const std::optional<Launch>& planned) {
-  if (!planned) {
-    json.null();
-    return;
-  }
-  const Launch& launch = *planned;
-  json.object([&] {
+  json.object_or_null(planned, [&](const Launch& launch) {
     json.key("block").number(launch.block);
     json.key("block_is_best").flag(launch.block_is_best);
     json.key("blocks_per_sm").number(launch.blocks_per_sm);

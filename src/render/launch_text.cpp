@@ -1,6 +1,6 @@
 #include "ptxres/render/names.h"
 #include "ptxres/render/text.h"
-#include "ptxres/support/demangle.h"
+
 #include "ptxres/support/text.h"
 
 #include <algorithm>
@@ -152,9 +152,8 @@ void write_gpu_table(Output& out, const Terminal& terminal, const Report& report
     }
   }
   constexpr std::size_t narrowest_name = 16;
-  const std::vector<std::string> names = short_names(
-      demangled, std::max(narrowest_name,
-                          terminal.width - std::min(terminal.width, width_after_first(table))));
+  const std::vector<std::string> names =
+      short_names(demangled, std::max(narrowest_name, room_for_first_column(terminal, table)));
   for (std::size_t i = 0; i < names.size(); ++i) {
     table.rows[i].front() = {names[i], Ink::bold};
   }

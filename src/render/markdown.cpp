@@ -2,6 +2,7 @@
 #include "ptxres/render/names.h"
 #include "ptxres/render/text.h"
 #include "ptxres/support/encoding.h"
+#include "ptxres/support/sequence.h"
 #include "ptxres/support/text.h"
 
 #include <algorithm>
@@ -38,8 +39,7 @@ class Comment {
 public:
   explicit Comment(Output& out) : out_(&out) {}
 
-  /// Writes the head, then lines while the comment is under `share` of its room, then what is left
-  /// out.
+  /// Writes the head, then lines until `share` of the room is used, then how many are left out.
   void section(std::string_view head, std::size_t count, double share,
                const std::function<std::string(std::size_t)>& line) {
     constexpr double room = 62'000;
@@ -71,9 +71,7 @@ void write_verdict(Comment& comment, const Report& report, const std::string& su
   comment.write(formatted("### ptxres: {}\n\n{}\n",
                           verdicts.at(static_cast<std::size_t>(exit_code_of(report.findings))),
                           summary));
-  std::vector<const Finding*> findings(report.findings.size());
-  std::ranges::transform(report.findings, findings.begin(),
-                         [](const Finding& finding) { return &finding; });
+  std::vector<const Finding*> findings = addresses_of(report.findings);
   std::ranges::stable_sort(findings, std::greater(), &Finding::severity);
   comment.section("", findings.size(), 0.5, [&](std::size_t i) {
     const Finding& finding = *findings[i];
@@ -110,10 +108,7 @@ void write_markdown(Output& out, const Report& report) {
                     });
     return;
   }
-  std::vector<std::string_view> demangled(report.kernels.size());
-  std::ranges::transform(report.kernels, demangled.begin(),
-                         [](const Kernel& kernel) -> std::string_view { return kernel.demangled; });
-  const std::vector<std::string> names = short_names(demangled, name_width);
+  const std::vector<std::string> names = short_names(addresses_of(report.kernels), name_width);
   comment.section("| Kernel | File | Arch | Shared | Const | Param | Registers | Stack | Spill "
                   "stores | Occupancy |\n|---|---|---|--:|--:|--:|--:|--:|--:|--:|\n",
                   report.kernels.size(), table_share, [&](std::size_t i) {

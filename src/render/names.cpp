@@ -164,6 +164,15 @@ std::vector<std::string> short_names(std::span<const std::string_view> demangled
   return names;
 }
 
+std::vector<std::string> short_names(std::span<const Kernel* const> kernels, std::size_t width) {
+  std::vector<std::string_view> demangled;
+  demangled.reserve(kernels.size());
+  for (const Kernel* kernel : kernels) {
+    demangled.push_back(kernel->demangled);
+  }
+  return short_names(demangled, width);
+}
+
 std::string short_name(std::string_view mangled, std::size_t width) {
   const std::string demangled = demangle(mangled);
   const std::string_view name = demangled;

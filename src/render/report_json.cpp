@@ -81,17 +81,13 @@ void write_details(JsonWriter& json, const Kernel& kernel) {
 void write_halves(JsonWriter& json, const Kernel& kernel) {
   const Ledger no_ledger;
   const Ledger& ledger = kernel.predicted ? *kernel.predicted : no_ledger;
-  json.key("predicted");
-  kernel.predicted ? json.object([&] { write_figures(json, ledger.figures); }) : json.null();
-  json.key("measured");
-  if (kernel.measured) {
-    json.object([&json, &measured = *kernel.measured] {
-      json.key("source").text(source_names.at(static_cast<std::size_t>(measured.source)));
-      write_figures(json, measured.figures);
-    });
-  } else {
-    json.null();
-  }
+  json.key("predicted").object_or_null(kernel.predicted, [&](const Ledger& predicted) {
+    write_figures(json, predicted.figures);
+  });
+  json.key("measured").object_or_null(kernel.measured, [&](const Measurement& measured) {
+    json.key("source").text(source_names.at(static_cast<std::size_t>(measured.source)));
+    write_figures(json, measured.figures);
+  });
   json.key("provisional").flag(is_provisional(kernel));
   write_metric_names(json.key("estimates"), ledger.estimates);
   write_metric_names(json.key("lower_bounds"), kernel.lower_bounds);

@@ -2,6 +2,7 @@
 #include "ptxres/render/text.h"
 #include "ptxres/support/encoding.h"
 #include "ptxres/support/file.h"
+#include "ptxres/support/sequence.h"
 #include "ptxres/support/text.h"
 
 #include <algorithm>
@@ -124,16 +125,12 @@ std::vector<std::string> write_rows(Output& out, const Terminal& terminal, const
   constexpr std::size_t wide_terminal = 120;
   Table table = table_of(rows, terminal.width >= wide_terminal, with_origin);
   add_origins(table, report, rows, with_origin);
-  std::vector<std::string_view> demangled(rows.size());
-  std::ranges::transform(rows, demangled.begin(), [](const Kernel* kernel) -> std::string_view {
-    return kernel->demangled;
-  });
-  std::vector<std::string> names = short_names(demangled, terminal.width);
+  std::vector<std::string> names = short_names(rows, terminal.width);
   const std::size_t longest = display_width(std::ranges::max(names, {}, display_width));
   const std::size_t needed =
       std::clamp(longest, table.columns.front().heading.size(), narrowest_name);
   const auto room_in = [&](const Table& candidate) {
-    return terminal.width - std::min(terminal.width, width_after_first(candidate));
+    return room_for_first_column(terminal, candidate);
   };
   if (room_in(table) < needed) {
     Table compact = compacted(table);
@@ -143,7 +140,7 @@ std::vector<std::string> write_rows(Output& out, const Terminal& terminal, const
   }
   const bool own_line = room_in(table) < needed;
   if (!own_line && room_in(table) < longest) {
-    names = short_names(demangled, room_in(table));
+    names = short_names(rows, room_in(table));
   }
   for (std::size_t i = 0; i < rows.size(); ++i) {
     table.rows[i].front() = {names[i], Ink::bold};
@@ -171,6 +168,13 @@ std::string describe_sources(const Report& report, const Rows& rows) {
   }
   return formatted("{}measured by {}", predicted ? "predicted = " : "",
                    join(std::vector(sources.begin(), sources.end()), " and "));
+}
+
+/// A path that is too long for a terminal loses its middle. In a pipe it stays whole.
+std::string title_of(const Kernel& kernel, const Terminal& terminal) {
+  const std::string title =
+      kernel.arch ? formatted("{}, {}", kernel.path, to_string(*kernel.arch)) : kernel.path;
+  return terminal.wraps ? elided(title, terminal.width - 1) : title;
 }
 
 void write_gaps(Output& out, const Terminal& terminal, const Rows& rows,
@@ -205,7 +209,7 @@ void write_launches(Output& out, const Terminal& terminal, const Rows& rows,
 
 /// Explains the marks that the table used, and gives the limits behind its percentages.
 void write_legend(Output& out, const Terminal& terminal, const Report& report) {
-  const auto any = [&](const auto& test) { return std::ranges::any_of(report.kernels, test); };
+
   std::vector<std::string> limits;
   for (const Metric metric : compared_metrics) {
     std::set<std::uint64_t> values;
@@ -221,29 +225,27 @@ void write_legend(Output& out, const Terminal& terminal, const Report& report) {
     }
   }
   std::string legend = formatted("Sizes in bytes; % of the limit ({}).", join(limits, ", "));
-  legend += any([](const Kernel& kernel) { return kernel.launch.has_value(); })
-                ? " Occupancy is for the launch bounds or --block, else the best block."
-                : "";
-  legend += any([](const Kernel& kernel) { return kernel.usage[Metric::spill_store_bytes] > 0; })
-                ? " Spills are stores/loads."
-                : "";
-  legend += any([](const Kernel& kernel) {
+  const auto explain = [&](std::string_view sentence, const auto& applies) {
+    legend += std::ranges::any_of(report.kernels, applies) ? sentence : "";
+  };
+  explain(" Occupancy is for the launch bounds or --block, else the best block.",
+          [](const Kernel& kernel) { return kernel.launch.has_value(); });
+  explain(" Spills are stores/loads.",
+          [](const Kernel& kernel) { return kernel.usage[Metric::spill_store_bytes] > 0; });
+  explain(" ~ is an estimate.", [](const Kernel& kernel) {
     return is_estimated(kernel, Metric::stack_bytes) || is_estimated(kernel, Metric::shared_bytes);
-  })
-                ? " ~ is an estimate."
-                : "";
-  legend += any(is_provisional) ? " + is provisional, before the device link."
-            : any([](const Kernel& kernel) {
-                return kernel.lower_bounds.has(Metric::stack_bytes) ||
-                       kernel.lower_bounds.has(Metric::spill_store_bytes);
-              })
-                ? " + is a lower bound."
-                : "";
-  legend += any([](const Kernel& kernel) {
+  });
+  if (std::ranges::any_of(report.kernels, is_provisional)) {
+    legend += " + is provisional, before the device link.";
+  } else {
+    explain(" + is a lower bound.", [](const Kernel& kernel) {
+      return kernel.lower_bounds.has(Metric::stack_bytes) ||
+             kernel.lower_bounds.has(Metric::spill_store_bytes);
+    });
+  }
+  explain(" ? needs --dynamic-smem.", [](const Kernel& kernel) {
     return !kernel.usage[Metric::dynamic_shared_bytes] && kernel.predicted;
-  })
-                ? " ? needs --dynamic-smem."
-                : "";
+  });
   Output wrapped;
   write_wrapped(wrapped, terminal.width, 0, 0, legend);
   out << '\n';
@@ -276,15 +278,11 @@ void write_report_text(Output& out, const Terminal& terminal, const Report& repo
   }
   const bool merged = keep_order && sections.size() > 1;
   if (merged) {
-    sections.assign(1, Rows(report.kernels.size()));
-    std::ranges::transform(report.kernels, sections.front().begin(),
-                           [](const Kernel& kernel) { return &kernel; });
+    sections = {addresses_of(report.kernels)};
   }
   for (const Rows& rows : sections) {
-    const Kernel& first = *rows.front();
-    const std::string title = merged       ? counted(rows.size(), "kernel")
-                              : first.arch ? formatted("{}, {}", first.path, to_string(*first.arch))
-                                           : first.path;
+    const std::string title =
+        merged ? counted(rows.size(), "kernel") : title_of(*rows.front(), terminal);
     const std::string sources = describe_sources(report, rows);
     out << (&rows == sections.data() ? "" : "\n") << painted(terminal, Ink::bold, title)
         << (title.size() + sources.size() + 2 > terminal.width ? ":\n" : ": ") << printable(sources)
@@ -302,40 +300,6 @@ void write_report_text(Output& out, const Terminal& terminal, const Report& repo
     write_gpu_table(out, terminal, report, gpus);
   }
   write_legend(out, terminal, report);
-}
-
-void write_groups_text(Output& out, const Terminal& terminal, std::span<const Group> groups) {
-  Table table{.columns = {{"template or kernel", Align::left, 0},
-                          {"code"},
-                          {"kernels"},
-                          {"rows"},
-                          {"copies"},
-                          {"regs"},
-                          {"shared"},
-                          {"spills"}}};
-  std::vector<std::string_view> full_names;
-  for (const Group& group : groups) {
-    full_names.push_back(group.name);
-    table.rows.push_back({{},
-                          {figure_text(group.usage[Metric::code_bytes])},
-                          {figure_text(group.instantiations)},
-                          {figure_text(group.rows)},
-                          {figure_text(group.copies)},
-                          {figure_text(group.usage[Metric::registers])},
-                          {figure_text(group.usage[Metric::shared_bytes])},
-                          {figure_text(group.usage[Metric::spill_store_bytes])}});
-  }
-  const std::vector<std::string> names = short_names(
-      full_names, std::max(narrowest_name / 2,
-                           terminal.width - std::min(terminal.width, width_after_first(table))));
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    table.rows[i].front() = {names[i], Ink::bold};
-  }
-  write_table(out, terminal, table);
-  out << '\n';
-  write_wrapped(out, terminal.width, 0, 0,
-                "Code is the total bytes of all rows: every instantiation, for every architecture. "
-                "Copies repeat a kernel for the same architecture. Other figures are the largest.");
 }
 
 } // namespace ptxres

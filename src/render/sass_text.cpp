@@ -1,6 +1,7 @@
 #include "ptxres/render/text.h"
 #include "ptxres/support/encoding.h"
 #include "ptxres/support/file.h"
+#include "ptxres/support/sequence.h"
 #include "ptxres/support/text.h"
 
 #include <algorithm>
@@ -53,8 +54,7 @@ void write_summary(Output& out, const Terminal& terminal, const Kernel& kernel,
 /// Every line that spills, and the few with the most live registers.
 void write_lines(Output& out, const Terminal& terminal, const Disassembly& code) {
   constexpr std::size_t busiest = 10;
-  std::vector<const LineUsage*> ranked(code.lines.size());
-  std::ranges::transform(code.lines, ranked.begin(), [](const LineUsage& line) { return &line; });
+  std::vector<const LineUsage*> ranked = addresses_of(code.lines);
   std::ranges::stable_sort(ranked, std::greater(), &LineUsage::peak_live_registers);
   ranked.resize(std::min(ranked.size(), busiest));
   Table table{

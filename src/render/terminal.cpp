@@ -110,13 +110,13 @@ std::string share_text(std::uint64_t part, std::uint64_t whole) {
   return percent_text(whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole));
 }
 
-std::size_t width_after_first(const Table& table) {
+std::size_t room_for_first_column(const Terminal& terminal, const Table& table) {
   const std::vector<std::size_t> widths = column_widths(table);
   std::size_t total = table.columns.front().gap;
   for (std::size_t i = 1; i < widths.size(); ++i) {
     total += widths[i] == 0 ? 0 : table.columns[i].gap + widths[i];
   }
-  return total;
+  return terminal.width - std::min(terminal.width, total);
 }
 
 void write_table(Output& out, const Terminal& terminal, const Table& table,

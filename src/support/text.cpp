@@ -8,6 +8,10 @@
 
 namespace ptxres {
 
+bool is_listed(std::string_view word, std::string_view words) {
+  return std::ranges::count(split(words, ' '), word) != 0;
+}
+
 bool contains_any(std::string_view text, std::initializer_list<std::string_view> parts) {
   return std::ranges::any_of(parts, [&](std::string_view part) { return contains(text, part); });
 }

@@ -13,73 +13,20 @@ namespace ptxres {
 namespace {
 
 bool is_dropped_switch(std::string_view name) {
-  return is_one_of(name, {"-c",
-                          "--compile",
-                          "-ptx",
-                          "--ptx",
-                          "-cubin",
-                          "--cubin",
-                          "-fatbin",
-                          "--fatbin",
-                          "-cuda",
-                          "--cuda",
-                          "-E",
-                          "--preprocess",
-                          "-link",
-                          "--link",
-                          "-lib",
-                          "--lib",
-                          "-shared",
-                          "--shared",
-                          "-dw",
-                          "--device-w",
-                          "-run",
-                          "--run",
-                          "-dryrun",
-                          "--dryrun",
-                          "-M",
-                          "-MM",
-                          "-MD",
-                          "-MMD",
-                          "-MP",
-                          "--generate-dependencies",
-                          "--generate-dependencies-with-compile",
-                          "--generate-nonsystem-dependencies-with-compile",
-                          "--generate-dependency-targets",
-                          "-keep",
-                          "--keep",
-                          "-save-temps",
-                          "--save-temps",
-                          "-clean",
-                          "--clean-targets",
-                          "-v",
-                          "--verbose",
-                          "-objtemp",
-                          "--objdir-as-tempdir"});
+  return is_listed(
+      name,
+      "-c --compile -ptx --ptx -cubin --cubin -fatbin --fatbin -cuda --cuda -E --preprocess -link "
+      "--link -lib --lib -shared --shared -dw --device-w -run --run -dryrun --dryrun -M -MM -MD "
+      "-MMD -MP --generate-dependencies --generate-dependencies-with-compile "
+      "--generate-nonsystem-dependencies-with-compile --generate-dependency-targets -keep --keep "
+      "-save-temps --save-temps -clean --clean-targets -v --verbose -objtemp --objdir-as-tempdir");
 }
 
 bool is_dropped_option(std::string_view name) {
-  return is_one_of(name, {"-o",
-                          "--output-file",
-                          "-odir",
-                          "--output-directory",
-                          "-MF",
-                          "--dependency-output",
-                          "-MT",
-                          "-MQ",
-                          "--dependency-target-name",
-                          "-keep-dir",
-                          "--keep-dir",
-                          "-t",
-                          "--threads",
-                          "-time",
-                          "--time",
-                          "-run-args",
-                          "--run-args",
-                          "-fdevice-time-trace",
-                          "--fdevice-time-trace",
-                          "-Xlinker",
-                          "--linker-options"});
+  return is_listed(
+      name, "-o --output-file -odir --output-directory -MF --dependency-output -MT -MQ "
+            "--dependency-target-name -keep-dir --keep-dir -t --threads -time --time -run-args "
+            "--run-args -fdevice-time-trace --fdevice-time-trace -Xlinker --linker-options");
 }
 
 /// The host compiler would write its dependency file into the user's tree.

@@ -82,7 +82,9 @@ public:
     } else if (consume(text, "Function properties for ")) {
       stream.frames_confused =
           !stream.awaiting_frame.empty() && stream.awaiting_frame.size() < most_open_entries;
-      stream.awaiting_frame.resize(stream.frames_confused ? stream.awaiting_frame.size() : 0);
+      if (!stream.frames_confused) {
+        stream.awaiting_frame.clear();
+      }
       stream.awaiting_frame.emplace_back(text);
     } else if (starts_with_any(text, {"Used ", "used "})) {
       take_usage(stream, parse_figures(text), from_linker ? Source::nvlink : Source::log,

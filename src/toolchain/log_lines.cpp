@@ -67,8 +67,7 @@ bool is_timestamp(std::string_view word) {
 }
 
 /// Removes quoting, times and step numbers from the front of a line, and returns the MSBuild
-/// project
-/// (`1>`) or Docker step (`#9`) among them.
+/// project (`1>`) or Docker step (`#9`) among them.
 std::string strip_wrappers(std::string_view& line) {
   std::string stream;
   for (;;) {

@@ -48,7 +48,9 @@ Listing read_listing(std::string_view text) {
                                          : nullptr;
       source.clear();
     } else if (line.starts_with("//## File")) {
-      source.resize(chain_continues ? source.size() : 0);
+      if (!chain_continues) {
+        source.clear();
+      }
       source.push_back(location_in(line));
       chain_continues = contains(line, " inlined at \"");
     } else if (std::optional<SassInstruction> instruction = instruction_in(line);

@@ -1,3 +1,4 @@
+#include "ptxres/analysis/linking.h"
 #include "rows.h"
 
 #include <gtest/gtest.h>

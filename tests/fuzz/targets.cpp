@@ -1,7 +1,8 @@
 #include "targets.h"
 
 #include "ptxres/analysis/arrange.h"
-#include "ptxres/analysis/join.h"
+#include "ptxres/analysis/ids.h"
+#include "ptxres/analysis/linking.h"
 #include "ptxres/analysis/units.h"
 #include "ptxres/check/compare.h"
 #include "ptxres/check/gate.h"

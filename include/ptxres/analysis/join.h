@@ -16,10 +16,4 @@ Figures limits_for(const Kernel& kernel, const ModuleInfo& module);
 /// Adds the findings that a reconciled row calls for: an unbounded stack, an unexplained gap.
 void add_row_findings(Report& report, std::size_t row);
 
-/// Drops rows from before the device link where the report also has their linked rows.
-void replace_provisional(Report& report);
-
-/// Gives each row that has none an id that survives another checkout, build or architecture list.
-void assign_ids(Report& report);
-
 } // namespace ptxres

@@ -19,9 +19,5 @@ std::optional<Finding> caveat_for(const Report& report, std::size_t row, Metric 
 
 /// Once anything is checked, a kernel that the report leaves out is a figure that could not be.
 void refuse_omissions(Report& report);
-bool has_budgets(const Policy& policy);
-
-/// Applies `deny` and `allow`.
-void apply_treatments(Report& report, const Policy& policy);
 
 } // namespace ptxres

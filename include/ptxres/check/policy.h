@@ -43,9 +43,12 @@ struct Policy {
 /// Throws at the line of an unknown key or a bad value.
 BudgetFile read_budget_file(const SourceText& source);
 
-bool matches(const BudgetRule& rule, const Kernel& kernel);
-
 /// The policy's rules that match the row, in the order in which they take effect.
 std::vector<const BudgetRule*> rules_for(const Policy& policy, const Kernel& kernel);
+
+bool has_budgets(const Policy& policy);
+
+/// Applies `deny` and `allow`.
+void apply_treatments(Report& report, const Policy& policy);
 
 } // namespace ptxres

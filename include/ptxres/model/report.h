@@ -102,8 +102,11 @@ Demand demand_of(const Kernel& kernel);
 /// The variables behind a metric, if the row has them.
 const Layout* layout_behind(const Report& report, const Kernel& kernel, Metric metric);
 
-/// Whether the glob matches the mangled, demangled, qualified or bare name.
-bool matches_kernel(std::string_view glob, std::string_view name, std::string_view demangled);
+/// What a glob can pick a kernel by: its mangled, demangled, qualified and bare names, the last two
+/// with and without template arguments.
+using KernelNames = std::array<std::string, 6>;
+KernelNames names_of(std::string_view name, std::string_view demangled);
+bool matches_kernel(std::string_view glob, const KernelNames& names);
 
 /// A finding placed at one row.
 Finding finding_at(const Report& report, std::size_t row, Rule rule, std::string message);

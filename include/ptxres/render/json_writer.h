@@ -49,6 +49,11 @@ public:
     }
     close(']');
   }
+  /// An object made from the value, or null if there is none.
+  template <typename Value, typename Members>
+  void object_or_null(const std::optional<Value>& value, const Members& members) {
+    value ? object([&] { members(*value); }) : null();
+  }
   /// An array of objects.
   template <typename Range, typename Members>
   void objects(const Range& items, const Members& members) {

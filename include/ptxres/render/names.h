@@ -1,5 +1,7 @@
 #pragma once
 
+#include "ptxres/model/report.h"
+
 #include <span>
 #include <string>
 #include <string_view>
@@ -12,6 +14,8 @@ namespace ptxres {
 /// namespaces and the template arguments that instantiations have in common.
 std::vector<std::string> short_names(std::span<const std::string_view> demangled,
                                      std::size_t width);
+
+std::vector<std::string> short_names(std::span<const Kernel* const> kernels, std::size_t width);
 
 /// One function's name for a sentence.
 std::string short_name(std::string_view mangled, std::size_t width = 60);

@@ -57,8 +57,8 @@ struct Table {
   std::vector<std::vector<Cell>> rows;
 };
 
-/// The width of the table without its first column.
-std::size_t width_after_first(const Table& table);
+/// The columns of the terminal that the rest of the table leaves to its first.
+std::size_t room_for_first_column(const Terminal& terminal, const Table& table);
 
 /// With `first_on_own_line`, each row's first cell stands above the rest.
 void write_table(Output& out, const Terminal& terminal, const Table& table,

@@ -16,4 +16,13 @@ template <typename Item> void append_moving(std::vector<Item>& items, std::vecto
   }
 }
 
+template <typename Item> std::vector<const Item*> addresses_of(const std::vector<Item>& items) {
+  std::vector<const Item*> addresses;
+  addresses.reserve(items.size());
+  for (const Item& item : items) {
+    addresses.push_back(&item);
+  }
+  return addresses;
+}
+
 } // namespace ptxres

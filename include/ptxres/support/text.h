@@ -43,6 +43,9 @@ constexpr bool contains(std::string_view text, std::string_view part) {
   return false;
 }
 
+/// Whether `word` is among the space-separated `words`.
+bool is_listed(std::string_view word, std::string_view words);
+
 bool contains_any(std::string_view text, std::initializer_list<std::string_view> parts);
 constexpr bool starts_with_any(std::string_view text,
                                std::initializer_list<std::string_view> prefixes) {
