@@ -3,6 +3,7 @@
 #include "ptxres/account/spaces.h"
 #include "ptxres/support/arithmetic.h"
 #include "ptxres/support/format.h"
+#include "ptxres/support/limits.h"
 
 #include <algorithm>
 
@@ -40,6 +41,28 @@ std::vector<ptx::FunctionId> entries_of(const ptx::Module& module) {
   return entries;
 }
 
+/// A report lists what each kernel reaches, so its size can be the square of the module's.
+void refuse_excess(const Setting& setting, CallGraph& graph,
+                   std::span<const ptx::FunctionId> entries) {
+  const ptx::Module& module = *setting.module;
+  if (entries.size() * (module.functions.size() + module.variables.size()) <=
+      limits::reached_items) {
+    return;
+  }
+  std::size_t items = 0;
+  for (const ptx::FunctionId entry : entries) {
+    const Reach reach = graph.reach(entry);
+    items += reach.steps.size() + reach.variables.size();
+    if (items > limits::reached_items) {
+      throw setting.source->error_at(
+          module.functions[entry].offset,
+          formatted("with this kernel, the report would list more than {} callees and variables; "
+                    "choose fewer kernels with --kernel",
+                    limits::reached_items));
+    }
+  }
+}
+
 void survey_variables(const ptx::Module& module, const SourceText& source, Accounts& accounts) {
   for (const ptx::Variable& variable : module.variables) {
     if (variable.space == ptx::Space::shared && variable.owner == ptx::none &&
@@ -58,7 +81,9 @@ void survey_variables(const ptx::Module& module, const SourceText& source, Accou
 
 } // namespace
 
-Accounts account(const ptx::Module& module, const SourceText& source, Arch arch, LayoutMode mode) {
+Accounts account(const ptx::Module& module, const SourceText& source, Arch arch, LayoutMode mode,
+                 const std::function<bool(std::string_view)>& wanted) {
+  mode.debug |= module.debug;
   mode.sorted |= module.debug;
   const Setting setting{&module, &source, traits_of(arch).memory, mode};
   Accounts accounts{
@@ -67,22 +92,28 @@ Accounts account(const ptx::Module& module, const SourceText& source, Arch arch,
   const std::uint64_t global_bytes = size_of(accounts.module.globals);
 
   CallGraph graph(module);
-  const std::uint64_t params_end = highest_params_end(setting);
-  const SharedPlan plan = plan_shared(setting, graph);
+  std::vector<ptx::FunctionId> entries = entries_of(module);
+  std::erase_if(entries,
+                [&](ptx::FunctionId id) { return wanted && !wanted(module.functions[id].name); });
+  refuse_excess(setting, graph, entries);
+  const ParamPlan param_plan = plan_params(setting);
+  const SharedPlan shared_plan = plan_shared(setting, graph);
   const std::vector<StackUse> stacks = measure_stacks(module, graph);
-  const std::vector<ptx::FunctionId> entries = entries_of(module);
+
   accounts.kernels.reserve(entries.size());
   for (const ptx::FunctionId entry : entries) {
     const Reach reach = graph.reach(entry);
-    Ledger& ledger = accounts.kernels.emplace_back(KernelAccount{entry}).ledger;
+    Ledger& ledger =
+        accounts.kernels.emplace_back(KernelAccount{entry, {}, callees_of(module, stacks, reach)})
+            .ledger;
     ledger.figures.set(Metric::const_bytes, size_of(accounts.module.constants));
     ledger.figures.set(Metric::global_bytes, global_bytes);
     if (global_bytes >= global_size_modulus || !accounts.findings.empty()) {
       ledger.estimates.add(Metric::global_bytes);
     }
     tally(module, reach, ledger);
-    lay_out_params(setting, params_end, reach, ledger);
-    lay_out_shared(setting, plan, reach, ledger);
+    lay_out_params(setting, param_plan, reach, ledger);
+    lay_out_shared(setting, shared_plan, reach, ledger);
     lay_out_stack(setting, stacks, reach, ledger);
     if (ledger.dynamic_arrays.empty()) {
       ledger.figures.set(Metric::dynamic_shared_bytes, 0);

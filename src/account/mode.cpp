@@ -12,7 +12,8 @@ LayoutMode mode_of(std::span<const std::string> ptxas_options) {
     if (value.empty() && i + 1 < ptxas_options.size()) {
       value = ptxas_options[i + 1];
     }
-    mode.sorted |= is_one_of(name, {"-g", "--device-debug", "-sanitize", "--sanitize"}) ||
+    mode.debug |= is_one_of(name, {"-g", "--device-debug"});
+    mode.sorted |= mode.debug || is_one_of(name, {"-sanitize", "--sanitize"}) ||
                    (is_one_of(name, {"-Ofc", "--Ofast-compile"}) && value != "0");
     mode.relocatable |= is_one_of(name, {"-c", "--compile-only"});
     mode.extensible |= is_one_of(name, {"-ewp", "--extensible-whole-program"});

@@ -6,7 +6,8 @@
 namespace ptxres {
 namespace {
 
-/// The variables of one space that this module has to allocate.
+/// The variables of one space that this module has to allocate. Those with linkage come first, and
+/// a function's own where their block closes.
 std::vector<ptx::VariableId> allocated_in(const Setting& setting, ptx::Space space) {
   const bool links_later = setting.mode.relocatable || setting.mode.extensible;
   std::vector<ptx::VariableId> allocated;
@@ -18,6 +19,10 @@ std::vector<ptx::VariableId> allocated_in(const Setting& setting, ptx::Space spa
       allocated.push_back(id);
     }
   }
+  std::ranges::sort(allocated, {}, [&](ptx::VariableId id) {
+    const ptx::Variable& variable = setting.module->variables[id];
+    return std::tuple(variable.linkage == ptx::Linkage::internal, variable.block_end, id);
+  });
   return allocated;
 }
 
@@ -26,14 +31,8 @@ std::vector<ptx::VariableId> allocated_in(const Setting& setting, ptx::Space spa
 Layout lay_out_constants(const Setting& setting) {
   const ptx::Module& module = *setting.module;
   std::vector<ptx::VariableId> order = allocated_in(setting, ptx::Space::constant);
-  std::ranges::sort(order, {}, [&](ptx::VariableId id) {
-    return std::tuple(module.variables[id].linkage == ptx::Linkage::internal,
-                      module.variables[id].block_end, id);
-  });
   if (setting.mode.sorted || setting.mode.relocatable) {
-    std::ranges::stable_sort(order, {}, [&](ptx::VariableId id) {
-      return std::pair(~module.variables[id].align, module.variables[id].size);
-    });
+    sort_as_linker(module, order);
   }
   Packer packer(module, *setting.source);
   for (const ptx::VariableId id : order) {
@@ -44,16 +43,18 @@ Layout lay_out_constants(const Setting& setting) {
 
 Layout lay_out_globals(const Setting& setting) {
   const ptx::Module& module = *setting.module;
-  std::vector<ptx::VariableId> order = allocated_in(setting, ptx::Space::global);
-  sort_as_linker(module, order);
+
   Packer packer(module, *setting.source);
   // Initialised and uninitialised variables are two sections, each aligned from its own start.
   for (const bool initialised : {true, false}) {
+    std::vector<ptx::VariableId> section = allocated_in(setting, ptx::Space::global);
+    std::erase_if(section, [&](ptx::VariableId id) {
+      return module.variables[id].initialised != initialised;
+    });
+    sort_as_linker(module, section);
     const std::uint64_t section_start = packer.size();
-    for (const ptx::VariableId id : order) {
-      if (module.variables[id].initialised == initialised) {
-        packer.add(id, 0 - section_start).size %= global_size_modulus;
-      }
+    for (const ptx::VariableId id : section) {
+      packer.add(id, 0 - section_start).size %= global_size_modulus;
     }
   }
   return packer.take();

@@ -50,9 +50,25 @@ std::uint64_t packed_size(const ptx::Module& module, std::span<const ptx::Variab
   return size;
 }
 
+// The linker's is a merge sort of a linked list. It deals the list into two, which reverses each,
+// and lets the first win ties. Dealing all the way down gives the order of the ties.
 void sort_as_linker(const ptx::Module& module, std::vector<ptx::VariableId>& variables) {
-  std::ranges::sort(variables, {}, [&](ptx::VariableId id) {
-    return std::tuple(~module.variables[id].align, module.variables[id].size, id);
+  std::vector<ptx::VariableId> dealt;
+  for (std::vector<std::span<ptx::VariableId>> lists{variables}; !lists.empty();) {
+    const std::span<ptx::VariableId> list = lists.back();
+    lists.pop_back();
+    if (list.size() < 2) {
+      continue;
+    }
+    const std::size_t first_size = divide_up(list.size(), 2);
+    dealt.assign(list.begin(), list.end());
+    for (std::size_t i = 0; i < dealt.size(); ++i) {
+      list[(i % 2 == 0 ? first_size : list.size()) - 1 - (i / 2)] = dealt[i];
+    }
+    lists.insert(lists.end(), {list.first(first_size), list.subspan(first_size)});
+  }
+  std::ranges::stable_sort(variables, {}, [&](ptx::VariableId id) {
+    return std::pair(~module.variables[id].align, module.variables[id].size);
   });
 }
 

@@ -147,11 +147,12 @@ void lay_out_shared(const Setting& setting, const SharedPlan& plan, const Reach&
   }
   std::vector<ptx::VariableId> order = charged_variables(setting, reach);
   const auto is_common = [&](ptx::VariableId id) { return plan.common_offsets.contains(id); };
+  sort_as_ptxas(module, entry, order);
   if (setting.mode.sorted) {
     sort_as_linker(module, order);
-    std::ranges::stable_partition(order, is_common);
-  } else {
-    sort_as_ptxas(module, entry, order);
+    std::ranges::stable_sort(order, {}, [&](ptx::VariableId id) {
+      return std::pair(!is_common(id), is_common(id) ? plan.common_offsets.at(id) : 0);
+    });
   }
 
   Packer packer(module, *setting.source, order.size());

@@ -77,6 +77,20 @@ std::vector<StackUse> measure_stacks(const ptx::Module& module, const CallGraph&
   return stacks;
 }
 
+std::vector<Callee> callees_of(const ptx::Module& module, const std::vector<StackUse>& stacks,
+                               const Reach& reach) {
+  std::vector<Callee> callees;
+  callees.reserve(reach.steps.size() - 1);
+  for (const Reach::Step& step : std::span(reach.steps).subspan(1)) {
+    const ptx::Function& function = module.functions[step.function];
+    callees.push_back({.name = std::string(function.name),
+                       .local_bytes = function.is_defined()
+                                          ? std::optional(stacks[step.function].local_bytes)
+                                          : std::nullopt});
+  }
+  return callees;
+}
+
 void lay_out_stack(const Setting& setting, const std::vector<StackUse>& stacks, const Reach& reach,
                    Ledger& ledger) {
   const ptx::Module& module = *setting.module;
@@ -94,11 +108,7 @@ void lay_out_stack(const Setting& setting, const std::vector<StackUse>& stacks, 
     for (const ptx::VariableId id : locals_of(module, function)) {
       packer.add(id);
     }
-    if (step.caller != ptx::none) {
-      ledger.callees.push_back(
-          {.name = std::string(function.name),
-           .local_bytes = function.is_defined() ? std::optional(stack.local_bytes) : std::nullopt});
-    }
+
     deepest_indirect = std::max(deepest_indirect, step.through_pointer ? stack.depth : 0);
     if (ledger.unbounded_stack.empty() && stack.recursion != ptx::none) {
       ledger.unbounded_stack = bare_name(module.functions[stack.recursion].name) + " is recursive";

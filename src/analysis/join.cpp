@@ -81,17 +81,15 @@ std::vector<Difference> differences_of(const Kernel& kernel) {
   return differences;
 }
 
-std::vector<Callee> merged_callees(const Kernel& kernel) {
-  std::vector<Callee> callees =
-      kernel.predicted ? kernel.predicted->callees : std::vector<Callee>();
-  if (!kernel.measured || kernel.measured->callees.empty()) {
-    return callees;
+void merge_callees(std::vector<Callee>& callees, const std::vector<Callee>& measured_callees) {
+  if (measured_callees.empty()) {
+    return;
   }
   std::unordered_map<std::string, std::size_t> index;
   for (std::size_t i = 0; i < callees.size(); ++i) {
     index.emplace(callees[i].name, i);
   }
-  for (Callee measured : kernel.measured->callees) {
+  for (Callee measured : measured_callees) {
     if (const auto known = index.find(measured.name); known != index.end()) {
       measured.local_bytes = callees[known->second].local_bytes;
       callees[known->second] = std::move(measured);
@@ -99,7 +97,6 @@ std::vector<Callee> merged_callees(const Kernel& kernel) {
       callees.push_back(std::move(measured));
     }
   }
-  return callees;
 }
 
 void add_callees_and_bounds(Kernel& kernel, const Measurement& measured) {
@@ -140,8 +137,8 @@ void add_callees_and_bounds(Kernel& kernel, const Measurement& measured) {
 void reconcile(Kernel& kernel) {
   kernel.usage = kernel.measured ? kernel.measured->figures : Figures();
   kernel.lower_bounds = {};
-  kernel.callees = merged_callees(kernel);
   if (kernel.measured) {
+    merge_callees(kernel.callees, kernel.measured->callees);
     add_callees_and_bounds(kernel, *kernel.measured);
   }
   if (kernel.predicted) {

@@ -23,7 +23,12 @@ Kernel row_for(const ModuleInfo& info, std::string_view name) {
 std::vector<Kernel> predicted_rows(ModuleFacts& facts, const AnalysisOptions& options) {
   const auto& [source, module] = *facts.ptx;
   const Arch arch = facts.info.arch.value_or(module.target);
-  Accounts accounts = account(module, source, arch, mode_of(facts.ptxas_options));
+  // Lint judges a function's accesses by where every kernel puts their variables.
+  const auto wanted = [&](std::string_view name) {
+    return options.lint || options.kernel_globs.empty() ||
+           selects_kernel(options, name, demangle(name));
+  };
+  Accounts accounts = account(module, source, arch, mode_of(facts.ptxas_options), wanted);
   if (options.lint) {
     append_moving(accounts.findings, lint({&module, &source, &accounts, arch}));
   }
@@ -40,6 +45,7 @@ std::vector<Kernel> predicted_rows(ModuleFacts& facts, const AnalysisOptions& op
     kernel.internal = entry.linkage == ptx::Linkage::internal && module.version >= Version{3, 1};
     kernel.bounds = entry.bounds;
     kernel.predicted = std::move(account.ledger);
+    kernel.callees = std::move(account.callees);
     if (std::optional<Location> line = ptx::source_line(module, source, entry.first_loc)) {
       kernel.location = {std::move(line->file), line->line};
     } else if (source.name() == facts.info.path) {
@@ -56,7 +62,7 @@ void adopt_loose_functions(Kernel& kernel,
     return;
   }
   kernel.measured->callee_spills_unknown = false;
-  for (const Callee& callee : kernel.predicted->callees) {
+  for (const Callee& callee : kernel.callees) {
     const auto found = loose.find(callee.name);
     if (found != loose.end() &&
         std::ranges::count(kernel.measured->callees, callee.name, &Callee::name) == 0) {

@@ -3,6 +3,7 @@
 #include "ptxres/binary/elf.h"
 #include "ptxres/support/arithmetic.h"
 #include "ptxres/support/file.h"
+#include "ptxres/support/limits.h"
 #include "ptxres/support/text.h"
 
 #include <algorithm>
@@ -64,6 +65,7 @@ public:
         read_member(whole);
       }
     });
+    refuse_excess();
     return std::move(found_);
   }
 
@@ -78,6 +80,21 @@ private:
         found_.damage.push_back((member_.empty() ? "" : "member " + member_ + ": ") + error.what());
       }
       return false;
+    }
+  }
+
+  /// Members that are each within the limits can still add up to hours of work.
+  void refuse_excess() {
+    std::uint64_t claimed = 0;
+    for (const Fatbin& fatbin : found_.fatbins) {
+      for (const Image& image : fatbin.images) {
+        claimed += std::min(image.size, limits::decompressed_bytes); // A larger one fails alone.
+      }
+    }
+    if (claimed > 2 * limits::decompressed_bytes &&
+        claimed / limits::compression_ratio > file_->bytes.size()) {
+      found_ = {.damage = {formatted("its {} bytes claim to inflate to {}; the limit is {} to 1",
+                                     file_->bytes.size(), claimed, limits::compression_ratio)}};
     }
   }
 

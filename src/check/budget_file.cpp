@@ -25,7 +25,7 @@ public:
     for (const auto& [key, value] : root) {
       if (key == "budget" && value.is_array_of_tables()) {
         for (const toml::node& rule : *value.as_array()) {
-          file.rules.push_back(read_rule(*rule.as_table()));
+          add_rule(file, read_rule(*rule.as_table()));
         }
       } else if (key == "budget") {
         throw fault(key.source(), "each rule starts with [[budget]], in double brackets");
@@ -146,19 +146,13 @@ private:
   const SourceText* source_;
 };
 
-/// toml++ recurses once for each part of a dotted key, and no valid key here has any.
-void refuse_deep_keys(const SourceText& source) {
-  for (const std::string_view line : split(source.text(), '\n')) {
-    if (static_cast<std::size_t>(std::ranges::count(line, '.')) > limits::nesting_depth) {
-      throw source.error_at(static_cast<std::size_t>(line.data() - source.text().data()),
-                            formatted("a line with more than {} dots", limits::nesting_depth));
-    }
-  }
-}
-
-/// TOML allows other characters than ASCII only in strings and comments, and toml++ 3.3 has
-/// undefined behaviour when it meets some of them elsewhere, or after a backslash.
-void refuse_stray_characters(const SourceText& source) {
+/// Refuses what toml++ 3.3 cannot take safely. It recurses once for each part of a dotted key. And
+/// it has undefined behaviour when it meets some characters other than ASCII after a backslash, or
+/// outside the strings and comments in which TOML allows them.
+void refuse_hazards(const SourceText& source) {
+  // A number's point is the first dot since a comma or a line's start, and is not counted.
+  std::size_t dots = 0;
+  bool after_dot = false;
   std::string_view closer; // What ends the string or comment that is open.
   bool after_backslash = false;
   for (std::string_view rest = source.text(); !rest.empty();) {
@@ -172,6 +166,11 @@ void refuse_stray_characters(const SourceText& source) {
     if (closer.empty() && (c == '"' || c == '\'') && at != 0 && !is_space(source.text()[at - 1]) &&
         !contains("=[,", source.text().substr(at - 1, 1))) {
       throw source.error_at(at, "not valid TOML: a string cannot start here");
+    }
+    after_dot &= c != '\n' && !(c == ',' && closer.empty());
+    if (c == '.' && closer.empty() && std::exchange(after_dot, true) &&
+        ++dots > limits::nesting_depth) {
+      throw source.error_at(at, formatted("keys with more than {} parts", limits::nesting_depth));
     }
     if (after_backslash) {
       after_backslash = is_space(c);
@@ -195,8 +194,7 @@ BudgetFile read_budget_file(const SourceText& source) {
     throw Error(formatted("a budget file of more than {} bytes", limits::budget_file_bytes),
                 {.file = source.name()});
   }
-  refuse_deep_keys(source);
-  refuse_stray_characters(source);
+  refuse_hazards(source);
   const BudgetReader reader(source);
   try {
     return reader.read(toml::parse(source.text()));

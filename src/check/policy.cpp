@@ -3,6 +3,7 @@
 #include "ptxres/support/text.h"
 
 #include <algorithm>
+#include <set>
 
 namespace ptxres {
 namespace {
@@ -56,15 +57,37 @@ std::optional<Treatment> treatment_of(const Finding& finding, const Report& repo
 
 } // namespace
 
+void add_rule(BudgetFile& file, BudgetRule rule) {
+  const auto is_exact = [](const std::string& glob) { return !contains_any(glob, {"*", "?"}); };
+  if (!rule.kernel_globs.empty() && std::ranges::all_of(rule.kernel_globs, is_exact)) {
+    for (const std::string& name : rule.kernel_globs) {
+      file.rules_by_name.emplace(name, file.rules.size());
+    }
+  } else {
+    file.other_rules.push_back(file.rules.size());
+  }
+  file.rules.push_back(std::move(rule));
+}
+
 std::vector<const BudgetRule*> rules_for(const Policy& policy, const Kernel& kernel) {
-  std::vector<const BudgetRule*> rules;
-  const KernelNames names =
-      policy.file.rules.empty() ? KernelNames() : names_of(kernel.name, kernel.demangled);
-  for (const BudgetRule& rule : policy.file.rules) {
-    if (matches(rule, kernel, names)) {
-      rules.push_back(&rule);
+  const BudgetFile& file = policy.file;
+  if (file.rules.empty()) {
+    return {&policy.command_line};
+  }
+  const KernelNames names = names_of(kernel.name, kernel.demangled);
+  std::set<const BudgetRule*> matching;
+  const auto consider = [&](std::size_t index) {
+    if (matches(file.rules[index], kernel, names)) {
+      matching.insert(&file.rules[index]);
+    }
+  };
+  std::ranges::for_each(file.other_rules, consider);
+  for (const std::string& name : names) {
+    for (auto [rule, end] = file.rules_by_name.equal_range(name); rule != end; ++rule) {
+      consider(rule->second);
     }
   }
+  std::vector<const BudgetRule*> rules(matching.begin(), matching.end());
   rules.push_back(&policy.command_line);
   return rules;
 }

@@ -79,6 +79,23 @@ std::set<std::string> releases_of(const Report& report) {
   return releases;
 }
 
+std::string archs_of(const Report& report) {
+  std::set<std::string> archs;
+  for (const Kernel& kernel : report.kernels) {
+    archs.insert(arch_label(kernel.arch));
+  }
+  return join(std::vector(archs.begin(), archs.end()), ", ");
+}
+
+/// The likeliest reason why nothing pairs; empty if the architectures are the same.
+std::string arch_mismatch(const Report& before, const Report& after) {
+  const std::string was = archs_of(before);
+  const std::string is = archs_of(after);
+  return was == is || was.empty() || is.empty()
+             ? ""
+             : formatted("; it is for {}, and this run for {}", was, is);
+}
+
 } // namespace
 
 void check_regressions(const Report& before, Report& after, const Diff& diff,
@@ -87,8 +104,8 @@ void check_regressions(const Report& before, Report& after, const Diff& diff,
     after.findings.push_back(
         {.rule = Rule::baseline_mismatch,
          .message =
-             formatted("none of its {} pairs with a kernel of this run, by name and architecture",
-                       counted(before.kernels.size(), "kernel")),
+             formatted("none of its {} pairs with a kernel of this run, by name and architecture{}",
+                       counted(before.kernels.size(), "kernel"), arch_mismatch(before, after)),
          .location = {.file = baseline_name}});
   }
   for (const KernelChange& kernel : diff.changed) {

@@ -1,8 +1,9 @@
 #include "ptxres/input/json.h"
 
+#include "ptxres/input/json_outline.h"
 #include "ptxres/support/demangle.h"
 #include "ptxres/support/format.h"
-#include "ptxres/support/limits.h"
+
 #include "ptxres/support/text.h"
 #include "ptxres/toolchain/command_line.h"
 
@@ -14,40 +15,25 @@ namespace {
 
 using Json = nlohmann::json;
 
-/// The library builds a value for every bracket, so depth is checked before it starts.
-void check_nesting(const SourceText& source) {
-  const std::string_view text = source.text();
-  std::size_t depth = 0;
-  bool in_string = false;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const char c = text[at];
-    if (in_string) {
-      at += c == '\\' ? 1 : 0;
-    } else if ((c == '[' || c == '{') && ++depth > limits::nesting_depth) {
-      throw source.error_at(at, formatted("JSON nested more than {} deep", limits::nesting_depth));
-    } else if ((c == ']' || c == '}') && depth != 0) {
-      --depth;
-    }
-    in_string ^= c == '"';
-  }
-}
-
-Json parse_json(const SourceText& source) {
-  if (source.text().size() > limits::json_bytes) {
-    throw Error(formatted("JSON of more than {} bytes", limits::json_bytes),
-                {.file = source.name()});
-  }
-  check_nesting(source);
+/// `text` is the source's from `offset` on, but for `cut`.
+Json parse_json(const SourceText& source, std::string_view text, std::size_t offset,
+                Stretch cut = {}) {
   try {
-    return Json::parse(source.text());
+    return Json::parse(text);
   } catch (const Json::parse_error& error) {
-    throw source.error_at(error.byte - 1,
+    const std::size_t at = offset + error.byte - 1;
+    throw source.error_at(at + (at >= cut.offset ? cut.size : 0),
                           "not valid JSON: " +
                               std::string(before(after(error.what(), ": "), "; last read")));
   } catch (const Json::exception& error) {
     throw Error("not valid JSON: " + std::string(after(error.what(), "] ")),
                 {.file = source.name()});
   }
+}
+
+Json parse_json(const SourceText& source) {
+  outline_json(source, {});
+  return parse_json(source, source.text(), 0);
 }
 
 /// A JSON value that knows its place, for errors. A missing or null member reads as absent.
@@ -67,9 +53,10 @@ public:
     return {member == value_->end() ? nullptr : &*member, this, key};
   }
 
-  template <typename Visit> void each(const Visit& visit) const {
+  /// `first` is the number of the first element, if earlier ones were read apart.
+  template <typename Visit> void each(const Visit& visit, std::size_t first = 0) const {
     for (std::size_t i = 0; holds(&Json::is_array, "an array") && i < value_->size(); ++i) {
-      visit(Node(&(*value_)[i], this, {}, i));
+      visit(Node(&(*value_)[i], this, {}, first + i));
     }
   }
 
@@ -294,7 +281,13 @@ void add_finding(const Node& node, Report& report) {
 } // namespace
 
 Report read_saved_report(const SourceText& source) {
-  const Json json = parse_json(source);
+  // As a tree, a report takes eight times its size, so its rows are parsed one at a time.
+  const JsonOutline outline = outline_json(source, "kernels");
+  const std::string_view text = source.text();
+  const Stretch cut = outline.cut;
+  const Json json = parse_json(
+      source, std::string(text.substr(0, cut.offset)).append(text.substr(cut.offset + cut.size)), 0,
+      cut);
   const Node root(&json, nullptr, {});
   const std::optional<std::uint64_t> version =
       json.is_object() ? root["schema_version"].number() : std::nullopt;
@@ -311,8 +304,15 @@ Report read_saved_report(const SourceText& source) {
   if (!root["modules"]) {
     report.modules.emplace_back();
   }
-  root["kernels"].each(
-      [&](const Node& node) { report.kernels.push_back(kernel_in(node, report.modules.size())); });
+  const Node kernels = root["kernels"];
+  const auto add_row = [&](const Node& node) {
+    report.kernels.push_back(kernel_in(node, report.modules.size()));
+  };
+  for (const Stretch element : outline.elements) {
+    const Json row = parse_json(source, text.substr(element.offset, element.size), element.offset);
+    add_row(Node(&row, &kernels, {}, report.kernels.size()));
+  }
+  kernels.each(add_row, report.kernels.size());
   root["findings"].each([&](const Node& node) { add_finding(node, report); });
   report.omitted_rows = root["omitted_rows"].number().value_or(0);
   return report;

@@ -34,6 +34,12 @@ std::optional<TritonLaunch> triton_beside(const std::string& path) {
   }
 }
 
+/// Build trees hold broken links of all kinds, but one of these hides kernels.
+bool names_compiled_code(const std::string& path) {
+  return has_extension(path, ".ptx") || has_extension(path, ".cubin") ||
+         has_extension(path, ".fatbin");
+}
+
 class Opener {
 public:
   explicit Opener(const OpenOptions& options) : options_(&options) {}
@@ -58,6 +64,11 @@ private:
       pending.pop_back();
       std::error_code failure;
       const fs::path real = fs::canonical(path, failure);
+      if (failure && names_compiled_code(path.string())) {
+        units_.emplace_back(Finding{.rule = Rule::bad_input,
+                                    .message = "cannot open: " + failure.message(),
+                                    .location = {.file = path}});
+      }
       if (failure || path.filename() == ".git" || !seen.insert(real).second) {
         continue;
       }

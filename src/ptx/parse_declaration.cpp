@@ -2,6 +2,7 @@
 #include "ptxres/ptx/parse_state.h"
 #include "ptxres/ptx/scan.h"
 #include "ptxres/support/format.h"
+#include "ptxres/support/limits.h"
 #include "ptxres/support/text.h"
 
 #include <algorithm>
@@ -261,6 +262,7 @@ void declare_registers(ParseState& state, const Variable& pattern,
 void parse_declarator(ParseState& state, Variable variable, Context context) {
   Lexer& lexer = state.lexer;
   const Token name = lexer.expect(TokenKind::name, "a variable's name");
+  require_room_for(state, name);
   variable.name = name.text;
   variable.offset = variable.block_end = lexer.offset_of(name);
   std::optional<std::uint64_t> count;
@@ -309,6 +311,13 @@ void skip_parentheses(Lexer& lexer) {
   }
 }
 
+void require_room_for(const ParseState& state, const Token& name) {
+  if (std::max({state.module.variables.size(), state.ranges.size(), state.scopes.size()}) >=
+      limits::declarations) {
+    throw state.lexer.error_at(name, formatted("more than {} declarations", limits::declarations));
+  }
+}
+
 bool starts_declaration(std::string_view directive) {
   return space_named(directive) || directive == ".align";
 }
@@ -332,6 +341,7 @@ std::optional<Scopes::Found> resolve(ParseState& state, const Token& name) {
     VariableRange& range = state.ranges[found->symbol.id];
     const auto [element, is_new] = range.elements.try_emplace(found->element);
     if (is_new) {
+      require_room_for(state, name);
       Variable variable = range.pattern;
       variable.name = name.text;
       variable.block_end = state.lexer.offset_of(name);

@@ -99,8 +99,7 @@ void parse_parameters(ParseState& state, Context context) {
   state.lexer.expect(')');
 }
 
-/// A function's name follows its results, which cannot be declared until it is known whose they
-/// are.
+/// A function's name follows its results, which cannot be declared until their owner is known.
 Token peek_function_name(Lexer lexer) {
   if (lexer.skip_trivia() == '(') {
     skip_parentheses(lexer);
@@ -113,6 +112,7 @@ FunctionId declare_function(ParseState& state, const Token& name) {
   if (earlier && earlier->symbol.kind == SymbolKind::function) {
     return earlier->symbol.id;
   }
+  require_room_for(state, name);
   const auto id = static_cast<FunctionId>(state.module.functions.size());
   state.module.functions.push_back({.name = name.text});
   state.scopes.declare(name.text, {SymbolKind::function, id});

@@ -57,6 +57,9 @@ SourceText::SourceText(std::string name, const Buffer& bytes) : name_(std::move(
   }
   const std::string_view decoded = decoder.decode(bytes.bytes);
   buffer_ = decoder.is_utf16() ? buffer_of(std::string(decoded)) : bytes.part(decoded);
+  if (text().size() > limits::ptx_bytes) {
+    return; // Every reader refuses this much, so none of it is touched.
+  }
   if (has_lone_carriage_returns(text())) {
     buffer_ = buffer_of(with_line_feeds(text()));
   }
@@ -64,10 +67,8 @@ SourceText::SourceText(std::string name, const Buffer& bytes) : name_(std::move(
   constexpr std::string_view end_marks("\0\x1A\r\n", 4);
   const std::size_t tail = text().find_last_not_of(end_marks) + 1;
   buffer_.bytes = text().substr(0, text().find_first_of(end_marks.substr(0, 2), tail));
-  if (text().size() <= limits::ptx_bytes) {
-    prefetch_pages(buffer_);
-    lines_before_block_.reserve((text().size() / block_bytes) + 1);
-  }
+  prefetch_pages(buffer_);
+  lines_before_block_.reserve((text().size() / block_bytes) + 1);
 }
 
 void SourceText::index_lines(std::size_t offset) const {

@@ -1,6 +1,7 @@
 #include "ptxres/toolchain/log.h"
 
 #include "ptxres/support/format.h"
+#include "ptxres/support/limits.h"
 #include "ptxres/support/text.h"
 #include "ptxres/toolchain/log_figures.h"
 #include "ptxres/toolchain/log_findings.h"
@@ -72,7 +73,11 @@ public:
         !text.starts_with("Compiling")) {
       std::swap(stream, bare->second);
     }
-    if (message.level == Level::frame) {
+    if (text.size() > limits::name_bytes && quoted_name(text).size() > limits::name_bytes) {
+      note({.rule = Rule::bad_input,
+            .message = formatted("a name of more than {} bytes", limits::name_bytes)},
+           message.log_line);
+    } else if (message.level == Level::frame) {
       take_frame(stream, parse_figures(text));
     } else if (text.starts_with("Compiling entry function '")) {
       open_entry(stream, quoted_name(text), parse_arch(quoted_name(after(text, "' for "))),

@@ -29,6 +29,7 @@ class Generator:
         self.loads = {}  # The shared variables that each function loads, in order.
         # Vector variables switch off the parser's fast scan, so most modules go without.
         self.types = TYPES if self.chance(0.25) else TYPES[:-2]
+        self.alike = self.chance(0.2)  # Variables of few shapes tie in ptxas's sorts.
 
     def chance(self, probability):
         return self.random.random() < probability
@@ -42,6 +43,8 @@ class Generator:
         align = f".align {1 << self.random.randint(0, 6)} " if self.chance(0.7) else ""
         kind = self.random.choice(self.types)
         shape = "".join(f"[{self.random.randint(1, 9)}]" for _ in range(self.random.choice([0, 1, 1, 2])))
+        if self.alike:
+            align, kind, shape = "", ".b8", f"[{self.random.randint(1, 2)}]"
         initial = " = {1}" if space != ".shared" and shape.count("[") == 1 and kind == ".b8" and self.chance(0.6) else ""
         self.lines.append(f"{prefix}{space} {align}{kind} {name}{shape}{initial};")
         return name
@@ -63,7 +66,7 @@ class Generator:
                 self.lines.append("{")
                 depth += 1
             if self.chance(0.15):
-                self.declare(".const")
+                self.declare(self.random.choice([".const", ".global"]))
             elif (own := self.declare(".shared")) and self.chance(0.7):
                 used.append(own)
         self.random.shuffle(used)
@@ -141,6 +144,10 @@ def variables(layout):
     return {slot["name"]: slot["offset"] for slot in layout if slot["kind"] == "variable"}
 
 
+def offset_checks(offsets, symbols):
+    return [(f"offset of {name}", offset, symbols[name]) for name, offset in offsets.items() if name in symbols]
+
+
 def compare(ptxres, ptxas, text, arch, options=(), loads=None):
     """The count of kernels and a list of faults; None if ptxas rejects the module."""
     with tempfile.TemporaryDirectory() as folder:
@@ -174,8 +181,10 @@ def compare(ptxres, ptxas, text, arch, options=(), loads=None):
             addresses = [int(address or "0", 16) for address in re.findall(r"LDS\S* \w+, \[(?:RZ|URZ|(0x\w+))\]", section)]
             predicted = [variables(row["layout"]["shared"])[variable] for variable in loads[name]]
             checks.append((f"{name} shared offsets", predicted, addresses[: len(predicted)]))
-    for name, offset in variables(report["modules"][0]["layout"]["const"]).items():
-        checks += [(f"offset of {name}", offset, symbols[name])] if name in symbols else []
+    layout = report["modules"][0]["layout"]
+    checks += offset_checks(variables(layout["const"]), symbols)
+    initialised = sections.get(".nv.global.init", [0])[0]  # The other section follows it in ptxres's layout.
+    checks += offset_checks({name: at - initialised * (at >= initialised) for name, at in variables(layout["global"]).items()}, symbols)
     return len(blocks), [f"{what}: predicted {mine}, ptxas {theirs}" for what, mine, theirs in checks if mine != theirs]
 
 

@@ -36,6 +36,7 @@ CORNERS = {
     "a final texture parameter": kernel(params=".param .u8 a, .param .texref t"),
     "texture and sampler pairs": ".global .texref t, u; .global .samplerref s, r;" + kernel(body=SETUP + fetch("t, s", "u, s", "t, r")),
     "texture slots follow the longest parameter list": ".global .texref t;" + kernel(body=SETUP + fetch("t")) + kernel("j", params=".param .b8 p[201]"),
+    "variables of one size fall as in ptxas's merge sort": "".join(f"{'.visible ' * (i % 3 == 0)}.global .u8 g{i}{' = 1' * (i > 6)};" for i in range(12)) + kernel(),
     "large parameters": kernel(params=".param .u8 a, .param .align 256 .b8 b[5000]"),
 }
 OLD = {
@@ -68,6 +69,15 @@ class AgainstPtxas(Case):
             results = [compare_seed(PTXRES, "ptxas", seed, "sm_80", [option]) for seed in range(200, 230)]
             self.assertGreater(sum(map(bool, results)), 8)
             self.assertEqual([fault for result in results if result for fault in result[1]], [])
+
+    def test_texture_slots_in_other_modes(self):
+        textures = HEADER + ".global .texref t, u, unused; .func unreached() {" + SETUP + fetch("u") + "}"
+        other = kernel("j", params=".param .b8 p[101]")
+        for option in ("-g", "-Ofc=max", "-ewp"):
+            for entries in (kernel(), kernel() + other, kernel(body=SETUP + fetch("t")) + other):
+                with self.subTest(option=option, entries=entries):
+                    self.check(compare(PTXRES, "ptxas", textures + entries, "sm_80", [option]))
+                    self.assertNotIn("cmem0_bytes", self.rows("--static", "-Xptxas", option, self.write("k.ptx", textures + entries))["k"]["estimates"])
 
     def test_corners(self):
         for name, text in CORNERS.items():

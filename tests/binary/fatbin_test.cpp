@@ -51,5 +51,18 @@ TEST(Fatbin, RefusesFalseSizesAndBombs) {
   EXPECT_THROW(first_image(container(zeros, zeros.size())), Error);
 }
 
+TEST(Fatbin, RefusesManySmallBombs) {
+  const std::string zeros(std::size_t{15} << 20U, '\0');
+  const std::string one = container(zeros, zeros.size());
+  EXPECT_EQ(first_image(one).size(), zeros.size());
+  std::string many;
+  for (int copy = 0; copy < 40; ++copy) { // 600 MiB.
+    many += one;
+  }
+  const DeviceCode code = find_device_code(buffer_of(many));
+  EXPECT_TRUE(code.fatbins.empty());
+  EXPECT_EQ(code.damage.size(), 1);
+}
+
 } // namespace
 } // namespace ptxres

@@ -39,6 +39,13 @@ class Budgets(Case):
         self.ptxres("src/k.log", "--budget", "b.toml", "--arch", "80")
         self.ptxres("src/k.log", "--budget", "b.toml", "--arch", "80", "--max-smem", "1999", code=1)
 
+    def test_exact_names_and_globs_take_effect_in_the_files_order(self):
+        self.write("k.log", log_block("_ZN2ns4gemmEPf", registers=40))
+        rules = [f'[[budget]]\nkernel = "{name}"\nregisters = {limit}\n' for name, limit in (("gemm", 10), ("g*", 20), ("ns::gemm", 30))]
+        for turn, limit in enumerate((30, 10, 20)):
+            self.write("b.toml", "".join(rules[turn:] + rules[:turn]))
+            self.assertEqual(self.finding(self.report("k.log", "--budget", "b.toml", code=1), "budget")["limit"], limit)
+
     def test_a_budget_file_sets_the_launch(self):
         self.write("k.log", log_block(registers=64))
         # 64 registers allow 1024 threads an SM, of sm_80's 2048.

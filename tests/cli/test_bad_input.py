@@ -105,10 +105,57 @@ class Extremes(Case):
         self.assertEqual(len(self.report("--static", "tree")["kernels"]), 1)
         self.assertIn("symbolic links", self.ptxres("tree/self", code=2).stderr)
 
+    def test_a_broken_link_to_compiled_code_is_an_error(self):
+        self.write("tree/k.ptx", GOOD)
+        os.symlink("gone", self.dir / "tree/lost.PTX")
+        self.assertEqual(self.finding(self.report("--static", "tree", code=2), "bad-input")["file"], "tree/lost.PTX")
+
+    def test_kernels_that_all_reach_everything(self):
+        # 3,200 kernels each reach 3,200 functions: 10,240,000 in all.
+        functions = "".join(f".func f{i}() {{}}\n" for i in range(3200)) + ".func g() {" + "".join(f"call f{i};" for i in range(3200)) + "}\n"
+        self.write("k.ptx", HEADER + functions + "".join(kernel(f"k{i}", body="call g;") for i in range(3200)))
+        self.assertRegex(self.ptxres("--static", "k.ptx", code=2).stderr, r"k.ptx:\d+:17: error: .* more than 10000000 callees")
+        self.assertEqual(len(self.rows("--static", "k.ptx", "--kernel", "k7")["k7"]["callees"]), 3201)
+
+    def test_too_many_declarations_or_values(self):
+        cases = {
+            "k.ptx": (HEADER + ".entry k() { .local .u8 " + "a," * 2_000_000 + "a; }", "k.ptx:4:4000025: error: more than 2000000 declarations"),
+            "k.json": ('{"schema_version": 1, "kernels": [' + "0," * 10_000_000 + "0]}", "error: JSON of more than 10000000 values"),
+            "k.log": (log_block("n" * 65537), "k.log:1: error: a name of more than 65536 bytes"),
+        }
+        for name, (text, message) in cases.items():
+            self.assertIn(message, self.ptxres("--static", self.write(name, text), code=2).stderr)
+
+    def test_faults_anywhere_in_a_saved_report_are_located(self):
+        row = '{"name": "k", "usage": {"registers": 1}}'
+
+        def errors(*rows, tail="", code=2):
+            self.write("r.json", '{"schema_version": 1, "kernels": [\n' + ",\n".join(rows) + "\n]" + tail + "}")
+            return self.ptxres("r.json", code=code).stderr
+
+        self.assertEqual(errors(*[row] * 5, tail=', "note": ["kernels", [1, 2, 3]]', code=0), "")
+        for place in range(5):
+            rows = [row] * 5
+            rows[place] = row.replace("1", "?")
+            self.assertIn(f"r.json:{place + 2}:{row.index('1') + 1}: error: not valid JSON", errors(*rows))
+            rows[place] = row.replace("1", "true")
+            self.assertIn(f".kernels[{place}].usage.registers must be", errors(*rows))
+        self.assertIn("r.json:7:2: error: not valid JSON", errors(*[row] * 5, tail="?"))
+        self.assertIn("not valid JSON", errors(row, row, row, ""))
+
+    def test_dots_in_a_budget_files_strings_are_no_nesting(self):
+        self.write("b.toml", "[[budget]]\nshared_bytes = 1\npath = [" + '"other.ptx", ' * 1001 + '"k.ptx"]\n')
+        self.ptxres("--static", self.write("k.ptx", GOOD), "--budget", "b.toml", code=1)
+
+    def test_a_long_path_fits_the_terminal(self):
+        text = self.ptxres("--static", self.write("folder/" * 20 + "k.ptx", GOOD), env={"COLUMNS": "80"}).stdout
+        self.assertLessEqual(max(map(len, text.splitlines())), 80)
+        self.assertIn("/k.ptx, sm_80", text)
+
     def test_deep_json_and_toml_are_refused(self):
         self.assertIn("nested more than", self.ptxres(self.write("r.json", '{"a":' + "[" * 10**6), code=2).stderr)
         self.write("k.ptx", GOOD)
-        for text in ("a" + ".a" * 200_000 + " = 1", "a = " + "[" * 200_000):
+        for text in ("a" + ".a" * 200_000 + " = 1", "a = " + "[" * 200_000, "a = " + ("{b = 1, a" + ".a" * 900 + " = ") * 200 + "1" + "}" * 200):
             self.assertIn("b.toml:1:", self.ptxres("--static", "k.ptx", "--budget", self.write("b.toml", text), code=2).stderr)
 
     def test_a_closed_pipe_keeps_the_exit_code(self):

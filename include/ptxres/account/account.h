@@ -5,6 +5,8 @@
 #include "ptxres/model/ledger.h"
 #include "ptxres/ptx/module.h"
 
+#include <functional>
+#include <string_view>
 #include <vector>
 
 namespace ptxres {
@@ -12,6 +14,7 @@ namespace ptxres {
 struct KernelAccount {
   ptx::FunctionId entry;
   Ledger ledger;
+  std::vector<Callee> callees;
 };
 
 struct Accounts {
@@ -21,8 +24,9 @@ struct Accounts {
   std::vector<Finding> findings;
 };
 
-/// Lays out every memory space as ptxas would. Throws a located error if a total overflows.
+/// Lays out every memory space as ptxas would. Throws a located error if a total overflows, or
+/// the kernels reach too much. With `wanted`, only the entries whose names it takes are accounted.
 Accounts account(const ptx::Module& module, const SourceText& source, Arch arch,
-                 LayoutMode mode = {});
+                 LayoutMode mode = {}, const std::function<bool(std::string_view)>& wanted = {});
 
 } // namespace ptxres

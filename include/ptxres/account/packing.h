@@ -38,7 +38,8 @@ private:
 std::uint64_t packed_size(const ptx::Module& module, std::span<const ptx::VariableId> variables,
                           std::uint64_t start = 0);
 
-/// Falling alignment, then rising size: the linker's order.
+/// Falling alignment, then rising size: the linker's order. Ties fall as in its own sort of the
+/// variables in the order given.
 void sort_as_linker(const ptx::Module& module, std::vector<ptx::VariableId>& variables);
 /// Falling alignment, then rising tail padding: the order of a stack frame, which wastes little.
 void sort_tightly(const ptx::Module& module, std::vector<ptx::VariableId>& variables);

@@ -34,9 +34,20 @@ SharedPlan plan_shared(const Setting& setting, CallGraph& graph);
 void lay_out_shared(const Setting& setting, const SharedPlan& plan, const Reach& reach,
                     Ledger& ledger);
 
-/// Where the parameters end in constant bank 0, for the entry whose end is highest.
-std::uint64_t highest_params_end(const Setting& setting);
-void lay_out_params(const Setting& setting, std::uint64_t highest_end, const Reach& reach,
+/// What the module as a whole imposes on each entry's constant bank 0.
+struct ParamPlan {
+  /// Where the parameters end, for the entry whose end is highest.
+  std::uint64_t highest_end = 0;
+  /// The textures, samplers and surfaces that the module declares.
+  std::uint64_t handles = 0;
+  /// Whether all of those are textures and surfaces at module scope.
+  bool handles_are_plain = true;
+  /// In debug code, a module's only entry pays for a handle that any function names.
+  bool lone_entry_gets_handles = false;
+};
+
+ParamPlan plan_params(const Setting& setting);
+void lay_out_params(const Setting& setting, const ParamPlan& plan, const Reach& reach,
                     Ledger& ledger);
 
 Layout lay_out_constants(const Setting& setting);
@@ -56,6 +67,8 @@ struct StackUse {
 
 /// For every function of the module.
 std::vector<StackUse> measure_stacks(const ptx::Module& module, const CallGraph& graph);
+std::vector<Callee> callees_of(const ptx::Module& module, const std::vector<StackUse>& stacks,
+                               const Reach& reach);
 void lay_out_stack(const Setting& setting, const std::vector<StackUse>& stacks, const Reach& reach,
                    Ledger& ledger);
 

@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 namespace ptxres {
@@ -32,7 +33,13 @@ struct BudgetRule {
 struct BudgetFile {
   std::vector<BudgetRule> rules;
   std::map<Rule, Treatment> treatments;
+  /// Indices into `rules`: by name for those that list exact kernels, and then the rest. A
+  /// generated file can have a rule for each of thousands of kernels.
+  std::unordered_multimap<std::string, std::size_t> rules_by_name;
+  std::vector<std::size_t> other_rules;
 };
+
+void add_rule(BudgetFile& file, BudgetRule rule);
 
 struct Policy {
   BudgetFile file;

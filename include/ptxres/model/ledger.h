@@ -75,7 +75,7 @@ struct Ledger {
   std::uint64_t reorder_saving = 0;
   /// The 32-bit registers that the kernel's own body declares.
   std::uint64_t virtual_registers = 0;
-  std::vector<Callee> callees;
+
   /// Why the stack has no bound; empty if it has one.
   std::string unbounded_stack;
   bool spills_to_shared = false;

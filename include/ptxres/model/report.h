@@ -59,6 +59,7 @@ struct Kernel {
   /// The hardware limits that apply.
   Figures limits;
   std::vector<Difference> differences;
+  /// Those that the PTX shows, then any more that the toolchain names.
   std::vector<Callee> callees;
   LaunchBounds bounds;
   /// A block size that came with the input.

@@ -57,6 +57,9 @@ bool starts_declaration(std::string_view directive);
 /// after a parameter is not.
 void parse_declaration(ParseState& state, Linkage linkage, Context context);
 
+/// Throws at `name`, which is about to be declared, if the module has too many declarations.
+void require_room_for(const ParseState& state, const Token& name);
+
 /// Looks a name up. An element of a variable range resolves to a variable.
 std::optional<Scopes::Found> resolve(ParseState& state, const Token& name);
 

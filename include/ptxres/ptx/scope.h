@@ -34,6 +34,8 @@ public:
   };
 
   [[nodiscard]] std::uint32_t depth() const { return depth_; }
+  /// How many declarations are in force, hidden ones included.
+  [[nodiscard]] std::size_t size() const { return bindings_.size(); }
   void open() { ++depth_; }
   void close();
 

@@ -12,14 +12,21 @@ inline constexpr std::size_t ptx_bytes = 1024 * mebibyte;
 /// Input that has to be copied into memory: a pipe, UTF-16 text, a tool's output.
 inline constexpr std::size_t buffered_bytes = 384 * mebibyte;
 inline constexpr std::size_t json_bytes = 512 * mebibyte;
+/// In one kernel of a saved report, or in the rest of a JSON file.
+inline constexpr std::size_t json_values = 10'000'000;
 inline constexpr std::size_t budget_file_bytes = mebibyte;
 inline constexpr std::size_t decompressed_bytes = 256 * mebibyte;
-/// Applies to members that inflate past `small_member_bytes`.
+/// Applies to a member that inflates past `small_member_bytes`, and to a file whose members
+/// together inflate past twice `decompressed_bytes`.
 inline constexpr std::size_t compression_ratio = 1000;
 inline constexpr std::size_t small_member_bytes = 16 * mebibyte;
 inline constexpr std::size_t log_line_bytes = mebibyte;
 /// The instructions plus operands of a module that `lint` and `sass` keep in memory.
 inline constexpr std::size_t code_items = 10'000'000;
+/// A module's variables; and the names in force at any one point of it.
+inline constexpr std::size_t declarations = 2'000'000;
+/// The functions and variables that each kernel of a module reaches, summed.
+inline constexpr std::size_t reached_items = 10'000'000;
 inline constexpr std::size_t nesting_depth = 1000;
 inline constexpr std::size_t name_bytes = 65536;
 /// Longer names, and names that would expand further, are shown mangled.
