@@ -125,7 +125,7 @@ Variable parse_specifiers(ParseState& state) {
   constexpr std::size_t most_remembered = 24;
   Lexer& lexer = state.lexer;
   lexer.skip_trivia();
-  const std::string_view rest = lexer.text().substr(lexer.offset());
+  const std::string_view rest = lexer.rest();
   const auto ends_before_name = [&](std::size_t size) {
     return size < rest.size() && is_space(rest[size - 1]) &&
            (rest[size] == '%' || rest[size] == '_' || is_letter(rest[size]));
@@ -137,7 +137,7 @@ Variable parse_specifiers(ParseState& state) {
     }
   }
   const Variable pattern = read_specifiers(state);
-  const std::size_t size = rest.size() - (lexer.text().size() - lexer.offset());
+  const std::size_t size = rest.size() - lexer.rest().size();
   if (state.known_specifiers.size() < most_remembered && ends_before_name(size)) {
     state.known_specifiers.emplace_back(rest.substr(0, size), pattern);
   }
@@ -188,6 +188,14 @@ std::uint64_t parse_initialiser(ParseState& state, Variable& variable) {
     if (depth == 0 && (ahead == ',' || ahead == ';')) {
       variable.initialised = has_value;
       return has_value ? commas + 1 : 0;
+    }
+    if (const Decimals run =
+            depth != 0 && is_digit(ahead) ? leading_decimals(lexer.rest()) : Decimals();
+        run.bytes != 0) {
+      has_value = true;
+      commas += depth == 1 ? run.commas : 0;
+      lexer.advance(run.bytes);
+      continue;
     }
     const Token token = lexer.next();
     if (token.is('{') || token.is('(')) {

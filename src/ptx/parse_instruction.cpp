@@ -1,5 +1,6 @@
 #include "ptxres/ptx/parse_state.h"
 
+#include "ptxres/ptx/scan.h"
 #include "ptxres/support/format.h"
 #include "ptxres/support/limits.h"
 #include "ptxres/support/text.h"
@@ -77,7 +78,7 @@ private:
       term_ = none;
     }
     // `name[index]` counts in elements, and other arithmetic is not followed.
-    if (term_ != none && !contains("+-])}", token.text)) {
+    if (term_ != none && !is_one_of(token.text, {"+", "-", "]", ")", "}"})) {
       operands()[term_].is_exact = false;
     }
   }
@@ -209,8 +210,11 @@ std::uint32_t end_of_opcode(std::string_view text, std::size_t at) {
 void read_statement(ParseState& state, const Token& name, Instruction instruction) {
   Lexer& lexer = state.lexer;
   const bool keeps_code = state.detail == Detail::instructions;
-  const bool has_modifier = lexer.text().substr(lexer.offset()).starts_with('.');
+  const bool has_modifier = lexer.rest().starts_with('.');
   if (!has_modifier && lexer.accept(':')) {
+    // The call that names this prototype could have no other name that the scan stops at.
+    state.has_hidden_symbols |=
+        is_hidden_from_scan(name.text) && lexer.peek().text.starts_with(".call");
     if (keeps_code) {
       const auto [label, is_new] = state.labels.try_emplace(
           name.text, static_cast<std::uint32_t>(state.current().code.instructions.size()));

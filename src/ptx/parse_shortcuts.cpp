@@ -10,13 +10,11 @@ namespace {
 
 /// `__syncthreads()`, at the start of `ahead`. Returns its length, or 0.
 std::size_t note_plain_barrier(ParseState& state, std::string_view ahead) {
-  for (const std::string_view spelling : {"bar.sync \t0;", "bar.sync 0;"}) {
-    if (ahead.starts_with(spelling)) {
-      state.current().barriers = std::max(state.current().barriers, 1U);
-      return spelling.size();
-    }
+  if (!starts_with_any(ahead, {"bar.sync \t0;", "bar.sync 0;"})) {
+    return 0;
   }
-  return 0;
+  state.current().barriers = std::max(state.current().barriers, 1U);
+  return ahead.find(';') + 1;
 }
 
 /// An operand, at the end of `passed`, that means the same in any instruction: a variable of a
@@ -60,7 +58,7 @@ void skip_plain_statements(ParseState& state) {
   Lexer& lexer = state.lexer;
   for (char c = lexer.skip_trivia(); is_letter(c) || c == '@' || c == '$';
        c = lexer.skip_trivia()) {
-    const std::string_view rest = lexer.text().substr(lexer.offset());
+    const std::string_view rest = lexer.rest();
     const std::size_t stop = first_unsettled_stop(state, rest);
     const std::size_t whole_statements = rest.substr(0, stop).rfind(';') + 1;
     lexer.advance(whole_statements);

@@ -3,6 +3,8 @@
 #include "ptxres/ptx/scan_chunks.h"
 #include "ptxres/support/text.h"
 
+#include <algorithm>
+
 namespace ptxres::ptx {
 
 namespace {
@@ -55,6 +57,27 @@ std::size_t plain_prefix(std::string_view text) {
 
 bool is_hidden_from_scan(std::string_view name) {
   return name.starts_with('%') || name.starts_with("$L") || name.starts_with("bra");
+}
+
+Decimals leading_decimals(std::string_view text) {
+  // Each lane counts its own commas, so a stretch must end before one can overflow.
+  constexpr std::size_t stretch_bytes = 255 * chunks::chunk_bytes;
+  chunks::Chunk commas{};
+  std::size_t at = 0;
+  for (; at + chunks::chunk_bytes <= std::min(text.size(), stretch_bytes);
+       at += chunks::chunk_bytes) {
+    const chunks::Chunk c = chunks::load(&text[at]);
+    if (chunks::bits_of(
+            ~(chunks::in_range(c, '0', '9') | chunks::in_range(c, ',', '-') | (c == ' '))) != 0) {
+      break;
+    }
+    commas -= __builtin_bit_cast(chunks::Chunk, c == ',');
+  }
+  Decimals decimals{.bytes = text.substr(0, at).rfind(',') + 1};
+  for (std::size_t lane = 0; at != 0 && lane < chunks::chunk_bytes; ++lane) {
+    decimals.commas += commas[lane];
+  }
+  return decimals;
 }
 
 std::size_t skip_inert_bytes(std::string_view text, std::size_t at) {

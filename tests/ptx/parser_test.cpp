@@ -69,6 +69,7 @@ TEST(Parser, TheFastScanSeesWhatTheFullParserSees) {
                                       "call.uni %rd1, (), table;",
                                       "st.u8 [v], 1; // ;\n call f;",
                                       "v: ret;",
+                                      "$Lp: .callprototype _ (); call.uni %rd1, (), $Lp;",
                                       "{}"}) {
     for (std::size_t shift = 0; shift < 64; ++shift) {
       const std::string text = replace_all(".shared .b8 v, LONG; .extern .global .b64 table[]; "
@@ -82,6 +83,18 @@ TEST(Parser, TheFastScanSeesWhatTheFullParserSees) {
                           k.uses_function_pointers);
       };
       ASSERT_EQ(summary(Detail::declarations), summary(Detail::instructions)) << text;
+    }
+  }
+}
+
+TEST(Parser, CountsTheItemsOfLongTables) {
+  for (const std::string item : {"7", "-12", "255 ", "0x1F", "(1, 2)", "3 /* 4, 5 */"}) {
+    for (const std::size_t count : {1U, 5U, 6U, 1359U, 1360U, 1361U, 9000U}) {
+      const Parsed parsed(".global .u16 a[] = {" + join(std::vector(count, item), ", ") +
+                          "}, b[] = {" + join(std::vector(count, item), ",") + "}, c[3];");
+      EXPECT_EQ(parsed.module.variables.at(0).size, 2 * count) << item;
+      EXPECT_EQ(parsed.module.variables.at(1).size, 2 * count) << item;
+      EXPECT_EQ(parsed.module.variables.at(2).size, 2 * 3) << item;
     }
   }
 }

@@ -76,6 +76,7 @@ public:
   void skip_block();
 
   [[nodiscard]] std::string_view text() const { return text_; }
+  [[nodiscard]] std::string_view rest() const { return text_.substr(at_); }
   [[nodiscard]] std::uint32_t offset() const { return static_cast<std::uint32_t>(at_); }
   [[nodiscard]] std::uint32_t offset_of(const Token& token) const {
     return static_cast<std::uint32_t>(token.text.data() - text_.data());

@@ -23,6 +23,15 @@ std::size_t plain_prefix(std::string_view text);
 /// branch. A module that declares such a symbol has to be read token by token.
 bool is_hidden_from_scan(std::string_view name);
 
+struct Decimals {
+  /// Up to and with the last comma.
+  std::size_t bytes = 0;
+  std::uint64_t commas = 0;
+};
+
+/// The decimal numbers and commas that start `text`, as tables are written. It may stop early.
+Decimals leading_decimals(std::string_view text);
+
 /// Steps over bytes that cannot open or close a block, a comment or a string. It may stop early.
 std::size_t skip_inert_bytes(std::string_view text, std::size_t at);
 

@@ -47,9 +47,15 @@ constexpr bool contains(std::string_view text, std::string_view part) {
 bool is_listed(std::string_view word, std::string_view words);
 
 bool contains_any(std::string_view text, std::initializer_list<std::string_view> parts);
-constexpr bool starts_with_any(std::string_view text,
-                               std::initializer_list<std::string_view> prefixes) {
-  return std::ranges::any_of(prefixes, [&](std::string_view p) { return text.starts_with(p); });
+[[gnu::always_inline]] constexpr bool
+starts_with_any(std::string_view text, std::initializer_list<std::string_view> prefixes) {
+#pragma GCC unroll 8
+  for (const std::string_view prefix : prefixes) {
+    if (text.starts_with(prefix)) {
+      return true;
+    }
+  }
+  return false;
 }
 
 /// Removes `prefix` from the front of `text`, if it is there.
