@@ -49,7 +49,7 @@ if(IBERTY_INCLUDE_DIR AND IBERTY_LIBRARY)
   target_link_libraries(ptxres_core PUBLIC ${IBERTY_LIBRARY})
 endif()
 
-target_compile_options(ptxres_core PRIVATE
+set(strict_options
   -ffunction-sections -fdata-sections
   -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wsign-conversion -Wold-style-cast -Wcast-qual
   -Wnon-virtual-dtor -Wimplicit-fallthrough
@@ -60,6 +60,7 @@ target_compile_options(ptxres_core PRIVATE
   # Clang 19 reports libstdc++ 12's own use of a deprecated function, in std::stable_sort.
   $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>
   $<$<BOOL:${PTXRES_WERROR}>:-Werror>)
+target_compile_options(ptxres_core PRIVATE ${strict_options})
 
 # Each of these files becomes a string constant, in a header named after it.
 foreach(asset schema.json page.html page.css page.js)
@@ -72,6 +73,7 @@ endforeach()
 
 add_executable(ptxres cli/main.cpp)
 target_link_libraries(ptxres PRIVATE ptxres_core)
+target_compile_options(ptxres PRIVATE ${strict_options})
 set_target_properties(ptxres PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_link_options(ptxres PRIVATE LINKER:--gc-sections LINKER:--as-needed)
 if(NOT PTXRES_SANITIZE)

@@ -1,7 +1,6 @@
 #include "ptxres/check/compare.h"
 
 #include "ptxres/check/pairing.h"
-#include "ptxres/support/arithmetic.h"
 #include "ptxres/support/demangle.h"
 #include "ptxres/support/encoding.h"
 #include "ptxres/support/format.h"

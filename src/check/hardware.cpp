@@ -4,7 +4,6 @@
 #include "ptxres/support/sequence.h"
 #include "ptxres/support/text.h"
 
-#include <algorithm>
 #include <set>
 
 namespace ptxres {

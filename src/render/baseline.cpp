@@ -1,7 +1,6 @@
 #include "ptxres/render/formats.h"
 #include "ptxres/render/json_parts.h"
 #include "ptxres/support/demangle.h"
-#include "ptxres/support/text.h"
 
 #include <algorithm>
 #include <map>

@@ -5,11 +5,9 @@
 #include "ptxres/render/json_parts.h"
 #include "ptxres/render/names.h"
 #include "ptxres/render/text.h"
-#include "ptxres/support/demangle.h"
 #include "ptxres/support/sequence.h"
 #include "ptxres/support/text.h"
 
-#include <algorithm>
 #include <map>
 
 namespace ptxres {

@@ -2,7 +2,6 @@
 #include "ptxres/render/text.h"
 #include "ptxres/support/demangle.h"
 #include "ptxres/support/encoding.h"
-#include "ptxres/support/text.h"
 
 #include <algorithm>
 

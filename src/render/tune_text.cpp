@@ -1,6 +1,5 @@
 #include "ptxres/render/formats.h"
 #include "ptxres/render/text.h"
-#include "ptxres/support/text.h"
 
 namespace ptxres {
 namespace {
