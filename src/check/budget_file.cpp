@@ -167,7 +167,7 @@ void refuse_hazards(const SourceText& source) {
         !contains("=[,", source.text().substr(at - 1, 1))) {
       throw source.error_at(at, "not valid TOML: a string cannot start here");
     }
-    after_dot &= c != '\n' && !(c == ',' && closer.empty());
+    after_dot &= c != '\n' && (c != ',' || !closer.empty());
     if (c == '.' && closer.empty() && std::exchange(after_dot, true) &&
         ++dots > limits::nesting_depth) {
       throw source.error_at(at, formatted("keys with more than {} parts", limits::nesting_depth));
