@@ -163,10 +163,7 @@ void refuse_hazards(const SourceText& source) {
       throw source.error_at(at,
                             "only ASCII can stand here; is it a curly quote or a no-break space?");
     }
-    if (closer.empty() && (c == '"' || c == '\'') && at != 0 && !is_space(source.text()[at - 1]) &&
-        !contains("=[,", source.text().substr(at - 1, 1))) {
-      throw source.error_at(at, "not valid TOML: a string cannot start here");
-    }
+
     after_dot &= c != '\n' && (c != ',' || !closer.empty());
     if (c == '.' && closer.empty() && std::exchange(after_dot, true) &&
         ++dots > limits::nesting_depth) {
@@ -197,6 +194,12 @@ BudgetFile read_budget_file(const SourceText& source) {
   refuse_hazards(source);
   const BudgetReader reader(source);
   try {
+    // After a syntax error, toml++ and `refuse_hazards` can differ on what is in a string. So the
+    // syntax is first checked on a copy that is all ASCII.
+    std::string ascii(source.text());
+    std::ranges::replace_if(
+        ascii, [](char c) { return static_cast<unsigned char>(c) > 0x7F; }, '~');
+    static_cast<void>(toml::parse(ascii));
     return reader.read(toml::parse(source.text()));
   } catch (const toml::parse_error& error) {
     const std::string cause(error.description());

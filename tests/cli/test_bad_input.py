@@ -67,6 +67,10 @@ class BadInput(Case):
             with self.subTest(form):
                 self.ptxres("--static", self.write("k.ptx", GOOD), "--budget", self.write("b.toml", content), code=1)
 
+    def test_accents_in_a_budget_file(self):
+        self.write("b.toml", '# \u00e9\n[[budget]]\npath = "caf\u00e9.ptx"\nshared_bytes = 1\nreason = \'\u00e9t\u00e9\'\n')
+        self.assertIn("\u00e9t\u00e9", self.ptxres("--static", self.write("caf\u00e9.ptx", GOOD), "--budget", "b.toml", code=1).stderr)
+
     def test_standard_input(self):
         self.assertEqual(self.rows("--static", "-", stdin=GOOD)["k"]["path"], "<stdin>")
         self.assertEqual(self.rows("-", stdin="[ 50%] Building\n" + log_block(registers=77))["k"]["usage"]["registers"], 77)
