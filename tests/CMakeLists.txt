@@ -19,6 +19,8 @@ add_executable(unit_tests ${unit_tests})
 target_include_directories(unit_tests PRIVATE .)
 target_compile_definitions(unit_tests PRIVATE PTXRES_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(unit_tests PRIVATE ptxres_fuzz_targets GTest::gtest_main)
+# conda-forge's GoogleTest needs the C++ runtime beside it, which can be newer than the compiler's.
+target_link_directories(unit_tests PRIVATE $<TARGET_FILE_DIR:GTest::gtest>)
 # The toolkit's occupancy calculator is an oracle, where there is one.
 find_program(NVCC nvcc)
 get_filename_component(nvcc_folder "${NVCC}" DIRECTORY)
