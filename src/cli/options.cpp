@@ -185,7 +185,7 @@ constexpr auto option_rows = std::to_array<OptionInfo>({
      [](Options& o, Value v) { o.analysis.tools.nvcc = require_name(v); }},
     {"--nvdisasm", "FILE", "Tools", "The nvdisasm to run", bit(Verb::sass) | bit(Verb::doctor),
      [](Options& o, Value v) { o.analysis.tools.nvdisasm = require_name(v); }},
-    {"-j,--jobs", "N", "Tools", "Inputs to work on at once; by default one a processor", readers,
+    {"-j,--jobs", "N", "Tools", "Threads and tools to run at once; by default one a processor", readers,
      [](Options& o, Value v) {
        o.analysis.tools.jobs =
            static_cast<unsigned>(std::min<std::uint64_t>(require_count(v, 1), most_jobs));
