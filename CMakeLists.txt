@@ -4,7 +4,7 @@ project(ptxres VERSION 1.0.0 LANGUAGES CXX
 
 option(PTXRES_TESTS "Build the tests" OFF)
 option(PTXRES_WERROR "Treat compiler warnings as errors" OFF)
-option(PTXRES_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+set(PTXRES_SANITIZE "" CACHE STRING "The sanitizers to build with: address,undefined or thread")
 option(PTXRES_FUZZ "Build the libFuzzer targets; needs Clang" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -19,9 +19,9 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 
 if(PTXRES_SANITIZE)
-  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
-  add_link_options(-fsanitize=address,undefined)
-  # The tests then cover the scanner's portable path, which x86-64 builds otherwise never take.
+  add_compile_options(-fsanitize=${PTXRES_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${PTXRES_SANITIZE})
+  # A unit test holds the scanner's AVX2 code to its narrow code, which is then the portable one.
   add_compile_definitions(PTXRES_PORTABLE_SCAN _GLIBCXX_ASSERTIONS)
 endif()
 if(PTXRES_FUZZ)

@@ -10,43 +10,38 @@ find_path(ZSTD_INCLUDE_DIR zstd.h REQUIRED)
 find_library(ZSTD_LIBRARY NAMES libzstd.a zstd REQUIRED)
 find_path(LZ4_INCLUDE_DIR lz4.h REQUIRED)
 find_library(LZ4_LIBRARY NAMES liblz4.a lz4 REQUIRED)
-find_path(IBERTY_INCLUDE_DIR demangle.h PATH_SUFFIXES libiberty)
-find_library(IBERTY_LIBRARY NAMES libiberty.a)
+find_path(UTF8PROC_INCLUDE_DIR utf8proc.h REQUIRED)
+find_library(UTF8PROC_LIBRARY NAMES libutf8proc.a utf8proc REQUIRED)
+# Names are stored and matched, so every build must use this one demangler.
+find_path(IBERTY_INCLUDE_DIR demangle.h PATH_SUFFIXES libiberty REQUIRED)
+find_library(IBERTY_LIBRARY NAMES libiberty.a REQUIRED)
 
-# Header-only use: these packages' targets would link their shared libraries.
-get_target_property(fmt_headers fmt::fmt-header-only INTERFACE_INCLUDE_DIRECTORIES)
+# Header-only use: toml++'s target would link its shared library.
 get_target_property(toml_headers tomlplusplus::tomlplusplus INTERFACE_INCLUDE_DIRECTORIES)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/cli/(main|heap)\\.cpp$")
+list(FILTER sources EXCLUDE REGEX "/cli/main\\.cpp$")
 add_library(ptxres_core STATIC ${sources})
 target_include_directories(ptxres_core PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(ptxres_core SYSTEM
-  PUBLIC ${fmt_headers} ${ZSTD_INCLUDE_DIR} ${LZ4_INCLUDE_DIR}
-  PRIVATE ${toml_headers} ${XXHASH_INCLUDE_DIR} ${PROJECT_BINARY_DIR}/generated)
+  PUBLIC ${ZSTD_INCLUDE_DIR} ${LZ4_INCLUDE_DIR}
+  PRIVATE ${toml_headers} ${XXHASH_INCLUDE_DIR} ${UTF8PROC_INCLUDE_DIR} ${IBERTY_INCLUDE_DIR}
+          ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(ptxres_core
-  PUBLIC Threads::Threads ${ZSTD_LIBRARY} ${LZ4_LIBRARY}
-  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
-# Only support/format.cpp compiles fmt's engine, so other files must not call its assertion handler.
-target_compile_options(ptxres_core PUBLIC "-DFMT_ASSERT(condition,message)=static_cast<void>(0)")
+  PUBLIC Threads::Threads fmt::fmt-header-only nlohmann_json::nlohmann_json
+         ${ZSTD_LIBRARY} ${LZ4_LIBRARY} ${UTF8PROC_LIBRARY} ${IBERTY_LIBRARY}
+  PRIVATE CLI11::CLI11)
 set_property(SOURCE cli/arguments.cpp APPEND PROPERTY COMPILE_DEFINITIONS PTXRES_VERSION="${PROJECT_VERSION}")
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT PTXRES_SANITIZE)
-  set_property(SOURCE ptx/scan_wide.cpp APPEND PROPERTY COMPILE_OPTIONS -mavx2)
-  target_compile_definitions(ptxres_core PRIVATE PTXRES_HAVE_WIDE_SCAN)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set_source_files_properties(ptx/scan_wide.cpp PROPERTIES COMPILE_OPTIONS -mavx2 SKIP_PRECOMPILE_HEADERS ON)
+  target_compile_definitions(ptxres_core PUBLIC PTXRES_HAVE_WIDE_SCAN)
 endif()
+# Reading these again for each file would be a third of the build. Sanitized builds do without, and
+# so show any include that is missing.
 if(NOT PTXRES_SANITIZE)
-  # The two hot paths are each compiled as one file, so that their small functions are inlined.
-  set_target_properties(ptxres_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-  set_source_files_properties(
-    ptx/access.cpp ptx/lexer.cpp ptx/parse_body.cpp ptx/parse_declaration.cpp ptx/parse_instruction.cpp
-    ptx/parse_shortcuts.cpp ptx/parser.cpp ptx/scan.cpp ptx/scope.cpp PROPERTIES UNITY_GROUP parser)
-  set_source_files_properties(
-    render/json_writer.cpp render/json_parts.cpp render/report_json.cpp PROPERTIES UNITY_GROUP json)
-endif()
-if(IBERTY_INCLUDE_DIR AND IBERTY_LIBRARY)
-  target_compile_definitions(ptxres_core PUBLIC PTXRES_HAVE_LIBIBERTY)
-  target_include_directories(ptxres_core SYSTEM PRIVATE ${IBERTY_INCLUDE_DIR})
-  target_link_libraries(ptxres_core PUBLIC ${IBERTY_LIBRARY})
+  target_precompile_headers(ptxres_core PRIVATE
+    <algorithm> <chrono> <filesystem> <functional> <map> <memory> <mutex> <optional> <set> <span>
+    <string> <unordered_map> <variant> <vector> <fmt/format.h>)
 endif()
 
 set(strict_options
@@ -77,7 +72,6 @@ target_compile_options(ptxres PRIVATE ${strict_options})
 set_target_properties(ptxres PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_link_options(ptxres PRIVATE LINKER:--gc-sections LINKER:--as-needed)
 if(NOT PTXRES_SANITIZE)
-  target_sources(ptxres PRIVATE cli/heap.cpp)
   # Loading the C++ runtime would take longer than reading a small kernel.
   include(CheckLinkerFlag)
   check_linker_flag(CXX "-static-libstdc++;-static-libgcc" PTXRES_STATIC_RUNTIME)

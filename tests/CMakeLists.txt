@@ -35,13 +35,10 @@ gtest_discover_tests(unit_tests DISCOVERY_TIMEOUT 60)
 
 # These run the real program. Each file is one test, which exits 77 if any of its cases was skipped.
 file(GLOB program_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.py)
-if(PTXRES_SANITIZE)
-  # Packages are made from the optimised build.
-  list(FILTER program_tests EXCLUDE REGEX "^packaging/")
-endif()
 foreach(script IN LISTS program_tests)
   add_test(NAME ${script} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${script})
   set_tests_properties(${script} PROPERTIES
     SKIP_RETURN_CODE 77 TIMEOUT 1800
     ENVIRONMENT "PTXRES=$<TARGET_FILE:ptxres>;PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}")
 endforeach()
+set_tests_properties(packaging/test_packages.py PROPERTIES LABELS slow)

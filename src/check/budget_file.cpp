@@ -1,4 +1,5 @@
-#include "ptxres/check/policy.h"
+#include "ptxres/check/budget_file.h"
+
 #include "ptxres/support/format.h"
 #include "ptxres/support/limits.h"
 #include "ptxres/support/quantity.h"
@@ -47,7 +48,7 @@ public:
   }
 
   [[nodiscard]] Error fault(const toml::source_region& where, const std::string& message) const {
-    return source_->error_at(where.begin.line, where.begin.column, message);
+    return source_->error_at(source_->offset_of(where.begin.line, where.begin.column), message);
   }
 
 private:
@@ -98,7 +99,7 @@ private:
   }
 
   void read_treatments(const toml::key& key, const toml::node& value,
-                       std::map<Rule, Treatment>& treatments) const {
+                       Treatments& treatments) const {
     for (const Rule rule : list_of(value, require_adjustable_rule)) {
       treatments[rule] = key == "deny" ? Treatment::deny : Treatment::allow;
     }
@@ -117,9 +118,9 @@ private:
       } else if (key == "min_occupancy") {
         rule.min_occupancy = converted(value, require_share);
       } else if (key == "block") {
-        rule.block = converted(value, require_block);
+        rule.launch.block = converted(value, require_block);
       } else if (key == "dynamic_smem") {
-        rule.dynamic_shared_bytes = converted(value, require_size);
+        rule.launch.dynamic_shared_bytes = converted(value, require_size);
       } else if (key == "deny" || key == "allow") {
         read_treatments(key, value, rule.treatments);
       } else if (key == "reason") {
@@ -136,8 +137,8 @@ private:
                     formatted("unknown key '{}'{}", key.str(), suggestion(word, keys)));
       }
     }
-    if (rule.limits == Figures() && !rule.min_occupancy && !rule.block &&
-        !rule.dynamic_shared_bytes && rule.treatments.empty()) {
+    if (rule.limits == Figures() && !rule.min_occupancy && !rule.launch.block &&
+        !rule.launch.dynamic_shared_bytes && rule.treatments.empty()) {
       throw fault(table.source(), "this rule sets nothing");
     }
     return rule;
@@ -146,42 +147,49 @@ private:
   const SourceText* source_;
 };
 
-/// Refuses what toml++ 3.3 cannot take safely. It recurses once for each part of a dotted key. And
-/// it has undefined behaviour when it meets some characters other than ASCII after a backslash, or
-/// outside the strings and comments in which TOML allows them.
-void refuse_hazards(const SourceText& source) {
-  // A number's point is the first dot since a comma or a line's start, and is not counted.
-  std::size_t dots = 0;
-  bool after_dot = false;
-  std::string_view closer; // What ends the string or comment that is open.
-  bool after_backslash = false;
-  for (std::string_view rest = source.text(); !rest.empty();) {
-    const char c = rest.front();
-    const std::size_t at = source.text().size() - rest.size();
-    std::size_t step = 1;
-    if (static_cast<unsigned char>(c) > '~' && (closer.empty() || after_backslash)) {
-      throw source.error_at(at,
-                            "only ASCII can stand here; is it a curly quote or a no-break space?");
-    }
-
-    after_dot &= c != '\n' && (c != ',' || !closer.empty());
-    if (c == '.' && closer.empty() && std::exchange(after_dot, true) &&
-        ++dots > limits::nesting_depth) {
-      throw source.error_at(at, formatted("keys with more than {} parts", limits::nesting_depth));
-    }
-    if (after_backslash) {
-      after_backslash = is_space(c);
-    } else if (closer.empty() && (c == '"' || c == '\'' || c == '#')) {
-      closer = c == '#' ? "\n" : rest.substr(0, rest.starts_with(std::string(3, c)) ? 3 : 1);
-      step = closer.size();
-    } else if (!closer.empty() && rest.starts_with(closer)) {
-      step = closer.size() == 1 ? 1 : std::min(rest.find_first_not_of(c), rest.size());
-      closer = {};
-    } else {
-      after_backslash = c == '\\' && closer.starts_with('"');
-    }
-    rest.remove_prefix(step);
+/// toml++ 3.3 recurses once for each part of a dotted key, and has undefined behaviour on some
+/// characters other than ASCII outside strings and comments. A budget file needs neither. In this
+/// copy both are a `~`, which is a plain syntax error in just those places.
+std::string defused(std::string_view text) {
+  std::string copy(text);
+  bool word_has_point = false;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const bool is_point = text[at] == '.' && !word_has_point && at != 0 && is_digit(text[at - 1]) &&
+                          at + 1 < text.size() && is_digit(text[at + 1]);
+    word_has_point = is_point || (word_has_point && (is_word(text[at]) || text[at] == '-'));
+    copy[at] = static_cast<unsigned char>(text[at]) > 0x7F || (text[at] == '.' && !is_point)
+                   ? '~'
+                   : text[at];
   }
+  return copy;
+}
+
+/// After a backslash that ends a line of a string, toml++ takes the same unsafe look for spaces.
+void refuse_continued_accents(const SourceText& source) {
+  const std::string_view text = source.text();
+  for (std::size_t at = text.find('\\'); at != std::string_view::npos;
+       at = text.find('\\', at + 1)) {
+    const std::size_t next = text.find_first_not_of(" \t\r\n", at + 1);
+    if (next != std::string_view::npos && static_cast<unsigned char>(text[next]) > 0x7F &&
+        contains(text.substr(at, next - at), "\n")) {
+      throw source.error_at(next, "only ASCII can start a line that continues a string");
+    }
+  }
+}
+
+std::string describe(const toml::parse_error& error, const SourceText& source) {
+  const std::string cause(error.description());
+  const std::string_view line = source.text().substr(
+      source.offset_of(error.source().begin.line, error.source().begin.column));
+  if (contains(cause, "~") && !line.empty() && line.front() != '~') {
+    return line.front() == '.'
+               ? "a dot cannot stand here; a budget file has no dotted keys"
+               : "only ASCII can stand here; is it a curly quote or a no-break space?";
+  }
+  return "not valid TOML: " + cause +
+         (contains_any(cause, {"integer", "value", "floating"})
+              ? "; a size with a unit needs quotes"
+              : "");
 }
 
 } // namespace
@@ -191,22 +199,13 @@ BudgetFile read_budget_file(const SourceText& source) {
     throw Error(formatted("a budget file of more than {} bytes", limits::budget_file_bytes),
                 {.file = source.name()});
   }
-  refuse_hazards(source);
+  refuse_continued_accents(source);
   const BudgetReader reader(source);
   try {
-    // After a syntax error, toml++ and `refuse_hazards` can differ on what is in a string. So the
-    // syntax is first checked on a copy that is all ASCII.
-    std::string ascii(source.text());
-    std::ranges::replace_if(
-        ascii, [](char c) { return static_cast<unsigned char>(c) > 0x7F; }, '~');
-    static_cast<void>(toml::parse(ascii));
+    static_cast<void>(toml::parse(defused(source.text())));
     return reader.read(toml::parse(source.text()));
   } catch (const toml::parse_error& error) {
-    const std::string cause(error.description());
-    throw reader.fault(error.source(), "not valid TOML: " + cause +
-                                           (contains_any(cause, {"integer", "value", "floating"})
-                                                ? "; a size with a unit needs quotes"
-                                                : ""));
+    throw reader.fault(error.source(), describe(error, source));
   }
 }
 

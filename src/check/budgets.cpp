@@ -1,6 +1,6 @@
-#include "ptxres/check/gate.h"
+#include "ptxres/check/rules.h"
+#include "ptxres/model/selection.h"
 #include "ptxres/support/format.h"
-#include "ptxres/support/text.h"
 
 #include <algorithm>
 #include <set>
@@ -9,8 +9,9 @@ namespace ptxres {
 namespace {
 
 std::string why_unknown(const Kernel& kernel, Metric metric) {
-  if (metric == Metric::stack_bytes && (kernel.usage[Metric::frame_bytes] ||
-                                        (kernel.measured && kernel.measured->unbounded_stack))) {
+  if (metric == Metric::stack_bytes &&
+      ((kernel.predicted && !kernel.predicted->unbounded_stack.empty()) ||
+       (kernel.measured && kernel.measured->unbounded_stack))) {
     return "the stack has no bound";
   }
   if (metric == Metric::dynamic_shared_bytes) {
@@ -37,12 +38,12 @@ std::string origin_of(const BudgetRule& rule) {
 /// Every kernel of a module has the same constants and globals, so each layout is described once.
 using Sums = std::map<const Layout*, std::string>;
 
-void check_metric(Report& report, std::size_t row, Metric metric, const BudgetRule& rule,
-                  Sums& sums) {
+std::optional<Finding> check_metric(const Report& report, std::size_t row, Metric metric,
+                                    const BudgetRule& rule, Sums& sums) {
   const Kernel& kernel = report.kernels[row];
   const std::string_view name = info_of(metric).name;
   const std::uint64_t limit = rule.limits[metric].value_or(0);
-  std::optional<std::uint64_t> value = kernel.usage[metric];
+  std::optional<std::uint64_t> value = gated_figure(kernel, metric);
   // Before the link ptxas leaves out callees' variables, which the PTX may already show.
   if (is_provisional(kernel) && info_of(metric).gated_as == Metric::shared_bytes && value) {
     value = std::max(value, predicted_figure(kernel, metric));
@@ -75,142 +76,126 @@ void check_metric(Report& report, std::size_t row, Metric metric, const BudgetRu
           formatted(", with {} dynamic", kernel.usage[Metric::dynamic_shared_bytes].value_or(0));
     }
   } else {
-    finding = caveat_for(report, row, metric);
+    finding = doubt_about(report, row, metric, limit);
+    finding = finding ? finding : caveat_for(report, row, metric);
   }
   if (finding) {
     finding->metric = metric;
     finding->value = value;
     finding->limit = limit;
-    report.findings.push_back(std::move(*finding));
   }
+  return finding;
 }
 
-void check_occupancy(Report& report, std::size_t row, const BudgetRule& rule) {
+std::optional<Finding> check_occupancy(const Report& report, std::size_t row,
+                                       const BudgetRule& rule) {
   constexpr double slack = 1e-9;
   const Kernel& kernel = report.kernels[row];
   const double least = rule.min_occupancy.value_or(0);
-  const auto add = [&](Rule kind, std::string message) {
-    report.findings.push_back(finding_at(report, row, kind, std::move(message)));
-  };
   if (!kernel.launch) {
-    add(Rule::unknown_figure,
-        kernel.arch ? "cannot check occupancy before sm_30"
-                    : "cannot check occupancy: the log names no architecture; pass --arch");
-  } else if (const Launch& launch = *kernel.launch; launch.occupancy + slack < least) {
-    std::vector<std::string> limiters;
-    limiters.reserve(launch.limiters.size());
-    for (const Limiter limiter : launch.limiters) {
-      limiters.push_back(
-          replace_all(limiter_names.at(static_cast<std::size_t>(limiter)), "_", " "));
-    }
-    add(Rule::budget,
+    return finding_at(report, row, Rule::unknown_figure,
+                      kernel.arch
+                          ? "cannot check occupancy before sm_30"
+                          : "cannot check occupancy: the log names no architecture; pass --arch");
+  }
+  if (const Launch& launch = *kernel.launch; launch.occupancy + slack < least) {
+    const std::string limiters = describe_limiters(launch);
+    return finding_at(
+        report, row, Rule::budget,
         formatted("occupancy is {}{:.4g}% with blocks of {}, under the budget of {:.4g}%{}{}{}",
                   launch.upper_bound ? "at most " : "", launch.occupancy * 100, launch.block,
                   least * 100, origin_of(rule), limiters.empty() ? "" : "; it is limited by ",
-                  join(limiters, " and ")));
-  } else if (!kernel.usage[Metric::registers]) {
-    add(Rule::unknown_figure,
-        "cannot check occupancy without registers: " + why_unknown(kernel, Metric::registers));
-  } else if (std::optional<Finding> caveat = caveat_for(report, row, Metric::total_shared_bytes)) {
-    report.findings.push_back(std::move(*caveat));
+                  limiters));
   }
+  const std::optional<std::uint64_t> registers = kernel.usage[Metric::registers];
+  if (!registers) {
+    return finding_at(report, row, Rule::unknown_figure,
+                      "cannot check occupancy without registers: " +
+                          why_unknown(kernel, Metric::registers));
+  }
+  const std::optional<Finding> doubt = doubt_about(report, row, Metric::registers, *registers);
+  return doubt ? doubt : caveat_for(report, row, Metric::total_shared_bytes);
 }
 
 /// For each budget, the last of these rules that sets it.
-void check_rules(Report& report, std::size_t row, std::span<const BudgetRule* const> rules,
-                 Sums& sums) {
+std::vector<Finding> check_rules(const Report& report, std::size_t row,
+                                 std::span<const BudgetRule* const> rules, Sums& sums) {
+  std::vector<Finding> findings;
+  const auto check_last = [&](const auto& sets_budget, const auto& check) {
+    const auto last = std::find_if(rules.rbegin(), rules.rend(), sets_budget);
+    if (std::optional<Finding> finding = last != rules.rend() ? check(**last) : std::nullopt) {
+      findings.push_back(std::move(*finding));
+    }
+  };
   for (const MetricInfo& info : metric_table) {
-    const auto last = std::find_if(rules.rbegin(), rules.rend(), [&](const BudgetRule* rule) {
-      return rule->limits[info.metric].has_value();
-    });
-    if (last != rules.rend()) {
-      check_metric(report, row, info.metric, **last, sums);
+    check_last(
+        [&](const BudgetRule* rule) { return rule->limits[info.metric].has_value(); },
+        [&](const BudgetRule& rule) { return check_metric(report, row, info.metric, rule, sums); });
+  }
+  check_last([](const BudgetRule* rule) { return rule->min_occupancy.has_value(); },
+             [&](const BudgetRule& rule) { return check_occupancy(report, row, rule); });
+  return findings;
+}
+
+/// The rules, and the patterns in them, that some kernel has matched.
+struct Matched {
+  std::set<const BudgetRule*> rules;
+  std::set<const std::string*> globs;
+};
+
+void note_matches(const Kernel& kernel, const BudgetRule& rule, Matched& matched) {
+  matched.rules.insert(&rule);
+  for (const std::string& glob : rule.kernel_globs) {
+    if (!matched.globs.contains(&glob) &&
+        matches_kernel(glob, names_of(kernel.name, kernel.demangled))) {
+      matched.globs.insert(&glob);
     }
   }
-  const auto last = std::find_if(rules.rbegin(), rules.rend(), [](const BudgetRule* rule) {
-    return rule->min_occupancy.has_value();
-  });
-  if (last != rules.rend()) {
-    check_occupancy(report, row, **last);
+  for (const std::string& glob : rule.path_globs) {
+    if (!matched.globs.contains(&glob) && matches_path(glob, kernel)) {
+      matched.globs.insert(&glob);
+    }
   }
+}
+
+std::vector<Finding> unused_parts(const BudgetRule& rule, const Matched& matched) {
+  std::vector<Finding> findings;
+  const auto add = [&](std::string message) {
+    findings.push_back(
+        {.rule = Rule::unused_budget, .message = std::move(message), .location = rule.location});
+  };
+  for (const std::vector<std::string>* globs : {&rule.kernel_globs, &rule.path_globs}) {
+    for (const std::string& glob : *globs) {
+      if (!matched.globs.contains(&glob)) {
+        add(formatted("this rule's '{}' matches no kernel", glob));
+      }
+    }
+  }
+  if (findings.empty() && !matched.rules.contains(&rule)) {
+    add("this rule matches no kernel");
+  }
+  return findings;
 }
 
 } // namespace
 
-std::optional<Finding> caveat_for(const Report& report, std::size_t row, Metric metric) {
-  const Kernel& kernel = report.kernels[row];
-  const std::string_view name = info_of(metric).name;
-  if (kernel.lower_bounds.has(metric) && is_provisional(kernel)) {
-    return finding_at(
-        report, row, Rule::provisional,
-        formatted(
-            "{} passes, but is provisional until the device link; check the linked binary too",
-            name));
-  }
-  if (kernel.lower_bounds.has(metric)) {
-    return finding_at(
-        report, row, Rule::lower_bound,
-        formatted("{} passes, but is a lower bound: {}", name,
-                  metric == Metric::total_shared_bytes
-                      ? "the size of its dynamic shared memory is not given; pass --dynamic-smem"
-                      : "its callees can add to it"));
-  }
-  if (metric == Metric::total_shared_bytes && !kernel.usage[Metric::dynamic_shared_bytes]) {
-    return finding_at(
-        report, row, Rule::dynamic_unknown,
-        "without PTX, any dynamic shared memory goes unseen; --dynamic-smem counts it");
-  }
-  return std::nullopt;
-}
-
-void check_budgets(Report& report, const Policy& policy) {
-  std::set<std::pair<const BudgetRule*, std::string_view>> used;
+std::vector<Finding> budget_findings(const Report& report, const Policy& policy) {
+  std::vector<Finding> findings;
+  Matched matched;
   Sums sums;
   for (std::size_t row = 0; row < report.kernels.size(); ++row) {
-    const Kernel& kernel = report.kernels[row];
-    const std::vector<const BudgetRule*> rules = rules_for(policy, kernel);
-    for (const BudgetRule* rule : rules) {
-      used.emplace(rule, "");
-      for (const std::string& glob : rule->kernel_globs) {
-        if (matches_kernel(glob, names_of(kernel.name, kernel.demangled))) {
-          used.emplace(rule, glob);
-        }
-      }
+    const std::vector<const BudgetRule*> rules = rules_for(policy, report.kernels[row]);
+    const std::span<const BudgetRule* const> of_file = std::span(rules).first(rules.size() - 1);
+    for (const BudgetRule* rule : of_file) {
+      note_matches(report.kernels[row], *rule, matched);
     }
-    check_rules(report, row, std::span(rules).first(rules.size() - 1), sums);
-    check_rules(report, row, std::span(rules).last(1), sums);
+    append_moving(findings, check_rules(report, row, of_file, sums));
+    append_moving(findings, check_rules(report, row, std::span(rules).last(1), sums));
   }
   for (const BudgetRule& rule : policy.file.rules) {
-    for (const std::string& glob :
-         rule.kernel_globs.empty() ? std::vector<std::string>(1) : rule.kernel_globs) {
-      if (!used.contains({&rule, glob})) {
-        report.findings.push_back(
-            {.rule = Rule::unused_budget,
-             .message = glob.empty() ? "this rule matches no kernel"
-                                     : formatted("this rule's '{}' matches no kernel", glob),
-             .location = rule.location});
-      }
-    }
+    append_moving(findings, unused_parts(rule, matched));
   }
-}
-
-void refuse_omissions(Report& report) {
-  for (Finding& finding : report.findings) {
-    if ((finding.rule == Rule::unattributed && !finding.row) ||
-        finding.rule == Rule::not_measurable) {
-      finding.message += formatted("; a gate cannot pass without it, unless you --allow {}",
-                                   info_of(finding.rule).name);
-      finding.rule = Rule::unknown_figure;
-      finding.severity = Severity::error;
-    }
-  }
-  if (report.omitted_rows != 0) {
-    report.findings.push_back(
-        {.rule = Rule::unknown_figure,
-         .message =
-             formatted("a report that was saved with --top lacks {}, so a gate cannot use it",
-                       counted(report.omitted_rows, "row"))});
-  }
+  return findings;
 }
 
 } // namespace ptxres

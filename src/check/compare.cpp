@@ -70,8 +70,9 @@ bool is_tolerated(const Tolerances& tolerances, Metric metric, std::uint64_t bef
 
 /// An estimate compares only with another estimate.
 MetricChange change_in(const Kernel& before, const Kernel& after, Metric metric) {
-  MetricChange change{
-      .metric = metric, .before = before.usage[metric], .after = after.usage[metric]};
+  MetricChange change{.metric = metric,
+                      .before = gated_figure(before, metric),
+                      .after = gated_figure(after, metric)};
   if (is_estimated(before, metric) != is_estimated(after, metric)) {
     (is_estimated(before, metric) ? change.before : change.after).reset();
   }
@@ -167,11 +168,14 @@ Diff compare(const Report& before, const Report& after, const Tolerances& tolera
              bool across_archs) {
   Pairing pairing =
       pair_rows(before, after, across_archs && has_one_arch(before) && has_one_arch(after));
-  Diff diff{.ambiguous = std::move(pairing.ambiguous)};
+  Diff diff{.ambiguous = std::move(pairing.ambiguous),
+            .doubtful = std::move(pairing.doubtful),
+            .renamed = std::move(pairing.renamed),
+            .old_rows = std::move(pairing.old_row)};
   std::vector<bool> paired(before.kernels.size());
   Causes causes;
   for (std::size_t row = 0; row < after.kernels.size(); ++row) {
-    const std::optional<std::size_t> old_row = pairing.old_row[row];
+    const std::optional<std::size_t> old_row = diff.old_rows[row];
     if (!old_row) {
       diff.added.push_back(row);
       continue;

@@ -1,7 +1,6 @@
-#include "ptxres/check/gate.h"
+#include "ptxres/check/rules.h"
 #include "ptxres/support/arithmetic.h"
 #include "ptxres/support/format.h"
-#include "ptxres/support/sequence.h"
 #include "ptxres/support/text.h"
 
 #include <set>
@@ -25,7 +24,7 @@ std::optional<Finding> breach(const Report& report, std::size_t row, Metric metr
   const Layout* const layout = layout_behind(report, kernel, metric);
   const std::optional<std::uint64_t> value = metric == Metric::param_bytes && layout != nullptr
                                                  ? packed_from_zero(*layout)
-                                                 : kernel.usage[metric];
+                                                 : gated_figure(kernel, metric);
   const std::optional<std::uint64_t> limit = kernel.limits[metric];
   if (!value || !limit || *value <= *limit) {
     return std::nullopt;
@@ -49,10 +48,9 @@ std::optional<Finding> breach(const Report& report, std::size_t row, Metric metr
 
 } // namespace
 
-void check_hardware(Report& report) {
+std::vector<Finding> hardware_findings(const Report& report) {
   std::vector<Finding> found;
   std::set<std::size_t> modules_over;
-  std::set<std::pair<Rule, std::string>> covered;
   for (std::size_t row = 0; row < report.kernels.size(); ++row) {
     const Kernel& kernel = report.kernels[row];
     const std::optional<Finding> shared =
@@ -64,14 +62,11 @@ void check_hardware(Report& report) {
                      "the module's constant memory");
     if (constants) {
       modules_over.insert(kernel.module);
-      covered.emplace(Rule::const_limit, kernel.path);
     }
     for (const std::optional<Finding>& finding :
          {shared, breach(report, row, Metric::param_bytes, Rule::param_limit, "the parameter list"),
           constants}) {
       if (finding) {
-        covered.emplace(finding->rule, kernel.name);
-        covered.emplace(finding->rule, kernel.path);
         found.push_back(*finding);
       }
     }
@@ -87,12 +82,7 @@ void check_hardware(Report& report) {
       found.push_back(std::move(finding));
     }
   }
-  // These say more than the toolchain's own words for the same breach.
-  std::erase_if(report.findings, [&](const Finding& finding) {
-    return covered.contains(
-        {finding.rule, finding.kernel.empty() ? finding.location.file : finding.kernel});
-  });
-  append_moving(report.findings, std::move(found));
+  return found;
 }
 
 } // namespace ptxres

@@ -1,7 +1,8 @@
 #include "ptxres/check/pairing.h"
 
+#include "ptxres/check/lineage.h"
 #include "ptxres/support/demangle.h"
-#include "ptxres/support/text.h"
+#include "ptxres/support/path.h"
 
 #include <algorithm>
 #include <functional>
@@ -16,6 +17,11 @@ struct Candidates {
   std::vector<std::size_t> new_rows;
 };
 
+void append(Candidates& rows, const Candidates& more) {
+  std::ranges::copy(more.old_rows, std::back_inserter(rows.old_rows));
+  std::ranges::copy(more.new_rows, std::back_inserter(rows.new_rows));
+}
+
 std::string_view last_components(std::string_view path, std::size_t count) {
   std::size_t start = path.size();
   for (; count != 0 && start != 0 && start != std::string_view::npos; --count) {
@@ -25,9 +31,6 @@ std::string_view last_components(std::string_view path, std::size_t count) {
              ? path
              : path.substr(start + (path.substr(start).starts_with('/') ? 1 : 0));
 }
-
-/// The file's stem, where the id has one.
-std::string_view unit_of(const Kernel& kernel) { return before(after(kernel.id, "@"), "#"); }
 
 std::vector<std::optional<std::uint64_t>> gated_figures(const Kernel& kernel) {
   std::vector<std::optional<std::uint64_t>> figures;
@@ -51,14 +54,25 @@ public:
     for (std::vector<std::size_t>* rows : {&all.old_rows, &all.new_rows}) {
       std::ranges::generate(*rows, [row = std::size_t{0}]() mutable { return row++; });
     }
-    const auto name = [&](const Kernel& kernel) {
-      return stable_name(kernel.name) + ' ' +
-             std::to_string(kernel.arch && !across_archs ? kernel.arch->number : 0);
+    const auto arch = [&](const Kernel& kernel) {
+      return ' ' + std::to_string(kernel.arch && !across_archs ? kernel.arch->number : 0);
     };
-    for (Candidates& same_name : divide(all, name)) {
-      pair_same_name(std::move(same_name));
+    Candidates rest;
+    for (Candidates& same_name : divide(
+             all, [&](const Kernel& kernel) { return stable_name(kernel.name) + arch(kernel); })) {
+      append(rest, pair_same_name(std::move(same_name)));
     }
-    std::ranges::sort(pairing_.ambiguous);
+    if (!rest.old_rows.empty() && !rest.new_rows.empty()) {
+      for (const Candidates& family : divide(rest, [&](const Kernel& kernel) {
+             return lineage_of(kernel.name).family + arch(kernel);
+           })) {
+        pair_family(family);
+      }
+    }
+    for (std::vector<std::size_t>* rows :
+         {&pairing_.ambiguous, &pairing_.doubtful, &pairing_.renamed}) {
+      std::ranges::sort(*rows);
+    }
     return std::move(pairing_);
   }
 
@@ -81,8 +95,8 @@ private:
   }
 
   /// Tries ever weaker evidence of being from the same file: less and less of the path, then the
-  /// stem.
-  void pair_same_name(Candidates rest) {
+  /// stem. Returns the rows that are left over.
+  Candidates pair_same_name(Candidates rest) {
     constexpr std::size_t most_components = 6;
     for (std::size_t components = most_components + 1; components-- > 0;) {
       if (rest.old_rows.empty() || rest.new_rows.empty() ||
@@ -93,17 +107,56 @@ private:
         return arch_label(kernel.arch)
             .append(last_components(kernel.path, components))
             .append(" ")
-            .append(unit_of(kernel));
+            .append(kernel.id.unit.value_or(""));
       };
       Candidates unmatched;
       for (Candidates& same_file : divide(rest, file)) {
         pair_by_figures(same_file);
-        std::ranges::copy(same_file.old_rows, std::back_inserter(unmatched.old_rows));
-        std::ranges::copy(same_file.new_rows, std::back_inserter(unmatched.new_rows));
+        append(unmatched, same_file);
       }
       rest = std::move(unmatched);
     }
     pair_by_figures(rest);
+    return rest;
+  }
+
+  /// Copies of one kernel, in several files, are each other's candidates only within a file.
+  void pair_family(const Candidates& family) {
+    if (pair_in_order(family)) {
+      return;
+    }
+    const auto file = [](const Kernel& kernel) {
+      return std::string(file_name(kernel.path)).append(" ").append(kernel.id.unit.value_or(""));
+    };
+    bool old_rows_left = false;
+    std::optional<std::size_t> new_row_left;
+    for (const Candidates& same_file : divide(family, file)) {
+      if (!pair_in_order(same_file)) {
+        old_rows_left |= !same_file.old_rows.empty();
+        new_row_left = same_file.new_rows.empty() ? new_row_left : same_file.new_rows.front();
+      }
+    }
+    if (old_rows_left && new_row_left) {
+      pairing_.doubtful.push_back(*new_row_left);
+    }
+  }
+
+  /// Pairs one row with one, or as many loops of a function as it had, by the order of their lines.
+  bool pair_in_order(Candidates rows) {
+    const auto sort = [](const Report& report, std::vector<std::size_t>& side) {
+      const auto line = [&](std::size_t row) { return lineage_of(report.kernels[row].name).line; };
+      std::ranges::sort(side, {}, line);
+      return std::ranges::adjacent_find(side, {}, line) == side.end();
+    };
+    if (rows.old_rows.size() != rows.new_rows.size() || !sort(*before_, rows.old_rows) ||
+        !sort(*after_, rows.new_rows)) {
+      return false;
+    }
+    for (std::size_t i = 0; i < rows.new_rows.size(); ++i) {
+      pairing_.old_row[rows.new_rows[i]] = rows.old_rows[i];
+      pairing_.renamed.push_back(rows.new_rows[i]);
+    }
+    return true;
   }
 
   /// Pairs as many as it can, largest with largest, so that growth in any of them shows. The rest

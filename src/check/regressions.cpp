@@ -1,7 +1,6 @@
-#include "ptxres/check/compare.h"
-
-#include "ptxres/check/gate.h"
+#include "ptxres/check/rules.h"
 #include "ptxres/support/demangle.h"
+#include "ptxres/support/encoding.h"
 #include "ptxres/support/format.h"
 #include "ptxres/support/text.h"
 
@@ -12,11 +11,11 @@
 namespace ptxres {
 namespace {
 
-void judge_change(Report& after, std::size_t row, const MetricChange& change,
-                  const std::string& baseline_name) {
+std::optional<Finding> judge_change(const Report& after, std::size_t row,
+                                    const MetricChange& change, const std::string& baseline_name) {
   const bool gated = info_of(change.metric).gated_as && !change.repeats;
   if (!gated || (change.after > change.before && !change.regression)) {
-    return;
+    return std::nullopt;
   }
   Finding finding = change.regression ? finding_at(after, row, Rule::regression, describe(change))
                     : change.after
@@ -28,11 +27,13 @@ void judge_change(Report& after, std::size_t row, const MetricChange& change,
   finding.metric = change.metric;
   finding.value = change.after;
   finding.limit = change.before;
-  after.findings.push_back(std::move(finding));
+  return finding;
 }
 
 /// A known kernel that is now built for one more architecture is not a new kernel.
-void judge_added(const Report& before, Report& after, const std::vector<std::size_t>& added) {
+std::vector<Finding> judge_added(const Report& before, const Report& after,
+                                 const std::vector<std::size_t>& added) {
+  std::vector<Finding> findings;
   std::set<std::string> names;
   std::set<std::string> archs;
   for (std::size_t row = 0; row < before.kernels.size() && !added.empty(); ++row) {
@@ -51,22 +52,53 @@ void judge_added(const Report& before, Report& after, const std::vector<std::siz
       finding.metric = Metric::spill_store_bytes;
       finding.value = stores;
       finding.limit = 0;
-      after.findings.push_back(std::move(finding));
+      findings.push_back(std::move(finding));
     }
   }
+  return findings;
 }
 
-/// One warning for a row whose compared figures can be higher.
-void add_caveat(Report& report, std::size_t row) {
-  for (const Metric metric :
-       {Metric::total_shared_bytes, Metric::stack_bytes, Metric::spill_store_bytes}) {
-    if (std::optional<Finding> caveat = report.kernels[row].lower_bounds.has(metric)
-                                            ? caveat_for(report, row, metric)
-                                            : std::nullopt) {
-      report.findings.push_back(std::move(*caveat));
-      return;
+/// One finding for a row whose compared figures can be higher.
+std::optional<Finding> caveat_of_row(const Report& report, std::size_t row, const Kernel* before) {
+  for (const Metric metric : {Metric::stack_bytes, Metric::registers}) {
+    // ptxas can keep locals in registers, so an estimate above the old stack is news only if the
+    // locals grew too.
+    const std::optional<std::uint64_t> was =
+        before != nullptr ? before->usage[metric] : std::nullopt;
+    const bool same_locals =
+        was && before->usage[Metric::local_bytes] >= report.kernels[row].usage[Metric::local_bytes];
+    if (std::optional<Finding> doubt =
+            was ? doubt_about(report, row, metric,
+                              same_locals ? std::numeric_limits<std::uint64_t>::max() : *was)
+                : std::nullopt) {
+      return doubt;
     }
   }
+  for (const Metric metric :
+       {Metric::total_shared_bytes, Metric::stack_bytes, Metric::spill_store_bytes}) {
+    if (report.kernels[row].lower_bounds.has(metric)) {
+      return caveat_for(report, row, metric);
+    }
+  }
+  return std::nullopt;
+}
+
+std::string readable_name(const Kernel& kernel) {
+  constexpr std::size_t name_width = 100;
+  return elided(plain_name(kernel.demangled), name_width);
+}
+
+Finding kernels_changed(const Report& holder, const std::vector<std::size_t>& rows,
+                        std::string_view what) {
+  constexpr std::size_t most_named = 5;
+  std::vector<std::string> names;
+  for (const std::size_t row : std::span(rows).first(std::min(rows.size(), most_named))) {
+    names.push_back(formatted("{} [{}]", readable_name(holder.kernels[row]),
+                              arch_label(holder.kernels[row].arch)));
+  }
+  return {.rule = Rule::kernels_changed,
+          .message = formatted("{} {}: {}{}", counted(rows.size(), "kernel"), what,
+                               join(names, ", "), rows.size() > most_named ? ", ..." : "")};
 }
 
 std::set<std::string> releases_of(const Report& report) {
@@ -98,53 +130,89 @@ std::string arch_mismatch(const Report& before, const Report& after) {
 
 } // namespace
 
-void check_regressions(const Report& before, Report& after, const Diff& diff,
-                       const std::string& baseline_name) {
+std::vector<Finding> regression_findings(const Reference& before, const Report& after,
+                                         const Diff& diff) {
+  std::vector<Finding> findings;
+  const auto add = [&](std::optional<Finding> finding) {
+    if (finding) {
+      findings.push_back(std::move(*finding));
+    }
+  };
+  const auto is_unread = [](const Report& report) {
+    return report.kernels.empty() && std::ranges::any_of(report.observations, is_unanswered);
+  };
+  if (is_unread(before.report) || is_unread(after)) {
+    return findings;
+  }
   if (diff.changed.empty() && diff.unchanged == 0) {
-    after.findings.push_back(
-        {.rule = Rule::baseline_mismatch,
-         .message =
-             formatted("none of its {} pairs with a kernel of this run, by name and architecture{}",
-                       counted(before.kernels.size(), "kernel"), arch_mismatch(before, after)),
-         .location = {.file = baseline_name}});
+    add(Finding{.rule = Rule::baseline_mismatch,
+                .message = formatted(
+                    "none of its {} pairs with a kernel of this run, by name and architecture{}",
+                    counted(before.report.kernels.size(), "kernel"),
+                    arch_mismatch(before.report, after)),
+                .location = {.file = before.name}});
   }
   for (const KernelChange& kernel : diff.changed) {
     for (const MetricChange& change : kernel.changes) {
-      judge_change(after, kernel.new_row, change, baseline_name);
+      add(judge_change(after, kernel.new_row, change, before.name));
     }
   }
-  judge_added(before, after, diff.added);
+  append_moving(findings, judge_added(before.report, after, diff.added));
   for (std::size_t row = 0; row < after.kernels.size(); ++row) {
-    add_caveat(after, row);
+    const std::optional<std::size_t> old_row = diff.old_rows[row];
+    add(caveat_of_row(after, row, old_row ? &before.report.kernels[*old_row] : nullptr));
   }
   for (const MetricInfo& info : metric_table) {
     if (diff.unchecked.has(info.metric)) {
-      after.findings.push_back(
-          {.rule = Rule::unchecked_figure,
-           .message = formatted("it lacks a measured {}, so growth in that goes unseen", info.name),
-           .location = {.file = baseline_name},
-           .metric = info.metric});
+      add(Finding{.rule = Rule::unchecked_figure,
+                  .message =
+                      formatted("it lacks a measured {}, so growth in that goes unseen", info.name),
+                  .location = {.file = before.name},
+                  .metric = info.metric});
     }
   }
+  if (!diff.added.empty()) {
+    add(kernels_changed(after, diff.added, "not in the baseline"));
+  }
+  if (!diff.removed.empty()) {
+    add(kernels_changed(before.report, diff.removed, "of the baseline not in this run"));
+  }
+  return findings;
 }
 
-void note_comparability(const Report& before, Report& after, const Diff& diff) {
+std::vector<Finding> pairing_findings(const Report& before, const Report& after, const Diff& diff) {
+  std::vector<Finding> findings;
+  findings.reserve(diff.ambiguous.size() + diff.doubtful.size() + diff.renamed.size());
   for (const std::size_t row : diff.ambiguous) {
-    after.findings.push_back(
+    findings.push_back(
         finding_at(after, row, Rule::ambiguous_pairing,
                    "pairing is ambiguous: several kernels have this name and nothing tells their "
                    "files apart, so they are paired in order of size"));
   }
+  for (const std::size_t row : diff.doubtful) {
+    findings.push_back(finding_at(
+        after, row, Rule::ambiguous_pairing,
+        "pairing is ambiguous: it could be an old kernel renamed, but there is no one clear "
+        "candidate, so it counts as new"));
+  }
+  for (const std::size_t row : diff.renamed) {
+    findings.push_back(
+        finding_at(after, row, Rule::kernel_renamed,
+                   formatted("paired with {}, which is now {}",
+                             readable_name(before.kernels[diff.old_rows[row].value()]),
+                             readable_name(after.kernels[row]))));
+  }
   const std::set<std::string> was = releases_of(before);
   const std::set<std::string> is = releases_of(after);
   if (!was.empty() && !is.empty() && was != is) {
-    after.findings.push_back(
+    findings.push_back(
         {.rule = Rule::toolchain_changed,
          .message = formatted(
              "the toolchain changed from {} to {}, which can move registers and spills by itself",
              join(std::vector(was.begin(), was.end()), ", "),
              join(std::vector(is.begin(), is.end()), ", "))});
   }
+  return findings;
 }
 
 } // namespace ptxres

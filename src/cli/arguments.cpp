@@ -1,89 +1,112 @@
 #include "ptxres/cli/help.h"
 #include "ptxres/cli/options.h"
-#include "ptxres/support/file.h"
-#include "ptxres/support/parallel.h"
+#include "ptxres/support/platform/file.h"
+#include "ptxres/support/platform/host.h"
 #include "ptxres/support/text.h"
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <algorithm>
+#include <map>
 
 namespace ptxres {
 namespace {
 
-const OptionInfo* find_option(std::string_view name) {
+std::string_view long_name(const OptionInfo& option) { return split(option.names, ',').back(); }
+
+const OptionInfo* find_option(std::string_view word) {
   const std::span<const OptionInfo> table = option_table();
   const auto found = std::ranges::find_if(table, [&](const OptionInfo& option) {
-    return name == before(option.names, ",") || (!name.empty() && name == after(option.names, ","));
+    return std::ranges::count(split(option.names, ','), before(word, "=")) != 0;
   });
   return found == table.end() ? nullptr : &*found;
 }
 
-/// The command line, ready for CLI11.
+/// The words before `--`, as CLI11 sorts them.
 struct Words {
-  const VerbInfo* verb = verb_table().data();
+  /// In their order. A switch has an empty value.
+  std::vector<std::pair<const OptionInfo*, std::string>> options;
+  /// Operands, and what only looks like an option.
   std::vector<std::string> rest;
-  std::vector<std::string> after_dashes;
 };
 
-/// Takes out the verb, which is the first operand if it is one, and joins each option to its value,
-/// so that a value may start with a dash. `-Xptxas` becomes `--ptxas-option`.
 Words sort_words(std::span<const std::string> arguments) {
-  Words words;
-  bool seen_operand = false;
-  for (auto argument = arguments.begin(); argument != arguments.end(); ++argument) {
-    if (*argument == "--") {
-      words.after_dashes.assign(argument + 1, arguments.end());
-      break;
-    }
-    const std::string word =
-        argument->starts_with("-Xptxas")
-            ? "--ptxas-option" + argument->substr(std::string_view("-Xptxas").size())
-            : *argument;
-    const OptionInfo* const option = find_option(word);
-    const auto verb = std::ranges::find(verb_table(), word, &VerbInfo::name);
-    if (option != nullptr && !option->value.empty()) {
-      ++argument;
-      if (argument == arguments.end() || argument->empty()) {
-        throw Error(formatted("{} needs a value: {}", word, option->value));
-      }
-      words.rest.push_back(formatted("{}={}", split(option->names, ',').back(), *argument));
+  CLI::App app;
+  app.set_help_flag();
+  app.allow_extras();
+  std::map<const CLI::Option*, const OptionInfo*> infos;
+  for (const OptionInfo& info : option_table()) {
+    CLI::Option* const option = info.value.empty()
+                                    ? app.add_flag(std::string(info.names))->disable_flag_override()
+                                    : app.add_option(std::string(info.names));
+    infos[option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)] = &info;
+  }
+  std::vector<std::string> reversed(arguments.rbegin(), arguments.rend());
+  for (std::string& word : reversed) {
+    if (word.starts_with("-Xptxas")) { // CLI11 has no long names with one dash.
+      word = "--ptxas-option" + std::string(after(word, "-Xptxas"));
     } else if (word.starts_with("--") && word.find('=') + 1 == word.size()) {
-      throw Error(formatted("{} needs a value", before(word, "=")));
-    } else if (!word.starts_with('-') && !std::exchange(seen_operand, true) && !word.empty() &&
-               verb != verb_table().end()) {
-      words.verb = &*verb;
-    } else {
-      words.rest.push_back(word);
+      throw Error(
+          formatted("{} needs a value", before(word, "="))); // CLI11 would take the next word.
     }
+  }
+  try {
+    app.parse(reversed);
+  } catch (const CLI::ParseError& error) {
+    const OptionInfo* const last = find_option(arguments.back());
+    throw Error(last != nullptr && !last->value.empty()
+                    ? formatted("{} needs a value: {}", arguments.back(), last->value)
+                    : error.what());
+  }
+  Words words{.rest = app.remaining()};
+  std::map<const CLI::Option*, std::size_t> taken;
+  for (const CLI::Option* option : app.parse_order()) {
+    const OptionInfo* const info = infos.at(option);
+    words.options.emplace_back(info,
+                               info->value.empty() ? "" : option->results().at(taken[option]++));
   }
   return words;
 }
 
-bool is_mentioned(const OptionInfo& option, std::span<const std::string> words) {
-  return std::ranges::any_of(words, [&](std::string_view word) {
-    return word.starts_with('-') &&
-           contains(option.names, word.starts_with("--") ? before(word, "=") : word.substr(0, 2));
-  });
-}
-
 Error unknown_option(const VerbInfo& verb, std::string_view word) {
-  const std::string_view name = before(word, "=");
-  if (find_option(name) != nullptr) {
-    return Error(
-        formatted("{} does not apply to {}", name, verb.name.empty() ? "the report" : verb.name));
-  }
   std::vector<std::string_view> names;
   for (const OptionInfo& option : option_table()) {
     if (option.belongs_to(verb.verb)) {
-      names.push_back(split(option.names, ',').back());
+      names.push_back(long_name(option));
     }
   }
+  const std::string_view name = before(word, "=");
   return Error(formatted("unknown option '{}'{}", name, suggestion(name, names)));
 }
 
-void check_combination(const Options& options, const VerbInfo& verb) {
+void apply_options(const Words& words, const VerbInfo& verb, Options& options) {
+  std::map<const OptionInfo*, int> uses;
+  for (const auto& [info, value] : words.options) {
+    const std::string_view name = long_name(*info);
+    if (!info->belongs_to(verb.verb)) {
+      throw Error(
+          formatted("{} does not apply to {}", name, verb.name.empty() ? "the report" : verb.name));
+    }
+    // An unset shell variable leaves an empty value, or makes the next option the value.
+    const bool is_option =
+        find_option(value) != nullptr || (value.starts_with("--") && name != "--ptxas-option");
+    if (!info->value.empty() && (value.empty() || is_option)) {
+      throw Error(formatted("{} needs a value: {}{}", name, info->value,
+                            is_option ? formatted(", not the option {}", value) : ""));
+    }
+    if (++uses[info] > 1 && !info->repeatable && !info->value.empty()) {
+      throw Error(formatted("{} is given more than once", name));
+    }
+    try {
+      info->apply(options, value);
+    } catch (const Error& error) {
+      throw Error(formatted("{}: {}", name, error.what()));
+    }
+  }
+}
+
+void check_operands(const Options& options, const VerbInfo& verb) {
   const std::size_t count = options.inputs.size();
   const bool count_fits =
       verb.operands.starts_with('[') ||
@@ -92,19 +115,53 @@ void check_combination(const Options& options, const VerbInfo& verb) {
     throw Error(formatted("{} takes {}", verb.name.empty() ? "ptxres" : verb.name,
                           verb.operands.empty() ? "no input" : verb.operands));
   }
-  if (options.analysis.tools.forbidden && options.analysis.tools.require_ptxas) {
-    throw Error("--static and --require-ptxas contradict each other");
+  for (const std::string& flag : options.nvcc_flags) {
+    if (flag.starts_with("--") && find_option(flag) != nullptr && before(flag, "=") != "--static") {
+      throw Error(
+          formatted("{} is an option of ptxres, so it must come before --", before(flag, "=")));
+    }
   }
-  if (std::ranges::count(options.inputs, "-") + (options.analysis.log_path == "-" ? 1 : 0) > 1) {
-    throw Error("standard input can be read only once");
+  if (options.verb != Verb::occupancy) {
+    return;
   }
+  const std::vector<Arch>& archs = options.gather.selection.archs;
+  if (count != 0 && options.described != Figures()) {
+    throw Error("--regs, --smem and --barriers describe a kernel instead of an input");
+  }
+  if (count == 0 && archs.empty()) {
+    throw Error("occupancy needs --arch, or an input: ptxres occupancy --arch a100 --regs 64 "
+                "--smem 16K --block 256");
+  }
+  if (count == 0 && !std::ranges::all_of(archs, models_occupancy)) {
+    throw Error("occupancy is modelled from sm_30 on");
+  }
+}
+
+/// The files that the inputs lead to are checked once they are known.
+void check_files(const Options& options) {
   std::vector<std::string> read = options.inputs;
-  read.insert(read.end(), {options.budget_path, options.analysis.log_path});
-  for (const std::string& written : {options.output_path, options.new_baseline_path}) {
-    if (std::ranges::any_of(read,
-                            [&](const std::string& path) { return is_same_file(written, path); })) {
+  read.insert(read.end(), {options.budget_path, options.gather.log_path});
+  const auto refuse = [&](const std::string& written) {
+    if (written != "-" && std::ranges::any_of(read, [&](const std::string& path) {
+          return is_same_file(written, path);
+        })) {
       throw Error("this is an input, and writing to it would destroy it", {.file = written});
     }
+  };
+  refuse(options.new_baseline_path);
+  read.push_back(options.baseline_path);
+  refuse(options.output_path);
+  if (options.output_path != "-" && is_same_file(options.output_path, options.new_baseline_path)) {
+    throw Error("-o and --write-baseline name the same file", {.file = options.output_path});
+  }
+  if (std::ranges::count(read, "-") > 1) {
+    throw Error("standard input can be read only once");
+  }
+}
+
+void check_combination(const Options& options, const VerbInfo& verb) {
+  if (options.gather.tools.forbidden && options.gather.tools.require_ptxas) {
+    throw Error("--static and --require-ptxas contradict each other");
   }
   if (!options.tolerances.empty() && options.baseline_path.empty() && options.verb != Verb::diff) {
     throw Error("--tolerance needs --baseline");
@@ -118,62 +175,49 @@ void check_combination(const Options& options, const VerbInfo& verb) {
   }
 }
 
+/// What each command needs of the gathering.
+GatherOptions gathering_for(Verb verb) {
+  return {.tools = {.require_ptxas = verb == Verb::tune, .jobs = available_processors()},
+          .lint = verb == Verb::lint,
+          .line_info = verb == Verb::lint || verb == Verb::sass,
+          .keep_artifacts = verb == Verb::tune || verb == Verb::sass};
+}
+
 } // namespace
 
 Options parse_arguments(std::span<const std::string> arguments) {
-  Words words = sort_words(arguments);
-  Options options{.verb = words.verb->verb,
-                  .analysis = {.tools = {.jobs = available_processors()}}};
+  const auto dashes = std::ranges::find(arguments, "--");
+  Words words = sort_words({arguments.begin(), dashes});
+  const auto operand = std::ranges::find_if(
+      words.rest, [](const std::string& word) { return !word.starts_with('-'); });
+  const std::span<const VerbInfo> verbs = verb_table().subspan(1);
+  const auto named = operand == words.rest.end()
+                         ? verbs.end()
+                         : std::ranges::find(verbs, *operand, &VerbInfo::name);
+  const VerbInfo& verb = named == verbs.end() ? verb_table().front() : *named;
+  if (named != verbs.end()) {
+    words.rest.erase(operand);
+  }
   if (std::ranges::count(words.rest, "--version") != 0) {
     return {.reply = "ptxres " PTXRES_VERSION "\n"};
   }
-  if (std::ranges::any_of(
-          words.rest, [](const std::string& word) { return word == "--help" || word == "-h"; })) {
-    return {.reply = help_text(*words.verb)};
+  if (std::ranges::count(words.rest, "--help") + std::ranges::count(words.rest, "-h") != 0) {
+    return {.reply = help_text(verb)};
+  }
+  for (const std::string& word : words.rest) {
+    if (word.size() > 1 && word.starts_with('-')) {
+      throw unknown_option(verb, word);
+    }
   }
 
-  CLI::App app;
-  app.set_help_flag();
-  app.allow_extras();
-  std::vector<std::pair<const OptionInfo*, CLI::Option*>> given;
-  for (const OptionInfo& info : option_table()) {
-    // Describing every option to CLI11 would take a tenth of a small kernel's run.
-    if (info.belongs_to(options.verb) && is_mentioned(info, words.rest)) {
-      CLI::Option* const option =
-          info.value.empty() ? app.add_flag(std::string(info.names))->disable_flag_override()
-                             : app.add_option(std::string(info.names));
-      given.emplace_back(&info, option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll));
-    }
-  }
-  try {
-    std::ranges::reverse(words.rest);
-    app.parse(words.rest);
-  } catch (const CLI::ParseError& error) {
-    throw Error(error.what());
-  }
-  for (const auto& [info, option] : given) {
-    const std::string_view name = split(info->names, ',').back();
-    if (option->count() > 1 && !info->repeatable && !info->value.empty()) {
-      throw Error(formatted("{} is given more than once", name));
-    }
-    for (const std::string& value : option->results()) {
-      try {
-        info->apply(options, value);
-      } catch (const Error& error) {
-        throw Error(formatted("{}: {}", name, error.what()));
-      }
-    }
-  }
-  for (std::string& word : app.remaining()) {
-    if (word.size() > 1 && word.starts_with('-')) {
-      throw unknown_option(*words.verb, word);
-    }
-    options.inputs.push_back(std::move(word));
-  }
+  Options options{.verb = verb.verb, .inputs = words.rest, .gather = gathering_for(verb.verb)};
+  apply_options(words, verb, options);
   // With no input before it, `--` only ends the options.
-  (options.inputs.empty() ? options.inputs : options.analysis.tools.nvcc_flags) =
-      std::move(words.after_dashes);
-  check_combination(options, *words.verb);
+  (options.inputs.empty() ? options.inputs : options.nvcc_flags)
+      .assign(dashes == arguments.end() ? dashes : dashes + 1, arguments.end());
+  check_operands(options, verb);
+  check_files(options);
+  check_combination(options, verb);
   return options;
 }
 

@@ -58,7 +58,7 @@ void write_json(Output& out, std::span<const Diagnosis> tools) {
 } // namespace
 
 ExitCode run_doctor(const Options& options) {
-  const ToolOptions& chosen = options.analysis.tools;
+  const ToolOptions& chosen = options.gather.tools;
   std::array tools{Diagnosis{"ptxas", "the measured half of PTX, and tune", chosen.ptxas},
                    Diagnosis{"nvcc", ".cu files and compile_commands.json", chosen.nvcc},
                    Diagnosis{"nvdisasm", "sass", chosen.nvdisasm}};

@@ -26,20 +26,12 @@ std::uint64_t require_count(Value text, std::uint64_t least = 0) {
   return *count;
 }
 
-/// An empty name, as from an unset variable, must not switch a check off.
-std::string require_name(Value text) {
-  if (text.empty()) {
-    throw Error("the value is empty");
-  }
-  return text;
-}
-
 void add_archs(Options& options, Value list) {
   for (const std::string_view name : split(list, ',')) {
     const Arch arch = require_arch(name);
     options.gpus.push_back({std::string(trim(name)), arch});
-    if (std::ranges::count(options.analysis.archs, arch) == 0) {
-      options.analysis.archs.push_back(arch);
+    if (std::ranges::count(options.gather.selection.archs, arch) == 0) {
+      options.gather.selection.archs.push_back(arch);
     }
   }
   if (options.gpus.empty()) {
@@ -78,7 +70,7 @@ void set_time_limit(Options& options, Value text) {
   if (seconds <= 0) {
     throw Error(formatted("'{}' is not a number of seconds above 0", text));
   }
-  options.analysis.tools.time_limit =
+  options.gather.tools.time_limit =
       std::chrono::duration<double>(std::min(seconds, longest_seconds));
 }
 
@@ -91,7 +83,7 @@ void add_ptxas_options(Options& options, Value text) {
         throw Error(
             formatted("ptxres sets {} itself; choose targets with --arch", before(option, "=")));
       }
-      options.analysis.tools.ptxas_options.emplace_back(option);
+      options.gather.tools.ptxas_options.emplace_back(option);
     }
   }
 }
@@ -103,11 +95,11 @@ constexpr auto option_rows = std::to_array<OptionInfo>({
      "Targets for PTX and .cu, a filter otherwise: sm_80, 8.0, sm_90a, h100", readers, add_archs,
      true},
     {"--kernel", "GLOB", "Selection", "Only kernels whose mangled, demangled or bare name matches",
-     readers, [](Options& o, Value v) { o.analysis.kernel_globs.push_back(require_name(v)); },
+     readers, [](Options& o, Value v) { o.gather.selection.kernel_globs.push_back(v); },
      true},
     {"--log", "FILE", "Selection", "Take the PTX inputs' measured figures from a saved log",
      gates | bit(Verb::occupancy),
-     [](Options& o, Value v) { o.analysis.log_path = require_name(v); }},
+     [](Options& o, Value v) { o.gather.log_path = v; }},
 
     {"--regs", "N", "Launch", "Registers a thread", bit(Verb::occupancy),
      [](Options& o, Value v) { o.described.set(Metric::registers, require_count(v)); }},
@@ -117,9 +109,9 @@ constexpr auto option_rows = std::to_array<OptionInfo>({
      [](Options& o, Value v) { o.described.set(Metric::barriers, require_count(v)); }},
     {"--block", "N", "Launch",
      "Threads a block, as 256 or 16x16; by default the launch bounds, or the best", launchers,
-     [](Options& o, Value v) { o.budget.block = require_block(v); }},
+     [](Options& o, Value v) { o.budget.launch.block = require_block(v); }},
     {"--dynamic-smem", "SIZE", "Launch", "Dynamic shared memory a block", launchers,
-     [](Options& o, Value v) { o.budget.dynamic_shared_bytes = require_size(v); }},
+     [](Options& o, Value v) { o.budget.launch.dynamic_shared_bytes = require_size(v); }},
 
     {"--max-smem", "SIZE", "Gate", "Budget for static plus dynamic shared memory", gates,
      set_budget<Metric::total_shared_bytes>},
@@ -136,11 +128,11 @@ constexpr auto option_rows = std::to_array<OptionInfo>({
     {"--min-occupancy", "P%", "Gate", "Budget for occupancy", gates | bit(Verb::occupancy),
      [](Options& o, Value v) { o.budget.min_occupancy = require_share(v); }},
     {"--budget", "FILE", "Gate", "Budgets by kernel, in TOML", readers,
-     [](Options& o, Value v) { o.budget_path = require_name(v); }},
+     [](Options& o, Value v) { o.budget_path = v; }},
     {"--baseline", "FILE", "Gate", "A saved report that no kernel may grow past", gates,
-     [](Options& o, Value v) { o.baseline_path = require_name(v); }},
+     [](Options& o, Value v) { o.baseline_path = v; }},
     {"--write-baseline", "FILE", "Gate", "Save this run as a baseline", gates,
-     [](Options& o, Value v) { o.new_baseline_path = require_name(v); }},
+     [](Options& o, Value v) { o.new_baseline_path = v; }},
     {"--tolerance", "METRIC=N", "Gate",
      "Growth that is no regression: registers=2 or shared_bytes=5%", gates | bit(Verb::diff),
      [](Options& o, Value v) {
@@ -161,7 +153,7 @@ constexpr auto option_rows = std::to_array<OptionInfo>({
      tool_users, set_format},
     {"-o,--output", "FILE", "Output", "Replace this file instead of writing to standard output",
      tool_users | bit(Verb::schema) | bit(Verb::generate),
-     [](Options& o, Value v) { o.output_path = require_name(v); }},
+     [](Options& o, Value v) { o.output_path = v; }},
     {"--sort", "METRIC", "Output", "Largest first; or occupancy, lowest first", gates, set_sort},
     {"--top", "N", "Output", "Show only the first N rows; checks still see all", gates,
      [](Options& o, Value v) { o.arrangement.top = require_count(v, 1); }},
@@ -173,27 +165,27 @@ constexpr auto option_rows = std::to_array<OptionInfo>({
 
     {"--static", "", "Tools", "Start no other program",
      readers & ~(bit(Verb::tune) | bit(Verb::sass)),
-     [](Options& o, Value /*unused*/) { o.analysis.tools.forbidden = true; }},
+     [](Options& o, Value /*unused*/) { o.gather.tools.forbidden = true; }},
     {"--require-ptxas", "", "Tools",
      "Exit 2 unless ptxas measures all PTX, that inside binaries too", readers,
-     [](Options& o, Value /*unused*/) { o.analysis.tools.require_ptxas = true; }},
+     [](Options& o, Value /*unused*/) { o.gather.tools.require_ptxas = true; }},
     {"--ptxas", "FILE", "Tools", "The ptxas to run", tool_users,
-     [](Options& o, Value v) { o.analysis.tools.ptxas = require_name(v); }},
+     [](Options& o, Value v) { o.gather.tools.ptxas = v; }},
     {"--ptxas-option", "OPT", "Tools", "An option for ptxas; also -Xptxas OPT", readers,
      add_ptxas_options, true},
     {"--nvcc", "FILE", "Tools", "The nvcc to run; flags for .cu files follow --", tool_users,
-     [](Options& o, Value v) { o.analysis.tools.nvcc = require_name(v); }},
+     [](Options& o, Value v) { o.gather.tools.nvcc = v; }},
     {"--nvdisasm", "FILE", "Tools", "The nvdisasm to run", bit(Verb::sass) | bit(Verb::doctor),
-     [](Options& o, Value v) { o.analysis.tools.nvdisasm = require_name(v); }},
+     [](Options& o, Value v) { o.gather.tools.nvdisasm = v; }},
     {"-j,--jobs", "N", "Tools", "Threads and tools to run at once; by default one a processor", readers,
      [](Options& o, Value v) {
-       o.analysis.tools.jobs =
+       o.gather.tools.jobs =
            static_cast<unsigned>(std::min<std::uint64_t>(require_count(v, 1), most_jobs));
      }},
     {"--timeout", "SECONDS", "Tools", "The time limit for each tool run; 600 by default",
      tool_users, set_time_limit},
     {"--no-cache", "", "Tools", "Neither read nor write cached ptxas results", readers,
-     [](Options& o, Value /*unused*/) { o.analysis.tools.use_cache = false; }},
+     [](Options& o, Value /*unused*/) { o.gather.tools.use_cache = false; }},
 });
 
 constexpr auto verb_rows = std::to_array<VerbInfo>({

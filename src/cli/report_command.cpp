@@ -1,93 +1,39 @@
-#include "ptxres/check/gate.h"
+#include "ptxres/check/tighten.h"
 #include "ptxres/cli/commands.h"
 #include "ptxres/cli/console.h"
+#include "ptxres/cli/pipeline.h"
 #include "ptxres/render/formats.h"
-#include "ptxres/render/names.h"
-#include "ptxres/support/file.h"
-#include "ptxres/support/text.h"
-
-#include <algorithm>
+#include "ptxres/support/platform/host.h"
 
 namespace ptxres {
 namespace {
 
-void note_rows(Report& report, const Report& holder, const std::vector<std::size_t>& rows,
-               std::string_view what) {
-  constexpr std::size_t most_named = 5;
-  std::vector<std::string> names;
-  for (std::size_t i = 0; i < std::min(rows.size(), most_named); ++i) {
-    names.push_back(formatted("{} [{}]", short_name(holder.kernels[rows[i]].name),
-                              arch_label(holder.kernels[rows[i]].arch)));
-  }
-  if (!rows.empty()) {
-    report.findings.push_back(
-        {.rule = Rule::kernels_changed,
-         .message = formatted("{} {}: {}{}", counted(rows.size(), "kernel"), what,
-                              join(names, ", "), rows.size() > most_named ? ", ..." : "")});
+void save_baseline(const Report& baseline, const std::string& path) {
+  emit(path, [&](Output& out, const Terminal& /*terminal*/) { write_baseline(out, baseline); });
+}
+
+void take_baseline_step(const Case& read, const Verdict& verdict, const Options& options) {
+  if (verdict.baseline_step == BaselineStep::write) {
+    save_baseline(read.report, options.new_baseline_path);
+  } else if (verdict.baseline_step == BaselineStep::tighten) {
+    const Report whole = read_baseline(options.baseline_path, {});
+    save_baseline(tightened(read.report,
+                            {&read.criteria.reference.value().report, &whole, &verdict.diff.value(),
+                             &options.gather.selection, current_folder()}),
+                  options.new_baseline_path);
   }
 }
 
-void check_baseline(Report& report, const Options& options) {
-  Report baseline;
-  try {
-    baseline = read_baseline(options.baseline_path, options.analysis);
-  } catch (const Error& error) {
-    report.findings.push_back(finding_of(error, options.baseline_path));
-    return;
-  }
-  if (baseline.omitted_rows != 0) {
-    report.findings.push_back(
-        finding_of(Error("it was saved with --top, so it lacks kernels"), options.baseline_path));
-  }
-  const Diff diff = compare(baseline, report, options.tolerances, false);
-  check_regressions(baseline, report, diff, options.baseline_path);
-  note_comparability(baseline, report, diff);
-  note_rows(report, report, diff.added, "not in the baseline");
-  note_rows(report, baseline, diff.removed, "of the baseline not in this run");
-}
-
-/// `refusal` says why it must not be written, if it must not.
-void save_baseline(Report& report, const std::string& path, const std::string& refusal) {
-  try {
-    if (!refusal.empty()) {
-      throw Error("not written, because " + refusal);
-    }
-    emit(path, [&](Output& out, const Terminal& /*terminal*/) { write_baseline(out, report); });
-  } catch (const Error& error) {
-    report.findings.push_back(finding_of(error, path));
-  }
-}
-
-void check(Report& report, const Options& options, const Policy& policy) {
-  apply_treatments(report, policy);
-  if (has_budgets(policy) || !options.baseline_path.empty() || !options.new_baseline_path.empty()) {
-    refuse_omissions(report);
-  }
-  const bool complete = exit_code_of(report.findings) != ExitCode::unanswered;
-  check_hardware(report);
-  check_budgets(report, policy);
-  if (!options.baseline_path.empty()) {
-    check_baseline(report, options);
-  }
-  // Overwriting the baseline that a run has just failed against would let a retry pass.
-  apply_treatments(report, policy);
-  const bool would_hide_failure = is_same_file(options.baseline_path, options.new_baseline_path) &&
-                                  exit_code_of(report.findings) != ExitCode::passed;
-  if (!options.new_baseline_path.empty() && !would_hide_failure) {
-    save_baseline(report, options.new_baseline_path, complete ? "" : "the report is incomplete");
-  }
-}
-
-void write(Output& out, const Terminal& terminal, const Report& report, const Options& options) {
+void write(Output& out, const Terminal& terminal, const Sheet& sheet, const Options& options) {
   const Arrangement& order = options.arrangement;
   if (options.format != Format::text) {
-    write_report_as(options, out, report);
+    write_sheet_as(options.format, out, sheet, options.gather.tools.jobs);
   } else if (options.verb == Verb::explain) {
-    write_explanation(out, terminal, report);
-  } else if (report.groups && !report.groups->empty()) {
-    write_groups_text(out, terminal, *report.groups);
+    write_explanation(out, terminal, sheet);
+  } else if (sheet.groups && !sheet.groups->empty()) {
+    write_groups_text(out, terminal, *sheet.groups);
   } else {
-    write_report_text(out, terminal, report, options.gpus,
+    write_report_text(out, terminal, sheet, options.gpus,
                       order.sort || order.top || order.sort_by_occupancy);
   }
 }
@@ -95,13 +41,17 @@ void write(Output& out, const Terminal& terminal, const Report& report, const Op
 } // namespace
 
 ExitCode run_report(const Options& options) {
-  Loaded loaded = load_report(options, options.analysis);
-  Report& report = loaded.report;
-  check(report, options, loaded.policy);
-  apply_treatments(report, loaded.policy);
-  arrange(report, options.arrangement);
-  return deliver(options, report, [&](Output& out, const Terminal& terminal) {
-    write(out, terminal, report, options);
+  Case read = read_case(options, Question::fits);
+  Verdict verdict = judge(read.report, read.criteria, read.findings);
+  std::vector<Finding> shown = std::move(verdict.findings);
+  try {
+    take_baseline_step(read, verdict, options);
+  } catch (const Error& error) {
+    shown.push_back(finding_of(error, options.new_baseline_path));
+  }
+  const Sheet sheet = sheet_of(std::move(read.report), std::move(shown), options.arrangement);
+  return deliver(options, sheet, [&](Output& out, const Terminal& terminal) {
+    write(out, terminal, sheet, options);
   });
 }
 

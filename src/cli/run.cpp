@@ -2,19 +2,11 @@
 #include "ptxres/cli/console.h"
 #include "ptxres/cli/help.h"
 #include "ptxres/render/formats.h"
-#include "ptxres/support/file.h"
-
-#include <csignal>
-#include <unistd.h>
+#include "ptxres/support/platform/host.h"
+#include "ptxres/support/platform/output.h"
 
 namespace ptxres {
 namespace {
-
-/// Large inputs are mapped, and reading a page that a rewrite has cut off raises SIGBUS.
-void on_lost_page(int /*signal*/) {
-  write_fully(STDERR_FILENO, "ptxres: error: an input file changed while it was being read\n");
-  _exit(static_cast<int>(ExitCode::unanswered));
-}
 
 ExitCode print(const Options& options, const std::string& text) {
   emit(options.output_path, [&](Output& out, const Terminal& /*terminal*/) { out << text; });
@@ -63,13 +55,11 @@ ExitCode dispatch(const Options& options) {
 } // namespace
 
 int run(std::span<const std::string> arguments) {
-  static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
-  static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
-  static_cast<void>(std::signal(SIGBUS, on_lost_page));
+  prepare_process(static_cast<int>(ExitCode::unanswered));
   Finding failure;
   try {
     if (arguments.empty()) {
-      write_fully(STDERR_FILENO, help_text(verb_table().front()));
+      write_error(help_text(verb_table().front()));
       return static_cast<int>(ExitCode::unanswered);
     }
     return static_cast<int>(dispatch(parse_arguments(arguments)));

@@ -1,25 +1,20 @@
 #include "ptxres/cli/commands.h"
-
-#include "ptxres/analysis/tune.h"
 #include "ptxres/cli/console.h"
+#include "ptxres/cli/pipeline.h"
 #include "ptxres/render/formats.h"
-
-#include <vector>
+#include "ptxres/tune/tune.h"
 
 namespace ptxres {
 
 ExitCode run_tune(const Options& options) {
-  const Policy policy = load_policy(options);
-  AnalysisOptions wanted = options.analysis;
-  wanted.keep_artifacts = wanted.tools.require_ptxas = true;
-  Analysis analysis = load_inputs(options.inputs, wanted, policy);
-  const std::vector<Tuning> tunings = tune(analysis, wanted.tools);
-  apply_treatments(analysis.report, policy);
-  return deliver(options, analysis.report, [&](Output& out, const Terminal& terminal) {
+  Case read = read_case(options, Question::other);
+  const Tunings tunings = tune(read.report, options.gather.tools);
+  const Sheet sheet = judged(std::move(read), tunings.findings);
+  return deliver(options, sheet, [&](Output& out, const Terminal& terminal) {
     if (options.format == Format::text) {
-      write_tunings_text(out, terminal, analysis.report, tunings);
+      write_tunings_text(out, terminal, sheet, tunings.kernels);
     } else {
-      write_tunings_json(out, analysis.report, tunings);
+      write_tunings_json(out, sheet, tunings.kernels);
     }
   });
 }

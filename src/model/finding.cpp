@@ -32,7 +32,7 @@ constexpr auto table = std::to_array<RuleInfo>({
     {Rule::unused_selector, "unused-selector", message, warning,
      "A --kernel, --arch or --log value applies to no kernel"},
     {Rule::not_measurable, "not-measurable", message, warning,
-     "Code that has no figures yet, such as an LTO object"},
+     "Code that ptxres has no figures for, such as an LTO object"},
     {Rule::unattributed, "unattributed", observation, warning,
      "Log lines cannot be tied to one kernel"},
     {Rule::ambiguous_figure, "ambiguous-figure", observation, warning,
@@ -91,6 +91,8 @@ constexpr auto table = std::to_array<RuleInfo>({
      "Shared memory is charged but never used"},
     {Rule::launch_bounds, "launch-bounds", observation, warning,
      "The target cannot meet the launch bounds"},
+    {Rule::kernel_renamed, "kernel-renamed", verdict, note,
+     "A kernel was paired with one of other parameters, or of another line"},
 });
 
 static_assert(std::ranges::all_of(table,
@@ -131,16 +133,12 @@ Finding finding_of(const Error& failure, const std::string& path, Rule rule) {
           .excerpt = failure.excerpt};
 }
 
-Finding unknown_arch_finding(Arch arch) {
-  return {.rule = Rule::unknown_arch,
-          .message = formatted("{} is not in ptxres's table, so it is accounted as sm_{}",
-                               to_string(arch), traits_of(arch).number)};
-}
+bool is_unanswered(const Finding& finding) { return info_of(finding.rule).kind == unanswered; }
 
 ExitCode exit_code_of(std::span<const Finding> findings) {
   ExitCode code = ExitCode::passed;
   for (const Finding& finding : findings) {
-    if (info_of(finding.rule).kind == unanswered) {
+    if (is_unanswered(finding)) {
       return ExitCode::unanswered;
     }
     if (finding.severity == error) {

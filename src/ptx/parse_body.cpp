@@ -20,8 +20,10 @@ void parse_directive(ParseState& state, const Token& directive) {
     parse_declaration(state, Linkage::external, Context::statement);
   } else if (is_one_of(directive.text, {".entry", ".visible"})) {
     throw state.lexer.unexpected(directive, "'}' to close the function before this one");
+  } else if (is_one_of(directive.text, {".callprototype", ".calltargets", ".branchtargets"})) {
+    skip_statement(state.lexer);
   } else {
-    skip_statement(state.lexer); // Call prototypes, branch targets, and what is newer than ptxres.
+    pass_unknown_directive(state, directive);
   }
 }
 

@@ -65,10 +65,18 @@ bool starts_module_statement(const Token& token) {
                                 ".section", ".alias"});
 }
 
+constexpr std::string_view function_directives =
+    ".maxntid .reqntid .minnctapersm .maxnctapersm .maxnreg .local_maxnreg .noreturn .abi_preserve "
+    ".abi_preserve_control .reqnctapercluster .explicitcluster .maxclusterrank .blocksareclusters";
+
 void parse_function_directive(ParseState& state) {
   Lexer& lexer = state.lexer;
   const Token directive = lexer.next();
   if (parse_annotation(state, directive)) {
+    return;
+  }
+  if (!is_listed(directive.text, function_directives)) {
+    pass_unknown_directive(state, directive);
     return;
   }
   std::vector<std::uint64_t> numbers = parse_numbers(lexer);
@@ -226,75 +234,7 @@ void parse_module_statement(ParseState& state) {
   }
 }
 
-void parse_file_directive(ParseState& state) {
-  Lexer& lexer = state.lexer;
-  const std::uint64_t index =
-      is_digit(lexer.skip_trivia()) ? lexer.expect_integer("a file number") : 0;
-  std::string path = string_value(lexer.expect(TokenKind::string, "a file name").text);
-  if (lexer.skip_trivia() == '"') { // LLVM can write the folder, then the name.
-    const std::string name = string_value(lexer.next().text);
-    path = name.starts_with('/') ? name : path + '/' + name;
-  }
-  state.module.files[index] = std::move(path);
-  while (lexer.accept(',')) {
-    lexer.expect_integer("a time or a size");
-  }
-}
-
-/// Only its place is kept; `source_lines` reads the few that a report needs.
-void parse_loc(ParseState& state, const Token& directive) {
-  Lexer& lexer = state.lexer;
-  const auto skip_position = [&] {
-    for (int field = 0; field < 3; ++field) {
-      lexer.expect(TokenKind::number, "a file, a line and a column");
-    }
-  };
-  skip_position();
-  while (lexer.accept(',')) {
-    if (lexer.expect(TokenKind::name, "function_name or inlined_at").text == "inlined_at") {
-      skip_position();
-    } else if (lexer.next(); lexer.accept('+')) {
-      lexer.expect_integer("an offset");
-    }
-  }
-  if (state.function != none) {
-    state.loc = lexer.offset_of(directive);
-    state.current().first_loc = std::min(state.current().first_loc, state.loc);
-  }
-}
-
-void parse_pragma(ParseState& state) {
-  do {
-    const Token text = state.lexer.expect(TokenKind::string, "a string");
-    if (state.function != none && contains(text.text, "enable_smem_spilling")) {
-      state.current().spills_to_shared = true;
-    }
-  } while (state.lexer.accept(','));
-  state.lexer.expect(';');
-}
-
 } // namespace
-
-bool parse_annotation(ParseState& state, const Token& directive) {
-  if (directive.text == ".loc") {
-    parse_loc(state, directive);
-  } else if (directive.text == ".pragma") {
-    parse_pragma(state);
-  } else if (directive.text == ".file") {
-    parse_file_directive(state);
-  } else {
-    return false;
-  }
-  return true;
-}
-
-void skip_statement(Lexer& lexer) {
-  for (Token token = lexer.next(); !token.is(';'); token = lexer.next()) {
-    if (token.kind == TokenKind::end || token.is('}')) {
-      throw lexer.unexpected(token, "';'");
-    }
-  }
-}
 
 Module parse(const SourceText& source, Detail detail) {
   if (source.text().size() > limits::ptx_bytes) {

@@ -34,14 +34,14 @@ void write_module(JsonWriter& json, const ModuleInfo& module) {
 void write_kernel(JsonWriter& json, const Kernel& kernel, const std::string& name,
                   std::size_t module) {
   json.key("name").text(name);
-  json.key("id").text(kernel.id);
+  json.key("id").text(to_string(kernel.id));
   json.key("path").text(repository_path(kernel.path));
   write_arch(json.key("arch"), kernel.arch);
   json.key("module").number(module);
   Figures gated;
   MetricSet estimates;
   for (const MetricInfo& info : metric_table) {
-    gated.set(info.metric, info.gated_as ? kernel.usage[info.metric] : std::nullopt);
+    gated.set(info.metric, info.gated_as ? gated_figure(kernel, info.metric) : std::nullopt);
     if (info.gated_as && is_estimated(kernel, info.metric)) {
       estimates.add(info.metric);
     }
@@ -73,7 +73,7 @@ void write_baseline(Output& out, const Report& report) {
   }
   std::ranges::stable_sort(rows, {}, [](const Row& row) {
     return std::tuple(std::string_view(row.name), row.kernel->arch.value_or(Arch{}).number,
-                      std::string_view(row.kernel->id), std::string_view(row.kernel->path));
+                      to_string(row.kernel->id), std::string_view(row.kernel->path));
   });
   // Most modules are alike once their paths are gone. Listing each kind once keeps the indices
   // from shifting whenever a file is added.

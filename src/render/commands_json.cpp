@@ -7,12 +7,12 @@ namespace ptxres {
 namespace {
 
 template <typename Members>
-void write_document(Output& out, const Report& report, const Members& members) {
+void write_document(Output& out, const Sheet& sheet, const Members& members) {
   JsonWriter json(out);
   json.object([&] {
     json.key("schema_version").number(schema_version);
     members(json);
-    write_findings_json(json, report.findings);
+    write_findings_json(json, sheet.findings);
   });
 }
 
@@ -84,42 +84,43 @@ void write_code(JsonWriter& json, const Kernel& kernel, const Disassembly& code,
 
 } // namespace
 
-void write_diff_json(Output& out, const Report& before, const Report& after, const Diff& diff) {
+void write_diff_json(Output& out, const Report& before, const Sheet& after, const Diff& diff) {
   write_document(out, after, [&](JsonWriter& json) {
     json.key("changed").objects(diff.changed, [&](const KernelChange& kernel) {
       write_identity(json, after.kernels[kernel.new_row]);
+      json.key("old_name").text(before.kernels[kernel.old_row].name);
       json.key("regression").flag(std::ranges::any_of(kernel.changes, &MetricChange::regression));
       json.key("changes").objects(kernel.changes,
                                   [&](const MetricChange& change) { write_change(json, change); });
     });
-    const auto write_rows = [&](std::string_view name, const Report& report,
+    const auto write_rows = [&](std::string_view name, std::span<const Kernel> kernels,
                                 const std::vector<std::size_t>& rows) {
       json.key(name).objects(rows, [&](std::size_t row) {
-        write_identity(json, report.kernels[row]);
-        json.key("usage").object([&] { write_figures(json, report.kernels[row].usage); });
+        write_identity(json, kernels[row]);
+        json.key("usage").object([&] { write_figures(json, kernels[row].usage); });
       });
     };
-    write_rows("added", after, diff.added);
-    write_rows("removed", before, diff.removed);
+    write_rows("added", after.kernels, diff.added);
+    write_rows("removed", before.kernels, diff.removed);
     json.key("unchanged").number(diff.unchanged);
   });
 }
 
-void write_launches_json(Output& out, const Report& report) {
-  write_document(out, report, [&](JsonWriter& json) {
-    write_arch(json.key("arch"), report.kernels.front().arch);
-    write_launch(json.key("launch"), report.kernels.front().launch);
-    json.key("architectures").objects(report.kernels, [&](const Kernel& kernel) {
+void write_launches_json(Output& out, const Sheet& sheet) {
+  write_document(out, sheet, [&](JsonWriter& json) {
+    write_arch(json.key("arch"), sheet.kernels.front().arch);
+    write_launch(json.key("launch"), sheet.kernels.front().launch);
+    json.key("architectures").objects(sheet.kernels, [&](const Kernel& kernel) {
       write_arch(json.key("arch"), kernel.arch);
       write_launch(json.key("launch"), kernel.launch);
     });
   });
 }
 
-void write_tunings_json(Output& out, const Report& report, std::span<const Tuning> tunings) {
-  write_document(out, report, [&](JsonWriter& json) {
+void write_tunings_json(Output& out, const Sheet& sheet, std::span<const Tuning> tunings) {
+  write_document(out, sheet, [&](JsonWriter& json) {
     json.key("kernels").objects(tunings, [&](const Tuning& tuning) {
-      write_identity(json, report.kernels[tuning.row]);
+      write_identity(json, sheet.kernels[tuning.row]);
       json.key("block").number(tuning.block);
       json.key("trials").objects(tuning.trials,
                                  [&](const Trial& trial) { write_trial(json, tuning, trial); });
@@ -129,11 +130,11 @@ void write_tunings_json(Output& out, const Report& report, std::span<const Tunin
   });
 }
 
-void write_disassembly_json(Output& out, const Report& report, std::span<const Disassembly> kernels,
+void write_disassembly_json(Output& out, const Sheet& sheet, std::span<const Disassembly> kernels,
                             bool listing) {
-  write_document(out, report, [&](JsonWriter& json) {
+  write_document(out, sheet, [&](JsonWriter& json) {
     json.key("kernels").objects(kernels, [&](const Disassembly& code) {
-      write_code(json, report.kernels[code.row], code, listing);
+      write_code(json, sheet.kernels[code.row], code, listing);
     });
   });
 }

@@ -9,7 +9,7 @@ namespace {
 std::string text_field(std::string_view text) {
   std::string field = printable(text);
   if (starts_with_any(trim(field), {"=", "+", "-", "@"})) {
-    field.insert(0, "'");
+    field = '\'' + field;
   }
   return field.find_first_of("\",;") == std::string::npos
              ? field
@@ -22,7 +22,7 @@ template <typename Number> std::string number_field(std::optional<Number> value)
 
 std::string identity_fields(const Kernel& kernel) {
   return formatted("{},{},{},{},{}", text_field(kernel.name), text_field(kernel.demangled),
-                   text_field(kernel.id), text_field(kernel.path),
+                   text_field(to_string(kernel.id)), text_field(kernel.path),
                    kernel.arch ? to_string(*kernel.arch) : "");
 }
 
@@ -52,10 +52,10 @@ std::string metrics_where(const std::function<bool(Metric)>& test) {
 
 } // namespace
 
-void write_csv(Output& out, const Report& report) {
-  if (report.groups) {
+void write_csv(Output& out, const Sheet& sheet) {
+  if (sheet.groups) {
     write_metric_headings(out << "name,instantiations,rows,copies");
-    for (const Group& group : *report.groups) {
+    for (const Group& group : *sheet.groups) {
       write_metric_fields(out << formatted("\n{},{},{},{}", text_field(group.name),
                                            group.instantiations, group.rows, group.copies),
                           group.usage);
@@ -65,7 +65,7 @@ void write_csv(Output& out, const Report& report) {
   }
   write_metric_headings(out << identity_headings);
   out << ",block,occupancy,launches,estimates,lower_bounds\n";
-  for (const Kernel& kernel : report.kernels) {
+  for (const Kernel& kernel : sheet.kernels) {
     write_metric_fields(out << identity_fields(kernel), kernel.usage);
     out.line(",{},{},{}",
              kernel.launch ? formatted("{},{},{}", kernel.launch->block, kernel.launch->occupancy,
@@ -76,7 +76,7 @@ void write_csv(Output& out, const Report& report) {
   }
 }
 
-void write_diff_csv(Output& out, const Report& before, const Report& after, const Diff& diff) {
+void write_diff_csv(Output& out, const Report& before, const Sheet& after, const Diff& diff) {
   out << "status," << identity_headings << ",metric,old,new,delta,regression,causes\n";
   for (const KernelChange& kernel : diff.changed) {
     for (const MetricChange& change : kernel.changes) {

@@ -23,17 +23,17 @@ std::string usage_summary(const Kernel& kernel) {
 }
 
 void write_diff_text(Output& out, const Terminal& terminal, const Report& before,
-                     const Report& after, const Diff& diff) {
+                     const Sheet& after, const Diff& diff) {
   std::vector<const Kernel*> kernels;
   kernels.reserve(diff.changed.size() + diff.added.size() + diff.removed.size());
   for (const KernelChange& change : diff.changed) {
     kernels.push_back(&after.kernels[change.new_row]);
   }
-  for (const auto& [report, rows] :
-       {std::pair(&after, &diff.added), std::pair(&before, &diff.removed)}) {
-    for (const std::size_t row : *rows) {
-      kernels.push_back(&report->kernels[row]);
-    }
+  for (const std::size_t row : diff.added) {
+    kernels.push_back(&after.kernels[row]);
+  }
+  for (const std::size_t row : diff.removed) {
+    kernels.push_back(&before.kernels[row]);
   }
   const std::vector<std::string> names = short_names(kernels, terminal.width * 3 / 4);
   const auto detail = [&](Ink ink, const std::string& text) {

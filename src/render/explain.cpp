@@ -3,7 +3,7 @@
 #include "ptxres/render/text.h"
 #include "ptxres/support/demangle.h"
 #include "ptxres/support/encoding.h"
-#include "ptxres/support/file.h"
+#include "ptxres/support/path.h"
 #include "ptxres/support/text.h"
 
 #include <algorithm>
@@ -210,7 +210,8 @@ private:
     }
     for (const Difference& difference : kernel.differences) {
       paragraphs({formatted("{} {:+} ({}): {}.", info_of(difference.metric).name, difference.delta,
-                            difference.cause, difference.message)});
+                            difference.cause.empty() ? unexplained : difference.cause,
+                            difference.message)});
     }
   }
 
@@ -220,15 +221,15 @@ private:
 
 } // namespace
 
-void write_explanation(Output& out, const Terminal& terminal, const Report& report) {
-  if (report.kernels.empty()) {
+void write_explanation(Output& out, const Terminal& terminal, const Sheet& sheet) {
+  if (sheet.kernels.empty()) {
     out << "No kernels.\n";
   }
   std::set<std::size_t> modules;
-  for (const Kernel& kernel : report.kernels) {
-    out << (&kernel == report.kernels.data() ? "" : "\n\n");
+  for (const Kernel& kernel : sheet.kernels) {
+    out << (&kernel == sheet.kernels.data() ? "" : "\n\n");
     Explainer(out, terminal)
-        .explain(kernel, report.modules[kernel.module], modules.insert(kernel.module).second);
+        .explain(kernel, sheet.modules[kernel.module], modules.insert(kernel.module).second);
   }
 }
 

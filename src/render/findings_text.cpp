@@ -10,8 +10,8 @@ namespace {
 
 constexpr std::size_t name_width = 60;
 
-std::string subject(const Report& report, const Finding& finding, const std::string& name) {
-  const std::optional<Arch> arch = finding.row ? report.kernels[*finding.row].arch : std::nullopt;
+std::string subject(const Sheet& sheet, const Finding& finding, const std::string& name) {
+  const std::optional<Arch> arch = finding.row ? sheet.kernels[*finding.row].arch : std::nullopt;
   if (arch) {
     return formatted("{} [{}]", name, to_string(*arch));
   }
@@ -25,13 +25,13 @@ std::string with_count(const Finding& finding) {
 
 /// The names that tell apart the kernels that have findings.
 std::unordered_map<std::size_t, std::string>
-names_of_rows(const Report& report, std::span<const Finding* const> findings) {
+names_of_rows(const Sheet& sheet, std::span<const Finding* const> findings) {
   std::vector<std::size_t> rows;
   std::vector<std::string_view> demangled;
   for (const Finding* finding : findings) {
     if (finding->row) {
       rows.push_back(*finding->row);
-      demangled.push_back(report.kernels[rows.back()].demangled);
+      demangled.push_back(sheet.kernels[rows.back()].demangled);
     }
   }
   std::vector<std::string> names = short_names(demangled, name_width);
@@ -44,14 +44,14 @@ names_of_rows(const Report& report, std::span<const Finding* const> findings) {
 
 } // namespace
 
-std::string finding_text(const Report& report, const Finding& finding) {
+std::string finding_text(const Sheet& sheet, const Finding& finding) {
   return (finding.kernel.empty()
               ? ""
-              : subject(report, finding, short_name(finding.kernel, 2 * name_width)) + ": ") +
+              : subject(sheet, finding, short_name(finding.kernel, 2 * name_width)) + ": ") +
          with_count(finding);
 }
 
-void write_findings(Output& out, const Terminal& terminal, const Report& report,
+void write_findings(Output& out, const Terminal& terminal, const Sheet& sheet,
                     std::span<const Finding* const> findings) {
   const auto key_of = [](const Finding& finding) {
     // A breach is worth its own line for each kernel, even when two are alike.
@@ -64,7 +64,7 @@ void write_findings(Output& out, const Terminal& terminal, const Report& report,
   for (const Finding* finding : findings) {
     ++alike[key_of(*finding)];
   }
-  const std::unordered_map<std::size_t, std::string> names = names_of_rows(report, findings);
+  const std::unordered_map<std::size_t, std::string> names = names_of_rows(sheet, findings);
   for (const Finding* finding : findings) {
     const std::string key = key_of(*finding);
     const std::uint64_t count = key.empty() ? 1 : std::exchange(alike[key], 0);
@@ -74,7 +74,7 @@ void write_findings(Output& out, const Terminal& terminal, const Report& report,
     constexpr std::array inks{Ink::dim, Ink::yellow, Ink::red};
     const auto severity = static_cast<std::size_t>(finding->severity);
     std::string who = finding->kernel.empty() ? ""
-                                              : subject(report, *finding,
+                                              : subject(sheet, *finding,
                                                         finding->row ? names.at(*finding->row)
                                                                      : short_name(finding->kernel));
     who += count > 1 ? formatted(" and {} more", count - 1) : "";
@@ -93,6 +93,15 @@ void write_findings(Output& out, const Terminal& terminal, const Report& report,
       out << "  " << printable(line) << '\n';
     }
   }
+}
+
+void write_lint_summary(Output& out, const Sheet& sheet) {
+  const auto count = [&](Severity severity) {
+    return static_cast<std::uint64_t>(
+        std::ranges::count(sheet.findings, severity, &Finding::severity));
+  };
+  out.line("{} checked: {}, {}.", counted(sheet.kernels.size(), "kernel"),
+           counted(count(Severity::error), "error"), counted(count(Severity::warning), "warning"));
 }
 
 void write_kernel_title(Output& out, const Terminal& terminal, const Kernel& kernel) {

@@ -18,9 +18,9 @@ std::string escaped_property(std::string_view text) {
 
 } // namespace
 
-void write_github_annotations(Output& out, const Report& report) {
+void write_github_annotations(Output& out, const Sheet& sheet) {
   constexpr std::array<std::string_view, 3> commands{"notice", "warning", "error"};
-  for (const Finding& finding : report.findings) {
+  for (const Finding& finding : sheet.findings) {
     out << "::" << commands.at(static_cast<std::size_t>(finding.severity)) << ' ';
     if (!finding.location.file.empty()) {
       out << "file=" << escaped_property(repository_path(finding.location.file)) << ',';
@@ -29,7 +29,7 @@ void write_github_annotations(Output& out, const Report& report) {
       out << formatted("line={},", finding.location.line);
     }
     out.line("title=ptxres {}::{}", info_of(finding.rule).name,
-             escaped_data(finding_text(report, finding)));
+             escaped_data(finding_text(sheet, finding)));
   }
 }
 

@@ -77,16 +77,16 @@ void write_kernel(JsonWriter& json, const Kernel& kernel, std::map<CurveKey, std
   }
 }
 
-void write_data(Output& out, const Report& report) {
+void write_data(Output& out, const Sheet& sheet) {
   constexpr std::size_t name_width = 64;
 
   std::map<CurveKey, std::size_t> curves;
   JsonWriter json(out, 0, true);
   json.object([&] {
-    json.key("names").texts(short_names(addresses_of(report.kernels), name_width));
-    json.key("kernels").objects(report.kernels,
+    json.key("names").texts(short_names(addresses_of(sheet.kernels), name_width));
+    json.key("kernels").objects(sheet.kernels,
                                 [&](const Kernel& kernel) { write_kernel(json, kernel, curves); });
-    json.key("modules").objects(report.modules, [&](const ModuleInfo& module) {
+    json.key("modules").objects(sheet.modules, [&](const ModuleInfo& module) {
       write_map(json.key("constants"), module.ledger.constants);
     });
     std::vector<CurveKey> in_order(curves.size());
@@ -94,22 +94,22 @@ void write_data(Output& out, const Report& report) {
       in_order[index] = key;
     }
     json.key("curves").objects(in_order, [&](const CurveKey& key) { write_curves(json, key); });
-    json.key("findings").objects(report.findings, [&](const Finding& finding) {
+    json.key("findings").objects(sheet.findings, [&](const Finding& finding) {
       json.key("severity").text(severity_names.at(static_cast<std::size_t>(finding.severity)));
       json.key("row").number(finding.row);
       json.key("place").text(to_string(finding.location));
-      json.key("text").text(finding_text(report, finding));
+      json.key("text").text(finding_text(sheet, finding));
     });
   });
 }
 
 } // namespace
 
-void write_html(Output& out, const Report& report) {
+void write_html(Output& out, const Sheet& sheet) {
   const std::string page =
       replace_all(replace_all(page_html, "@STYLE@", page_css), "@SCRIPT@", page_js);
   out << before(page, "@DATA@");
-  write_data(out, report);
+  write_data(out, sheet);
   out << after(page, "@DATA@");
 }
 

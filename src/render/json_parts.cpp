@@ -72,7 +72,7 @@ void write_launch(JsonWriter& json, const std::optional<Launch>& planned) {
 void write_identity(JsonWriter& json, const Kernel& kernel) {
   json.key("name").text(kernel.name);
   json.key("demangled").text(kernel.demangled);
-  json.key("id").text(kernel.id);
+  json.key("id").text(to_string(kernel.id));
   json.key("path").text(kernel.path);
   write_arch(json.key("arch"), kernel.arch);
 }

@@ -34,15 +34,13 @@ bool is_plain(std::string_view text, char markup) {
 std::string escaped(std::string_view text, char markup) {
   std::string result;
   while (!text.empty()) {
-    const std::size_t length = utf8_length(text);
-    const std::string_view sequence = text.substr(0, std::max<std::size_t>(length, 1));
-    const auto last = static_cast<unsigned char>(sequence.back());
-    if (length == 0) {
+    const auto [sequence, code] = first_character(text);
+    if (!code) {
       result += "\\ufffd";
-    } else if (last == '"' || last == '\\') {
+    } else if (code == U'"' || code == U'\\') {
       result.append("\\").append(sequence);
-    } else if (length == 1 ? !is_plain(sequence, markup) : text.front() == '\xC2' && last < 0xA0) {
-      result += formatted("\\u{:04x}", last); // Markup and controls, C1 included.
+    } else if (code < U'\u00A0' && !is_plain(sequence, markup)) {
+      result += formatted("\\u{:04x}", static_cast<unsigned>(*code)); // Markup and controls.
     } else {
       result += sequence;
     }

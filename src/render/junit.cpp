@@ -4,6 +4,7 @@
 #include "ptxres/support/encoding.h"
 
 #include <algorithm>
+#include <map>
 
 namespace ptxres {
 namespace {
@@ -27,14 +28,14 @@ struct TestCase {
 };
 
 /// One for each row, and one for each error that has no row.
-std::vector<TestCase> test_cases(const Report& report) {
+std::vector<TestCase> test_cases(const Sheet& sheet) {
   std::vector<TestCase> cases;
-  cases.reserve(report.kernels.size());
-  for (const Kernel& kernel : report.kernels) {
+  cases.reserve(sheet.kernels.size());
+  for (const Kernel& kernel : sheet.kernels) {
     cases.push_back(
         {formatted("{} [{}]", plain_name(kernel.demangled), arch_label(kernel.arch)), kernel.path});
   }
-  for (const Finding& finding : report.findings) {
+  for (const Finding& finding : sheet.findings) {
     if (finding.row) {
       cases[*finding.row].findings.push_back(finding);
     } else if (finding.severity == Severity::error) {
@@ -43,10 +44,16 @@ std::vector<TestCase> test_cases(const Report& report) {
                        {finding}});
     }
   }
+  // GitLab keeps only the first case of a name.
+  std::map<std::pair<std::string, std::string>, std::size_t> uses;
+  for (TestCase& test : cases) {
+    const std::size_t ordinal = ++uses[{test.group, test.name}];
+    test.name += ordinal > 1 ? formatted(" #{}", ordinal) : "";
+  }
   return cases;
 }
 
-void write_case(Output& out, const Report& report, const TestCase& test) {
+void write_case(Output& out, const Sheet& sheet, const TestCase& test) {
   out << formatted(R"(    <testcase name="{}" classname="{}")", escaped(test.name),
                    escaped(test.group));
   if (test.findings.empty()) {
@@ -57,7 +64,7 @@ void write_case(Output& out, const Report& report, const TestCase& test) {
   for (const Finding& finding : test.findings) {
     details += escaped(formatted("{}: {}: {}", to_string(finding.location),
                                  severity_names.at(static_cast<std::size_t>(finding.severity)),
-                                 finding_text(report, finding))) +
+                                 finding_text(sheet, finding))) +
                '\n';
   }
   const ExitCode code = exit_code_of(test.findings);
@@ -74,8 +81,8 @@ void write_case(Output& out, const Report& report, const TestCase& test) {
 
 } // namespace
 
-void write_junit(Output& out, const Report& report) {
-  const std::vector<TestCase> cases = test_cases(report);
+void write_junit(Output& out, const Sheet& sheet) {
+  const std::vector<TestCase> cases = test_cases(sheet);
   const auto count = [&](ExitCode code) {
     return std::ranges::count(cases, code,
                               [](const TestCase& test) { return exit_code_of(test.findings); });
@@ -86,7 +93,7 @@ void write_junit(Output& out, const Report& report) {
   out.line("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {0}>\n  <testsuite {0}>",
            totals);
   for (const TestCase& test : cases) {
-    write_case(out, report, test);
+    write_case(out, sheet, test);
   }
   out << "  </testsuite>\n</testsuites>\n";
 }

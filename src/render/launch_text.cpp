@@ -12,7 +12,7 @@ namespace {
 std::string with_commas(std::uint64_t value) {
   std::string digits = std::to_string(value);
   for (std::size_t at = digits.size(); at > 3; at -= 3) {
-    digits.insert(at - 3, ",");
+    digits.insert(at - 3, 1, ',');
   }
   return digits;
 }
@@ -42,29 +42,20 @@ std::string limiter_text(std::size_t index) {
   return replace_all(limiter_names.at(index), "_", " ");
 }
 
-std::string limiters_of(const Launch& launch) {
-  std::vector<std::string> names;
-  names.reserve(launch.limiters.size());
-  for (const Limiter limiter : launch.limiters) {
-    names.push_back(limiter_text(static_cast<std::size_t>(limiter)));
-  }
-  return join(names, " and ");
-}
-
 constexpr std::string_view opt_in_advice =
     "It needs the opt-in above 48 KiB: set cudaFuncAttributeMaxDynamicSharedMemorySize.";
 
 } // namespace
 
-Cell occupancy_cell(const std::optional<Launch>& launch) {
+Cell occupancy_cell(const std::optional<Launch>& launch, bool with_block) {
   if (!launch) {
     return {"-"};
   }
   if (!launch->launches()) {
     return {"no launch", Ink::red};
   }
-  return {formatted("{}{} @{}", launch->upper_bound ? "<=" : "", percent_text(launch->occupancy),
-                    launch->block)};
+  return {formatted("{}{}{}", launch->upper_bound ? "<=" : "", percent_text(launch->occupancy),
+                    with_block ? formatted(" @{}", launch->block) : "")};
 }
 
 std::string describe_gain(const Launch& launch) {
@@ -79,7 +70,7 @@ std::string describe_launch(const Launch& launch) {
   std::string text =
       formatted("{}{} of {} threads an SM, limited by {}; the largest block is {}.",
                 launch.upper_bound ? "at most " : "", counted(launch.blocks_per_sm, "block"),
-                launch.block, limiters_of(launch), launch.max_block);
+                launch.block, describe_limiters(launch), launch.max_block);
   std::vector<std::string> steps{describe_gain(launch), describe_loss(launch)};
   std::erase(steps, "");
   text += ' ' + join(steps, "; ") + '.';
@@ -125,18 +116,18 @@ void write_launch_text(Output& out, const Terminal& terminal, Arch arch, const L
   }
 }
 
-void write_gpu_table(Output& out, const Terminal& terminal, const Report& report,
+void write_gpu_table(Output& out, const Terminal& terminal, const Sheet& sheet,
                      std::span<const Gpu> gpus) {
   Table table{.columns = {{"occupancy", Align::left, 0}}};
   for (const Gpu& gpu : gpus) {
     table.columns.push_back({gpu.label});
   }
-  std::map<std::pair<std::string_view, std::string_view>, std::size_t> index;
+  std::map<std::pair<std::string_view, std::string>, std::size_t> index;
   std::vector<std::string_view> demangled;
   bool opt_in = false;
-  for (const Kernel& kernel : report.kernels) {
+  for (const Kernel& kernel : sheet.kernels) {
     const std::size_t at =
-        index.try_emplace({kernel.path, kernel.id}, table.rows.size()).first->second;
+        index.try_emplace({kernel.path, to_string(kernel.id)}, table.rows.size()).first->second;
     if (at == table.rows.size()) {
       table.rows.emplace_back(table.columns.size(), Cell{"-"});
       demangled.push_back(kernel.demangled);
@@ -159,6 +150,27 @@ void write_gpu_table(Output& out, const Terminal& terminal, const Report& report
   }
   write_table(out, terminal, table);
   out << (opt_in ? "* needs the opt-in above 48 KiB\n" : "");
+}
+
+void write_occupancy_text(Output& out, const Terminal& terminal, const Sheet& sheet,
+                          std::span<const Gpu> gpus) {
+  for (const Kernel& kernel : sheet.kernels) {
+    if (!kernel.launch || !kernel.arch) {
+      continue;
+    }
+    out << (&kernel == sheet.kernels.data() ? "" : "\n");
+    if (kernel.name.empty()) {
+      out << painted(terminal, Ink::bold,
+                     formatted("{} ({})", to_string(*kernel.arch), traits_of(*kernel.arch).family))
+          << '\n';
+    } else {
+      write_kernel_title(out, terminal, kernel);
+    }
+    write_launch_text(out, terminal, *kernel.arch, *kernel.launch);
+  }
+  if (gpus.size() > 1) {
+    write_gpu_table(out << '\n', terminal, sheet, gpus);
+  }
 }
 
 } // namespace ptxres

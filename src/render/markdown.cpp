@@ -66,18 +66,18 @@ private:
   std::size_t size_ = 0;
 };
 
-void write_verdict(Comment& comment, const Report& report, const std::string& summary) {
+void write_verdict(Comment& comment, const Sheet& sheet, const std::string& summary) {
   constexpr std::array<std::string_view, 3> verdicts{"passed", "failed", "could not answer"};
   comment.write(formatted("### ptxres: {}\n\n{}\n",
-                          verdicts.at(static_cast<std::size_t>(exit_code_of(report.findings))),
+                          verdicts.at(static_cast<std::size_t>(exit_code_of(sheet.findings))),
                           summary));
-  std::vector<const Finding*> findings = addresses_of(report.findings);
+  std::vector<const Finding*> findings = addresses_of(sheet.findings);
   std::ranges::stable_sort(findings, std::greater(), &Finding::severity);
   comment.section("", findings.size(), 0.5, [&](std::size_t i) {
     const Finding& finding = *findings[i];
     return formatted(
         "- **{}** {}{}", severity_names.at(static_cast<std::size_t>(finding.severity)),
-        escaped(finding_text(report, finding)),
+        escaped(finding_text(sheet, finding)),
         finding.location.file.empty()
             ? ""
             : formatted(" ({})", escaped(to_string({repository_path(finding.location.file),
@@ -93,13 +93,12 @@ std::string kernel_cells(const Kernel& kernel, const std::string& name) {
 
 } // namespace
 
-void write_markdown(Output& out, const Report& report) {
+void write_markdown(Output& out, const Sheet& sheet) {
   constexpr double table_share = 0.9;
   Comment comment(out);
-  write_verdict(comment, report,
-                counted(report.kernels.size() + report.omitted_rows, "kernel") + '.');
-  if (report.groups) {
-    const std::vector<Group>& groups = *report.groups;
+  write_verdict(comment, sheet, counted(sheet.kernels.size() + sheet.omitted_rows, "kernel") + '.');
+  if (sheet.groups) {
+    const std::vector<Group>& groups = *sheet.groups;
     comment.section("| Template or kernel | Code | Kernels | Copies |\n|---|--:|--:|--:|\n",
                     groups.size(), table_share, [&](std::size_t i) {
                       return formatted("| {} | {} | {} | {} |", escaped(groups[i].name),
@@ -108,11 +107,11 @@ void write_markdown(Output& out, const Report& report) {
                     });
     return;
   }
-  const std::vector<std::string> names = short_names(addresses_of(report.kernels), name_width);
+  const std::vector<std::string> names = short_names(addresses_of(sheet.kernels), name_width);
   comment.section("| Kernel | File | Arch | Shared | Const | Param | Registers | Stack | Spill "
                   "stores | Occupancy |\n|---|---|---|--:|--:|--:|--:|--:|--:|--:|\n",
-                  report.kernels.size(), table_share, [&](std::size_t i) {
-                    const Kernel& kernel = report.kernels[i];
+                  sheet.kernels.size(), table_share, [&](std::size_t i) {
+                    const Kernel& kernel = sheet.kernels[i];
                     std::string line = kernel_cells(kernel, names[i]);
                     for (const Metric metric :
                          {Metric::total_shared_bytes, Metric::const_bytes, Metric::param_bytes,
@@ -123,7 +122,7 @@ void write_markdown(Output& out, const Report& report) {
                   });
 }
 
-void write_diff_markdown(Output& out, const Report& before, const Report& after, const Diff& diff) {
+void write_diff_markdown(Output& out, const Report& before, const Sheet& after, const Diff& diff) {
   Comment comment(out);
   write_verdict(comment, after, diff_summary(diff));
   comment.section("| Changed | File | Arch | Change |\n|---|---|---|---|\n", diff.changed.size(),
@@ -139,18 +138,18 @@ void write_diff_markdown(Output& out, const Report& before, const Report& after,
                                      kernel_cells(kernel, short_name(kernel.name, name_width)),
                                      escaped(join(changes, "; ")));
                   });
-  const auto list = [&](std::string_view title, const Report& report,
+  const auto list = [&](std::string_view title, std::span<const Kernel> kernels,
                         const std::vector<std::size_t>& rows, double share) {
     comment.section(formatted("| {} | File | Arch | Usage |\n|---|---|---|---|\n", title),
                     rows.size(), share, [&](std::size_t i) {
-                      const Kernel& kernel = report.kernels[rows[i]];
+                      const Kernel& kernel = kernels[rows[i]];
                       return formatted("{} {} |",
                                        kernel_cells(kernel, short_name(kernel.name, name_width)),
                                        usage_summary(kernel));
                     });
   };
-  list("Added", after, diff.added, 0.85);
-  list("Removed", before, diff.removed, 0.9);
+  list("Added", after.kernels, diff.added, 0.85);
+  list("Removed", before.kernels, diff.removed, 0.9);
 }
 
 } // namespace ptxres

@@ -1,21 +1,12 @@
 #include "ptxres/render/formats.h"
-
-#include "ptxres/support/text.h"
-
-#include <filesystem>
+#include "ptxres/support/path.h"
+#include "ptxres/support/platform/host.h"
 
 namespace ptxres {
 
 std::string repository_path(std::string_view path) {
-  static const std::string here = [] {
-    std::error_code failure;
-    return std::filesystem::current_path(failure).string() + '/';
-  }();
-  if (here != "/") {
-    consume(path, here);
-  }
-  consume(path, "./");
-  return std::string(path);
+  static const std::string here = current_folder();
+  return path_from(here, path);
 }
 
 } // namespace ptxres

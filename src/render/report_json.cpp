@@ -4,11 +4,14 @@
 namespace ptxres {
 namespace {
 
+std::optional<std::uint64_t> line_of(const Location& location) {
+  return location.line == 0 ? std::nullopt : std::optional<std::uint64_t>(location.line);
+}
+
 void write_location(JsonWriter& json, const Location& location) {
   json.object([&] {
     json.key("file").text(location.file);
-    json.key("line").number(location.line == 0 ? std::nullopt
-                                               : std::optional<std::uint64_t>(location.line));
+    json.key("line").number(line_of(location));
   });
 }
 
@@ -41,8 +44,8 @@ void write_layout(JsonWriter& json, const Layout& layout, bool with_owner = true
 }
 
 void write_module(JsonWriter& json, const ModuleInfo& module) {
-  json.key("path").text(module.path);
-  json.key("member").text_or_null(module.member);
+  json.key("path").text(module.origin.path);
+  json.key("member").text_or_null(part_name(module.origin));
   write_arch(json.key("arch"), module.arch);
   json.key("ptx_version").text_or_null(module.ptx_version ? to_string(*module.ptx_version) : "");
   write_toolchain(json.key("toolchain"), module.toolchain);
@@ -66,6 +69,9 @@ void write_details(JsonWriter& json, const Kernel& kernel) {
       json.key("bank").number(bank.first);
       json.key("size").number(bank.second);
     });
+    if (measured->paired_by_name) {
+      json.key("paired_by_name").flag(true);
+    }
     if (measured->lmem_bytes) {
       json.key("lmem_bytes").number(measured->lmem_bytes);
     }
@@ -94,7 +100,7 @@ void write_halves(JsonWriter& json, const Kernel& kernel) {
   json.key("differences").objects(kernel.differences, [&](const Difference& difference) {
     json.key("metric").text(info_of(difference.metric).name);
     json.key("delta").integer(difference.delta);
-    json.key("cause").text(difference.cause);
+    json.key("cause").text(difference.cause.empty() ? unexplained : difference.cause);
     json.key("message").text(difference.message);
   });
   json.key("layout").object([&] {
@@ -120,9 +126,9 @@ void write_kernel(JsonWriter& json, const Kernel& kernel) {
   });
   json.key("limits").object([&] { write_known_figures(json, kernel.limits); });
   json.key("bounds").object([&] {
-    for (const auto& [name, block] :
-         {std::pair("required_block", kernel.bounds.required),
-          std::pair("max_block", kernel.bounds.maximum), std::pair("given_block", kernel.block)}) {
+    for (const auto& [name, block] : {std::pair("required_block", kernel.bounds.required),
+                                      std::pair("max_block", kernel.bounds.maximum),
+                                      std::pair("given_block", kernel.settings.block)}) {
       json.key(name).text_or_null(block ? to_string(*block) : "");
     }
     json.key("min_blocks").number(kernel.bounds.min_blocks);
@@ -134,20 +140,20 @@ void write_kernel(JsonWriter& json, const Kernel& kernel) {
 
 } // namespace
 
-void write_report_json(Output& out, const Report& report, unsigned jobs) {
+void write_report_json(Output& out, const Sheet& sheet, unsigned jobs) {
   JsonWriter json(out);
   json.object([&] {
     json.key("schema_version").number(schema_version);
-    json.key("modules").objects(report.modules,
+    json.key("modules").objects(sheet.modules,
                                 [&](const ModuleInfo& module) { write_module(json, module); });
     json.key("kernels").many_objects(
-        report.kernels.size(), jobs,
-        [&](JsonWriter& part, std::size_t row) { write_kernel(part, report.kernels[row]); });
-    if (report.omitted_rows != 0) {
-      json.key("omitted_rows").number(report.omitted_rows);
+        sheet.kernels.size(), jobs,
+        [&](JsonWriter& part, std::size_t row) { write_kernel(part, sheet.kernels[row]); });
+    if (sheet.omitted_rows != 0) {
+      json.key("omitted_rows").number(sheet.omitted_rows);
     }
-    if (report.groups) {
-      json.key("groups").objects(*report.groups, [&](const Group& group) {
+    if (sheet.groups) {
+      json.key("groups").objects(*sheet.groups, [&](const Group& group) {
         json.key("name").text(group.name);
         json.key("instantiations").number(group.instantiations);
         json.key("rows").number(group.rows);
@@ -156,7 +162,15 @@ void write_report_json(Output& out, const Report& report, unsigned jobs) {
         json.key("usage").object([&] { write_figures(json, group.usage); });
       });
     }
-    write_findings_json(json, report.findings);
+    json.key("omissions").objects(sheet.omissions, [&](const Omission& omission) {
+      json.key("rule").text(info_of(omission.rule).name);
+      json.key("kernel").text_or_null(omission.kernel);
+      json.key("file").text_or_null(omission.location.file);
+      json.key("line").number(line_of(omission.location));
+      json.key("count").number(omission.count);
+      json.key("reason").text(omission.reason);
+    });
+    write_findings_json(json, sheet.findings);
   });
 }
 

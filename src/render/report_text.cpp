@@ -1,7 +1,8 @@
 #include "ptxres/render/names.h"
 #include "ptxres/render/text.h"
+#include "ptxres/support/arithmetic.h"
 #include "ptxres/support/encoding.h"
-#include "ptxres/support/file.h"
+#include "ptxres/support/path.h"
 #include "ptxres/support/sequence.h"
 #include "ptxres/support/text.h"
 
@@ -17,10 +18,18 @@ constexpr std::array compared_metrics{Metric::shared_bytes, Metric::const_bytes,
 /// Below this, a name gets a line of its own.
 constexpr std::size_t narrowest_name = 28;
 
+struct Density {
+  /// With the code size.
+  bool wide = false;
+  /// Without the shares under 1%, the block size and some spacing.
+  bool compact = false;
+};
+
 using Rows = std::vector<const Kernel*>;
 
 /// Predicted, the relation, measured, and the share of the limit.
-void add_comparison(std::vector<Cell>& cells, const Kernel& kernel, Metric metric) {
+void add_comparison(std::vector<Cell>& cells, const Kernel& kernel, Metric metric,
+                    Density density) {
   const std::optional<std::uint64_t> predicted = predicted_figure(kernel, metric);
   const std::optional<std::uint64_t> measured = measured_figure(kernel, metric);
   if (predicted && measured) {
@@ -34,14 +43,16 @@ void add_comparison(std::vector<Cell>& cells, const Kernel& kernel, Metric metri
   }
   const std::uint64_t used = kernel.usage[metric].value_or(0);
   const std::optional<std::uint64_t> limit = kernel.limits[metric];
+  const bool is_worth_showing =
+      limit && used != 0 && (!density.compact || used >= divide_up(*limit, 100));
   cells.push_back(
-      {limit && used != 0 ? share_text(used, *limit) : "", used > limit ? Ink::red : Ink::dim});
+      {is_worth_showing ? share_text(used, *limit) : "", used > limit ? Ink::red : Ink::dim});
 }
 
-std::vector<Cell> cells_of(const Kernel& kernel, bool wide, bool with_origin) {
+std::vector<Cell> cells_of(const Kernel& kernel, Density density, bool with_origin) {
   std::vector<Cell> cells{{}, {with_origin ? arch_label(kernel.arch) : ""}};
   for (const Metric metric : compared_metrics) {
-    add_comparison(cells, kernel, metric);
+    add_comparison(cells, kernel, metric, density);
     if (metric == Metric::shared_bytes) {
       const std::optional<std::uint64_t> dynamic = kernel.usage[Metric::dynamic_shared_bytes];
       cells.push_back({dynamic > 0                    ? figure_text(dynamic)
@@ -57,13 +68,14 @@ std::vector<Cell> cells_of(const Kernel& kernel, bool wide, bool with_origin) {
                                 usage_text(kernel, Metric::spill_load_bytes)
                           : usage_text(kernel, Metric::spill_store_bytes),
                    spills ? Ink::yellow : Ink::plain});
-  cells.push_back(
-      {wide && kernel.usage[Metric::code_bytes] ? usage_text(kernel, Metric::code_bytes) : ""});
-  cells.push_back(kernel.launch ? occupancy_cell(kernel.launch) : Cell());
+  cells.push_back({density.wide && kernel.usage[Metric::code_bytes]
+                       ? usage_text(kernel, Metric::code_bytes)
+                       : ""});
+  cells.push_back(kernel.launch ? occupancy_cell(kernel.launch, !density.compact) : Cell());
   return cells;
 }
 
-Table table_of(const Rows& rows, bool wide, bool with_origin) {
+Table table_of(const Rows& rows, Density density, bool with_origin) {
   Table table{.columns = {{"kernel", Align::left, 0}, {"arch", Align::left}}};
   for (const Metric metric : compared_metrics) {
     table.columns.insert(table.columns.end(), {{std::string(info_of(metric).label)},
@@ -74,17 +86,21 @@ Table table_of(const Rows& rows, bool wide, bool with_origin) {
       table.columns.push_back({"dynamic"});
     }
   }
-  table.columns.insert(
-      table.columns.end(),
-      {{"regs"}, {"stack"}, {"spills"}, {"code"}, {"occupancy"}, {"file", Align::left}});
+  const std::size_t gap = density.compact ? 1 : 2;
+  table.columns.insert(table.columns.end(), {{"regs"},
+                                             {"stack", Align::right, gap},
+                                             {"spills", Align::right, gap},
+                                             {"code"},
+                                             {density.compact ? "occ." : "occupancy"},
+                                             {"file", Align::left}});
   for (const Kernel* kernel : rows) {
-    table.rows.push_back(cells_of(*kernel, wide, with_origin));
+    table.rows.push_back(cells_of(*kernel, density, with_origin));
   }
   return table;
 }
 
 /// Which file each row is from, where the section's heading cannot say.
-void add_origins(Table& table, const Report& report, const Rows& rows, bool with_paths) {
+void add_origins(Table& table, const Sheet& sheet, const Rows& rows, bool with_paths) {
   std::map<std::string_view, std::size_t> uses;
   for (const Kernel* kernel : rows) {
     ++uses[kernel->name];
@@ -94,7 +110,7 @@ void add_origins(Table& table, const Report& report, const Rows& rows, bool with
                                return kernel->path != rows.front()->path;
                              });
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    const std::string& member = report.modules[rows[i]->module].member;
+    const std::string member = part_name(sheet.modules[rows[i]->module].origin);
     table.rows[i].push_back({elided(several_paths ? file_name(rows[i]->path)
                                     : !with_paths && uses[rows[i]->name] > 1 ? member
                                                                              : "",
@@ -103,28 +119,16 @@ void add_origins(Table& table, const Report& report, const Rows& rows, bool with
   }
 }
 
-/// Gives up the shares under 1%, the block size and some spacing.
-Table compacted(Table table) {
-  for (std::vector<Cell>& row : table.rows) {
-    for (Cell& cell : row) {
-      cell.text = cell.text == "<1%"
-                      ? ""
-                      : std::string(&cell == &row.back() ? cell.text : before(cell.text, " @"));
-    }
-  }
-  for (Column& column : table.columns) {
-    column.gap = is_one_of(column.heading, {"stack", "spills"}) ? 1 : column.gap;
-    column.heading = column.heading == "occupancy" ? "occ." : column.heading;
-  }
-  return table;
-}
-
 /// Prefers the full table, then a compact one, then names on lines of their own. Returns the names.
-std::vector<std::string> write_rows(Output& out, const Terminal& terminal, const Report& report,
+std::vector<std::string> write_rows(Output& out, const Terminal& terminal, const Sheet& sheet,
                                     const Rows& rows, bool with_origin) {
   constexpr std::size_t wide_terminal = 120;
-  Table table = table_of(rows, terminal.width >= wide_terminal, with_origin);
-  add_origins(table, report, rows, with_origin);
+  const auto make_table = [&](bool compact) {
+    Table made = table_of(rows, {terminal.width >= wide_terminal, compact}, with_origin);
+    add_origins(made, sheet, rows, with_origin);
+    return made;
+  };
+  Table table = make_table(false);
   std::vector<std::string> names = short_names(rows, terminal.width);
   const std::size_t longest = display_width(std::ranges::max(names, {}, display_width));
   const std::size_t needed =
@@ -133,7 +137,7 @@ std::vector<std::string> write_rows(Output& out, const Terminal& terminal, const
     return room_for_first_column(terminal, candidate);
   };
   if (room_in(table) < needed) {
-    Table compact = compacted(table);
+    Table compact = make_table(true);
     if (room_in(compact) >= needed || room_in(table) == 0) {
       table = std::move(compact);
     }
@@ -149,11 +153,11 @@ std::vector<std::string> write_rows(Output& out, const Terminal& terminal, const
   return names;
 }
 
-std::string describe_sources(const Report& report, const Rows& rows) {
+std::string describe_sources(const Sheet& sheet, const Rows& rows) {
   std::set<std::string> sources;
   for (const Kernel* kernel : rows) {
     if (kernel->measured) {
-      const std::string& version = report.modules[kernel->module].toolchain.version;
+      const std::string& version = sheet.modules[kernel->module].toolchain.version;
       const Source source = kernel->measured->source;
       sources.insert(source == Source::ptxas    ? std::string(trim("ptxas " + version))
                      : source == Source::nvlink ? "nvlink"
@@ -201,20 +205,20 @@ void write_launches(Output& out, const Terminal& terminal, const Rows& rows,
     if (launch && launch->launches() &&
         (launch->needs_opt_in ||
          (few_rows &&
-          (kernel.block || (!launch->upper_bound && !describe_gain(*launch).empty()))))) {
+          (kernel.settings.block || (!launch->upper_bound && !describe_gain(*launch).empty()))))) {
       write_paragraph(out, terminal, 0, formatted("{}: {}", names[i], describe_launch(*launch)));
     }
   }
 }
 
 /// Explains the marks that the table used, and gives the limits behind its percentages.
-void write_legend(Output& out, const Terminal& terminal, const Report& report) {
+void write_legend(Output& out, const Terminal& terminal, const Sheet& sheet) {
 
   std::vector<std::string> limits;
   for (const Metric metric : compared_metrics) {
     std::set<std::uint64_t> values;
     std::vector<std::string> texts;
-    for (const Kernel& kernel : report.kernels) {
+    for (const Kernel& kernel : sheet.kernels) {
       if (const std::optional<std::uint64_t> limit = kernel.limits[metric];
           limit && values.insert(*limit).second) {
         texts.push_back(std::to_string(*limit));
@@ -226,7 +230,7 @@ void write_legend(Output& out, const Terminal& terminal, const Report& report) {
   }
   std::string legend = formatted("Sizes in bytes; % of the limit ({}).", join(limits, ", "));
   const auto explain = [&](std::string_view sentence, const auto& applies) {
-    legend += std::ranges::any_of(report.kernels, applies) ? sentence : "";
+    legend += std::ranges::any_of(sheet.kernels, applies) ? sentence : "";
   };
   explain(" Occupancy is for the launch bounds or --block, else the best block.",
           [](const Kernel& kernel) { return kernel.launch.has_value(); });
@@ -235,7 +239,7 @@ void write_legend(Output& out, const Terminal& terminal, const Report& report) {
   explain(" ~ is an estimate.", [](const Kernel& kernel) {
     return is_estimated(kernel, Metric::stack_bytes) || is_estimated(kernel, Metric::shared_bytes);
   });
-  if (std::ranges::any_of(report.kernels, is_provisional)) {
+  if (std::ranges::any_of(sheet.kernels, is_provisional)) {
     legend += " + is provisional, before the device link.";
   } else {
     explain(" + is a lower bound.", [](const Kernel& kernel) {
@@ -262,44 +266,44 @@ std::string usage_text(const Kernel& kernel, Metric metric) {
          (kernel.lower_bounds.has(metric) ? "+" : "");
 }
 
-void write_report_text(Output& out, const Terminal& terminal, const Report& report,
+void write_report_text(Output& out, const Terminal& terminal, const Sheet& sheet,
                        std::span<const Gpu> gpus, bool keep_order) {
   constexpr std::size_t few = 12;
-  if (report.kernels.empty()) {
+  if (sheet.kernels.empty()) {
     out << "No kernels.\n";
     return;
   }
   std::vector<Rows> sections;
   std::map<std::pair<std::string_view, std::string>, std::size_t> index;
-  for (const Kernel& kernel : report.kernels) {
+  for (const Kernel& kernel : sheet.kernels) {
     const std::size_t at =
         index.try_emplace({kernel.path, arch_label(kernel.arch)}, sections.size()).first->second;
     (at == sections.size() ? sections.emplace_back() : sections[at]).push_back(&kernel);
   }
   const bool merged = keep_order && sections.size() > 1;
   if (merged) {
-    sections = {addresses_of(report.kernels)};
+    sections = {addresses_of(sheet.kernels)};
   }
   for (const Rows& rows : sections) {
     const std::string title =
         merged ? counted(rows.size(), "kernel") : title_of(*rows.front(), terminal);
-    const std::string sources = describe_sources(report, rows);
+    const std::string sources = describe_sources(sheet, rows);
     out << (&rows == sections.data() ? "" : "\n") << painted(terminal, Ink::bold, title)
         << (title.size() + sources.size() + 2 > terminal.width ? ":\n" : ": ") << printable(sources)
         << "\n\n";
-    const std::vector<std::string> names = write_rows(out, terminal, report, rows, merged);
+    const std::vector<std::string> names = write_rows(out, terminal, sheet, rows, merged);
     Output notes;
     write_gaps(notes, terminal, rows, names);
     if (gpus.size() < 2) {
-      write_launches(notes, terminal, rows, names, report.kernels.size() <= few && !merged);
+      write_launches(notes, terminal, rows, names, sheet.kernels.size() <= few && !merged);
     }
     out << (notes.text().empty() ? "" : "\n") << notes.text();
   }
   if (gpus.size() > 1) {
     out << '\n';
-    write_gpu_table(out, terminal, report, gpus);
+    write_gpu_table(out, terminal, sheet, gpus);
   }
-  write_legend(out, terminal, report);
+  write_legend(out, terminal, sheet);
 }
 
 } // namespace ptxres

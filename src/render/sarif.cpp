@@ -23,32 +23,33 @@ void write_message(JsonWriter& json, std::string_view key, std::string_view text
   json.key(key).object([&] { json.key("text").text(text); });
 }
 
-void write_result(JsonWriter& json, const Report& report, const Finding& finding) {
+void write_result(JsonWriter& json, const Sheet& sheet, const Finding& finding) {
   json.key("ruleId").text(info_of(finding.rule).name);
   json.key("ruleIndex").number(static_cast<std::uint64_t>(finding.rule));
   json.key("level").text(severity_names.at(static_cast<std::size_t>(finding.severity)));
   // In a message, `](` would end the text of a link.
-  write_message(json, "message", replace_all(finding_text(report, finding), "](", "\\]("));
-  if (!finding.location.file.empty()) {
-    json.key("locations").objects(std::array{&finding.location}, [&](const Location* location) {
-      json.key("physicalLocation").object([&] {
-        json.key("artifactLocation").object([&] { json.key("uri").text(uri_of(location->file)); });
-        if (location->line != 0) {
-          json.key("region").object([&] { json.key("startLine").number(location->line); });
-        }
-      });
+  write_message(json, "message", replace_all(finding_text(sheet, finding), "](", "\\]("));
+  // GitHub refuses a whole upload if one result has no location.
+  const Location place =
+      finding.location.file.empty() ? Location{sheet.first_file} : finding.location;
+  json.key("locations").objects(std::array{&place}, [&](const Location* location) {
+    json.key("physicalLocation").object([&] {
+      json.key("artifactLocation").object([&] { json.key("uri").text(uri_of(location->file)); });
+      if (location->line != 0) {
+        json.key("region").object([&] { json.key("startLine").number(location->line); });
+      }
     });
-  }
+  });
 }
 
 } // namespace
 
-void write_sarif(Output& out, const Report& report) {
+void write_sarif(Output& out, const Sheet& sheet) {
   JsonWriter json(out, 5);
   json.object([&] {
     json.key("$schema").text("https://json.schemastore.org/sarif-2.1.0.json");
     json.key("version").text("2.1.0");
-    json.key("runs").objects(std::array{&report}, [&](const Report* run) {
+    json.key("runs").objects(std::array{&sheet}, [&](const Sheet* run) {
       json.key("tool").object([&] {
         json.key("driver").object([&] {
           json.key("name").text("ptxres");

@@ -1,6 +1,6 @@
 #include "ptxres/render/text.h"
 #include "ptxres/support/encoding.h"
-#include "ptxres/support/file.h"
+#include "ptxres/support/path.h"
 #include "ptxres/support/sequence.h"
 #include "ptxres/support/text.h"
 
@@ -115,13 +115,13 @@ void write_listing(Output& out, const Terminal& terminal, const Disassembly& cod
 
 } // namespace
 
-void write_disassembly_text(Output& out, const Terminal& terminal, const Report& report,
+void write_disassembly_text(Output& out, const Terminal& terminal, const Sheet& sheet,
                             std::span<const Disassembly> kernels, bool listing) {
   for (const Disassembly& code : kernels) {
     out << (&code == kernels.data() ? "" : "\n");
-    write_kernel_title(out, terminal, report.kernels[code.row]);
+    write_kernel_title(out, terminal, sheet.kernels[code.row]);
     out << '\n';
-    write_summary(out, terminal, report.kernels[code.row], code);
+    write_summary(out, terminal, sheet.kernels[code.row], code);
     out << '\n';
     write_lines(out, terminal, code);
     out << '\n';

@@ -67,11 +67,11 @@ void write_wrapped(Output& out, std::size_t width, std::size_t indent, std::size
                    std::string_view text) {
   std::size_t column = 0;
   for (const std::string_view word : split(text, ' ')) {
-    // Colour codes take no room.
+    // Colour codes take no room: an escape, which has no width, and three characters or so.
     const std::size_t columns =
         display_width(word) -
         std::min(display_width(word),
-                 4 * static_cast<std::size_t>(std::ranges::count(word, '\x1B')));
+                 3 * static_cast<std::size_t>(std::ranges::count(word, '\x1B')));
     if (column != 0 && column + 1 + columns > width) {
       out << '\n';
       column = 0;

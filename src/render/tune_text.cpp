@@ -26,10 +26,10 @@ std::string launch_bounds_text(const Tuning& tuning, const Trial& trial) {
                           : "";
 }
 
-void write_tunings_text(Output& out, const Terminal& terminal, const Report& report,
+void write_tunings_text(Output& out, const Terminal& terminal, const Sheet& sheet,
                         std::span<const Tuning> tunings) {
   for (const Tuning& tuning : tunings) {
-    const Kernel& kernel = report.kernels[tuning.row];
+    const Kernel& kernel = sheet.kernels[tuning.row];
     out << (&tuning == tunings.data() ? "" : "\n");
     write_kernel_title(out, terminal, kernel);
     Table table{.columns = {{formatted("blocks of {}", tuning.block), Align::left},

@@ -4,22 +4,14 @@
 #include "ptxres/support/text.h"
 
 #include <algorithm>
+#include <csetjmp>
 #include <optional>
 
-#ifdef PTXRES_HAVE_LIBIBERTY
-#include <csetjmp>
 #define HAVE_DECL_BASENAME 1 // NOLINT(cppcoreguidelines-macro-usage): libiberty's switch.
 #include <demangle.h>
-#else
-#include <cstdlib>
-#include <cxxabi.h>
-#include <memory>
-#endif
 
 namespace ptxres {
 namespace {
-
-#ifdef PTXRES_HAVE_LIBIBERTY
 
 struct Expansion {
   std::string text;
@@ -51,16 +43,6 @@ std::optional<std::string> expand(const std::string& mangled) {
   return expand_into(mangled.c_str(), expansion) ? std::optional(std::move(expansion.text))
                                                  : std::nullopt;
 }
-
-#else
-
-std::optional<std::string> expand(const std::string& mangled) {
-  const std::unique_ptr<char, void (*)(void*)> text(
-      abi::__cxa_demangle(mangled.c_str(), nullptr, nullptr, nullptr), std::free);
-  return text ? std::optional<std::string>(text.get()) : std::nullopt;
-}
-
-#endif
 
 /// Separate compilation puts `__nv_static_N__ID_` before names with internal linkage.
 std::string_view without_static_prefix(std::string_view name) {

@@ -8,31 +8,40 @@
 #include <cerrno>
 #include <cstdint>
 #include <iconv.h>
+#include <utf8proc.h>
 
 namespace ptxres {
 namespace {
 
-constexpr bool is_continuation(char c) { return (static_cast<unsigned char>(c) & 0xC0U) == 0x80U; }
-
-/// C0 and C1 controls, and the code points that break lines or reorder text on screen.
-bool is_control(std::string_view sequence) {
-  if (sequence.size() == 1) {
-    return sequence[0] < ' ' || sequence[0] == '\x7F';
-  }
-  return sequence <= "\xC2\x9F" || (sequence > "\xE2\x80\xA7" && sequence < "\xE2\x80\xAF") ||
-         (sequence > "\xE2\x81\xA5" && sequence < "\xE2\x81\xAA") || sequence == "\xEF\xBF\xBE" ||
-         sequence == "\xEF\xBF\xBF";
+/// Controls, and the code points that break lines or reorder text on screen.
+bool is_control(char32_t code) {
+  const utf8proc_property_t& property = *utf8proc_get_property(static_cast<utf8proc_int32_t>(code));
+  return property.category == UTF8PROC_CATEGORY_CC || (code >= 0x2028 && code <= 0x202E) ||
+         (code >= 0x2066 && code <= 0x2069) || code == 0xFFFE || code == 0xFFFF;
 }
 
-/// The byte offset of column `column`.
-std::size_t offset_of_column(std::string_view text, std::size_t column) {
-  std::size_t offset = 0;
-  for (; offset < text.size(); ++offset) {
-    if (!is_continuation(text[offset]) && column-- == 0) {
+std::size_t width_of(const Character& character) {
+  return character.code ? static_cast<std::size_t>(
+                              utf8proc_charwidth(static_cast<utf8proc_int32_t>(*character.code)))
+                        : 1;
+}
+
+/// The longest start of `text` that takes at most `columns`.
+std::string_view first_columns(std::string_view text, std::size_t columns) {
+  std::string_view rest = text;
+  while (!rest.empty()) {
+    const Character character = first_character(rest);
+    if (width_of(character) > columns) {
       break;
     }
+    columns -= width_of(character);
+    rest.remove_prefix(character.bytes.size());
   }
-  return offset;
+  return text.substr(0, text.size() - rest.size());
+}
+
+bool is_printable_ascii(std::string_view text) {
+  return std::ranges::all_of(text, [](char c) { return c >= ' ' && c < '\x7F'; });
 }
 
 } // namespace
@@ -49,7 +58,7 @@ Decoder::Decoder(std::string_view head) {
     iconv_t converter =
         iconv_open("UTF-8", little_mark || (!big_mark && alternates(1)) ? "UTF-16LE" : "UTF-16BE");
     if (std::bit_cast<std::intptr_t>(converter) == -1) {
-      throw system_failure("cannot decode UTF-16");
+      throw Error("this system has no decoder for UTF-16");
     }
     converter_.reset(converter, iconv_close);
     mark_bytes_ = little_mark || big_mark ? 2 : 0;
@@ -80,46 +89,45 @@ std::string_view Decoder::decode(std::string_view bytes) {
   return {decoded_.data(), decoded_.size() - out_left};
 }
 
-std::size_t utf8_length(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text.front());
-  const auto length = static_cast<std::size_t>(std::countl_one(lead));
-  if (length == 0) {
-    return 1;
-  }
-  if (length == 1 || length > 4 || length > text.size() ||
-      !std::ranges::all_of(text.substr(1, length - 1), is_continuation)) {
-    return 0;
-  }
-  const auto second = static_cast<unsigned char>(text[1]);
-  const bool overlong =
-      lead < 0xC2 || (lead == 0xE0 && second < 0xA0) || (lead == 0xF0 && second < 0x90);
-  const bool surrogate = lead == 0xED && second >= 0xA0;
-  const bool too_large = lead > 0xF4 || (lead == 0xF4 && second >= 0x90);
-  return overlong || surrogate || too_large ? 0 : length;
+Character first_character(std::string_view text) {
+  utf8proc_int32_t code = 0;
+  const utf8proc_ssize_t length = utf8proc_iterate(
+      std::bit_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &code);
+  return length > 0 ? Character{text.substr(0, static_cast<std::size_t>(length)),
+                                static_cast<char32_t>(code)}
+                    : Character{text.substr(0, 1), std::nullopt};
 }
 
 std::string printable(std::string_view text) {
-  if (std::ranges::all_of(text, [](char c) { return c >= ' ' && c < '\x7F'; })) {
+  if (is_printable_ascii(text)) {
     return std::string(text);
   }
   std::string safe;
   while (!text.empty()) {
-    const std::size_t length = utf8_length(text);
-    const std::string_view sequence = text.substr(0, std::max<std::size_t>(length, 1));
-    if (length == 0 || is_control(sequence)) {
-      for (const char c : sequence) {
+    const auto [bytes, code] = first_character(text);
+    if (code && !is_control(*code)) {
+      safe += bytes;
+    } else {
+      for (const char c : bytes) {
         safe += formatted("\\x{:02x}", static_cast<unsigned char>(c));
       }
-    } else {
-      safe += sequence;
     }
-    text.remove_prefix(sequence.size());
+    text.remove_prefix(bytes.size());
   }
   return safe;
 }
 
 std::size_t display_width(std::string_view text) {
-  return text.size() - static_cast<std::size_t>(std::ranges::count_if(text, is_continuation));
+  if (is_printable_ascii(text)) {
+    return text.size();
+  }
+  std::size_t columns = 0;
+  while (!text.empty()) {
+    const Character character = first_character(text);
+    columns += width_of(character);
+    text.remove_prefix(character.bytes.size());
+  }
+  return columns;
 }
 
 std::string elided(std::string_view text, std::size_t width) {
@@ -130,9 +138,12 @@ std::string elided(std::string_view text, std::size_t width) {
     return safe;
   }
   const std::size_t tail = (width - dots.size()) / 2;
-  const std::size_t head = width - dots.size() - tail;
-  const std::size_t cut = offset_of_column(safe, head);
-  return safe.replace(cut, offset_of_column(safe, columns - tail) - cut, dots);
+  const std::size_t start = first_columns(safe, width - dots.size() - tail).size();
+  std::string_view gone = first_columns(safe, columns - tail);
+  if (display_width(gone) < columns - tail) { // A wide character straddles the cut.
+    gone = first_columns(safe, columns - tail + 1);
+  }
+  return safe.replace(start, gone.size() - start, dots);
 }
 
 } // namespace ptxres

@@ -1,8 +1,5 @@
 #include "ptxres/support/error.h"
 
-#include <cerrno>
-#include <system_error>
-
 namespace ptxres {
 
 std::string to_string(const Location& location) {
@@ -14,11 +11,6 @@ std::string to_string(const Location& location) {
     }
   }
   return text;
-}
-
-Error system_failure(const std::string& action, const std::string& path) {
-  const std::string cause = std::generic_category().message(errno);
-  return Error(action + ": " + cause, {.file = path});
 }
 
 } // namespace ptxres

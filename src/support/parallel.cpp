@@ -3,19 +3,10 @@
 #include <algorithm>
 #include <atomic>
 #include <exception>
-#include <sched.h>
 #include <thread>
 #include <vector>
 
 namespace ptxres {
-
-unsigned available_processors() {
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) {
-    return static_cast<unsigned>(CPU_COUNT(&allowed));
-  }
-  return std::max(1U, std::thread::hardware_concurrency());
-}
 
 void parallel_for(std::size_t count, unsigned jobs, const std::function<void(std::size_t)>& work) {
   std::atomic<std::size_t> next = 0;

@@ -1,9 +1,9 @@
 #include "ptxres/support/source_text.h"
 
 #include "ptxres/support/encoding.h"
-#include "ptxres/support/file.h"
 #include "ptxres/support/format.h"
 #include "ptxres/support/limits.h"
+#include "ptxres/support/platform/file.h"
 
 #include <algorithm>
 
@@ -108,12 +108,12 @@ Error SourceText::error_at(std::size_t offset, const std::string& message) const
                excerpt);
 }
 
-Error SourceText::error_at(std::size_t line, std::size_t column, const std::string& message) const {
+std::size_t SourceText::offset_of(std::size_t line, std::size_t column) const {
   std::size_t start = 0;
   for (; line > 1 && start < text().size(); --line) {
     start = std::min(text().find('\n', start), text().size() - 1) + 1;
   }
-  return error_at(start + std::max<std::size_t>(column, 1) - 1, message);
+  return std::min(start + std::max<std::size_t>(column, 1) - 1, text().size());
 }
 
 } // namespace ptxres

@@ -188,6 +188,15 @@ std::string to_string(const Block& block) {
   return y != 1 ? formatted("{}x{}", x, y) : std::to_string(x);
 }
 
+std::string describe_limiters(const Launch& launch) {
+  std::vector<std::string> names;
+  names.reserve(launch.limiters.size());
+  for (const Limiter limiter : launch.limiters) {
+    names.push_back(replace_all(limiter_names.at(static_cast<std::size_t>(limiter)), "_", " "));
+  }
+  return join(names, " and ");
+}
+
 bool models_occupancy(Arch arch) { return arch.number >= 30; }
 
 std::uint64_t resident_blocks(const ArchTraits& arch, const Demand& demand, std::uint64_t threads) {

@@ -1,15 +1,14 @@
 #include "ptxres/toolchain/cache.h"
 
 #include "ptxres/support/arithmetic.h"
-#include "ptxres/support/cleanup.h"
-#include "ptxres/support/file.h"
 #include "ptxres/support/format.h"
+#include "ptxres/support/platform/cleanup.h"
+#include "ptxres/support/platform/file.h"
+#include "ptxres/support/platform/host.h"
+#include "ptxres/support/platform/output.h"
 
 #include <algorithm>
-#include <fcntl.h>
 #include <filesystem>
-#include <sys/stat.h>
-#include <unistd.h>
 #include <vector>
 
 #define XXH_INLINE_ALL
@@ -53,7 +52,7 @@ std::optional<Buffer> Cache::load(const std::string& key) const {
     if (!entry.bytes.starts_with(key_of({key, content}))) {
       return std::nullopt;
     }
-    utimensat(AT_FDCWD, path.c_str(), nullptr, 0); // Marks it as used.
+    fs::last_write_time(path, fs::file_time_type::clock::now(), failure); // Marks it as used.
     return entry.part(content);
   } catch (const Error&) {
     return std::nullopt;
@@ -69,7 +68,7 @@ void Cache::store(const std::string& key, std::string_view content) {
     fs::permissions(folder_, fs::perms::owner_all, failure);
   }
   // No sync is needed: an entry that a crash leaves incomplete fails its checksum.
-  const TemporaryPath draft(formatted("{}/{}.{}", folder_, key, gettid()));
+  const TemporaryPath draft(formatted("{}/{}.{}", folder_, key, thread_number()));
   try {
     write_file(draft.path(), key_of({key, content}).append(content));
   } catch (const Error&) {

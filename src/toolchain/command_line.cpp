@@ -1,7 +1,10 @@
 #include "ptxres/toolchain/command_line.h"
 
-#include "ptxres/support/file.h"
 #include "ptxres/support/format.h"
+#include "ptxres/support/path.h"
+#include "ptxres/support/platform/file.h"
+#include "ptxres/support/platform/host.h"
+#include "ptxres/support/sequence.h"
 #include "ptxres/support/source_text.h"
 #include "ptxres/support/text.h"
 
@@ -11,6 +14,23 @@
 
 namespace ptxres {
 namespace {
+
+using Flags = std::deque<std::string>;
+
+/// Empty if there is none.
+std::string take_next(Flags& pending) {
+  if (pending.empty()) {
+    return {};
+  }
+  std::string next = std::move(pending.front());
+  pending.pop_front();
+  return next;
+}
+
+/// What follows the flag's `=`, or else the next word.
+std::string take_value(std::string_view flag, Flags& pending) {
+  return contains(flag, "=") ? std::string(after(flag, "=")) : take_next(pending);
+}
 
 bool is_dropped_switch(std::string_view name) {
   return is_listed(
@@ -85,15 +105,45 @@ std::vector<std::string> split_command(std::string_view command) {
   return words;
 }
 
-std::span<const std::string> nvcc_invocation(std::span<const std::string> arguments) {
-  while (!arguments.empty() &&
-         (is_one_of(file_name(arguments.front()), {"ccache", "sccache", "env"}) ||
-          contains(before(arguments.front(), "/"), "="))) {
+std::span<const std::string> without_launchers(std::span<const std::string> arguments) {
+  while (!arguments.empty() && (is_one_of(file_name(arguments.front()),
+                                          {"ccache", "sccache", "distcc", "icecc", "env"}) ||
+                                contains(before(arguments.front(), "/"), "="))) {
     arguments = arguments.subspan(1);
   }
-  const bool is_nvcc =
-      !arguments.empty() && is_one_of(file_name(arguments.front()), {"nvcc", "nvcc.exe"});
-  return is_nvcc ? arguments : std::span<const std::string>();
+  return arguments;
+}
+
+ExpandedFlags expand_options_files(std::span<const std::string> flags,
+                                   const std::string& directory) {
+  constexpr std::size_t most_options_files = 100;
+  ExpandedFlags expanded;
+  for (Flags pending(flags.begin(), flags.end()); !pending.empty();) {
+    std::string flag = take_next(pending);
+    if (!flag.starts_with('@') && !is_one_of(before(flag, "="), {"--options-file", "-optf"})) {
+      expanded.flags.push_back(std::move(flag));
+      continue;
+    }
+    const std::string list = flag.starts_with('@') ? flag.substr(1) : take_value(flag, pending);
+    std::vector<std::string> words;
+    for (const std::string_view file : split(list, ',')) {
+      if (expanded.options_files.size() == most_options_files) {
+        throw Error("options files include each other without end");
+      }
+      const std::string& path =
+          expanded.options_files.emplace_back(std::filesystem::path(directory) / file);
+      append_moving(words, split_command(SourceText(path, read_file(path)).text()));
+    }
+    pending.insert(pending.begin(), words.begin(), words.end());
+  }
+  return expanded;
+}
+
+ExpandedFlags expand_nvcc_flags(std::span<const std::string> flags, const std::string& directory) {
+  std::vector<std::string> all = split_command(environment("NVCC_PREPEND_FLAGS"));
+  all.insert(all.end(), flags.begin(), flags.end());
+  append_moving(all, split_command(environment("NVCC_APPEND_FLAGS")));
+  return expand_options_files(all, directory);
 }
 
 std::vector<std::string> code_shaping_options(std::span<const std::string> options) {
@@ -118,35 +168,13 @@ std::vector<std::string> code_shaping_options(std::span<const std::string> optio
   return kept;
 }
 
-std::vector<std::string> device_flags(std::span<const std::string> flags,
-                                      const std::string& directory) {
-  constexpr int most_options_files = 100;
-  std::deque<std::string> pending(flags.begin(), flags.end());
-  const auto take = [&] {
-    std::string next = pending.empty() ? "" : std::move(pending.front());
-    pending.erase(pending.begin(), pending.begin() + (pending.empty() ? 0 : 1));
-    return next;
-  };
+std::vector<std::string> device_flags(std::span<const std::string> flags) {
   std::vector<std::string> kept;
-  for (int files = 0; !pending.empty();) {
-    const std::string flag = take();
+  for (Flags pending(flags.begin(), flags.end()); !pending.empty();) {
+    const std::string flag = take_next(pending);
     const std::string_view name = before(flag, "=");
-    const auto value = [&] {
-      return name.size() < flag.size() ? flag.substr(name.size() + 1) : take();
-    };
-    if (flag.starts_with('@') || is_one_of(name, {"--options-file", "-optf"})) {
-      const std::string list = flag.starts_with('@') ? flag.substr(1) : value();
-      std::vector<std::string> words;
-      for (const std::string_view file : split(list, ',')) {
-        if (++files > most_options_files) {
-          throw Error("options files include each other without end");
-        }
-        const std::string path = std::filesystem::path(directory) / file;
-        std::ranges::move(split_command(SourceText(path, read_file(path)).text()),
-                          std::back_inserter(words));
-      }
-      pending.insert(pending.begin(), words.begin(), words.end());
-    } else if (is_one_of(name, {"-dc", "--device-c"})) {
+    const auto value = [&] { return take_value(flag, pending); };
+    if (is_one_of(name, {"-dc", "--device-c"})) {
       kept.emplace_back("-rdc=true");
     } else if (is_one_of(name, {"-rdc", "--relocatable-device-code"})) {
       kept.emplace_back(value() == "true" ? "-rdc=true" : "-rdc=false");

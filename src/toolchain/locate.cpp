@@ -1,14 +1,14 @@
 #include "ptxres/toolchain/locate.h"
 
-#include "ptxres/support/file.h"
 #include "ptxres/support/format.h"
-#include "ptxres/support/subprocess.h"
+#include "ptxres/support/platform/file.h"
+#include "ptxres/support/platform/host.h"
+#include "ptxres/support/platform/process.h"
 #include "ptxres/support/text.h"
 
 #include <algorithm>
 #include <cstring>
 #include <filesystem>
-#include <unistd.h>
 
 namespace ptxres {
 namespace {
@@ -17,7 +17,7 @@ namespace fs = std::filesystem;
 
 std::optional<Tool> tool_at(const fs::path& path, std::string found_by) {
   std::error_code failure;
-  if (!fs::is_regular_file(path, failure) || access(path.c_str(), X_OK) != 0) {
+  if (!is_program(path)) {
     return std::nullopt;
   }
   return Tool{fs::absolute(path, failure).string(), std::move(found_by)};

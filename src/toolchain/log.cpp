@@ -55,6 +55,27 @@ struct Stream {
   std::set<std::size_t> module_numbers;
 };
 
+/// Gives each kernel what the warnings and errors say of it.
+void apply_diagnostics(Log& log) {
+  std::set<std::string_view> unbounded;
+  std::map<std::string_view, std::uint64_t> shared_limits;
+  for (const Finding& finding : log.findings) {
+    if (finding.rule == Rule::unbounded_stack) {
+      unbounded.insert(finding.kernel);
+    } else if (finding.rule == Rule::shared_limit && finding.limit) {
+      shared_limits.emplace(finding.kernel, *finding.limit);
+    }
+  }
+  for (MeasuredKernel& kernel : log.kernels) {
+    Measurement& measured = kernel.measurement;
+    measured.unbounded_stack = unbounded.contains(kernel.name);
+    if (const auto limit = shared_limits.find(kernel.name);
+        limit != shared_limits.end() && measured.figures[Metric::shared_bytes] > limit->second) {
+      measured.shared_limit = limit->second;
+    }
+  }
+}
+
 class LogReader {
 public:
   explicit LogReader(std::string name) : name_(std::move(name)) {}
@@ -92,8 +113,8 @@ public:
       }
       stream.awaiting_frame.emplace_back(text);
     } else if (starts_with_any(text, {"Used ", "used "})) {
-      take_usage(stream, parse_figures(text), from_linker ? Source::nvlink : Source::log,
-                 message.log_line);
+      take_usage(stream, parse_figures(text, message.ended),
+                 from_linker ? Source::nvlink : Source::log, message.log_line);
     } else if (message.level == Level::info && contains(before(text, ","), "bytes gmem")) {
       start_module(stream, parse_figures(text));
     } else if (text.starts_with("Compile time")) {
@@ -126,6 +147,7 @@ public:
       }
       log_.kernels.push_back(std::move(kernel));
     }
+    apply_diagnostics(log_);
     return std::move(log_);
   }
 
@@ -151,6 +173,17 @@ private:
                                  .count = 0});
       }
       ++log_.findings[rest->second].count;
+    }
+  }
+
+  void omit(std::string reason, const std::string& kernel, std::uint32_t log_line) {
+    // Past the bound, kernels lose their names and share one omission for each reason.
+    const std::string name = log_.omissions.size() < most_findings ? kernel : "";
+    const auto [known, is_new] = omission_index_.try_emplace(name + reason, log_.omissions.size());
+    if (is_new) {
+      log_.omissions.push_back({Rule::unattributed, std::move(reason), {name_, log_line}, name});
+    } else {
+      ++log_.omissions[known->second].count;
     }
   }
 
@@ -267,15 +300,18 @@ private:
     auto waiting = std::ranges::find(stream.entries.rbegin(), stream.entries.rend(), false,
                                      &Entry::has_figures);
     if (waiting == stream.entries.rend() || !used.registers) {
-      note({.rule = Rule::unattributed,
-            .message = "figures with no kernel's name before them are left out"},
-           log_line);
+      omit("figures with no kernel's name before them are left out", "", log_line);
       return;
     }
     if (waiting != stream.entries.rbegin()) {
       stream.mixed = true;
       std::for_each(stream.entries.rbegin(), std::next(waiting),
                     [](Entry& entry) { entry.confused = true; });
+    }
+    if (used.cut_short) {
+      omit("its line of figures is cut short or broken by other text, so its shared memory and "
+           "stack are unknown",
+           waiting->kernel.name, log_line);
     }
     waiting->has_figures = true;
     waiting->kernel.measurement =
@@ -291,10 +327,11 @@ private:
              entry.log_line);
       };
       if (entry.confused) {
-        report(Rule::unattributed, "its lines are mixed with another kernel's, so it is left out; "
-                                   "build with make -O or Ninja to keep them apart");
+        omit("its lines are mixed with another kernel's, so it is left out; build with make -O or "
+             "Ninja to keep them apart",
+             entry.kernel.name, entry.log_line);
       } else if (!entry.has_figures) {
-        report(Rule::unattributed, "the log has no figures for it, so it is left out");
+        omit("the log has no figures for it, so it is left out", entry.kernel.name, entry.log_line);
       } else if (++copies_[fingerprint(entry.kernel)] > most_copies) {
         report(Rule::toolchain_note,
                formatted("repeats with the same figures are left out after the first {}",
@@ -330,6 +367,7 @@ private:
   std::map<std::string, Stream> streams_;
   std::vector<std::pair<std::uint32_t, MeasuredKernel>> settled_;
   std::unordered_map<std::string, std::size_t> finding_index_;
+  std::unordered_map<std::string, std::size_t> omission_index_;
   std::unordered_map<std::string, std::uint64_t> copies_;
   std::set<std::size_t> modules_with_loose_spills_;
   std::set<std::size_t> doubtful_modules_;

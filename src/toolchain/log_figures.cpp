@@ -23,6 +23,39 @@ constexpr auto fields = std::to_array<std::pair<std::string_view, Field>>({
     {"bytes spill loads", &LogFigures::spill_loads},
 });
 
+/// Returns whether the text is one whole field, known or not.
+bool read_field(std::string_view field, LogFigures& figures) {
+  field = trim(field);
+  if (!consume(field, "Used ")) {
+    consume(field, "used ");
+  }
+  const std::optional<std::uint64_t> value = consume_number(field);
+  const std::optional<std::uint64_t> second =
+      consume(field, "+") ? consume_number(field) : std::nullopt;
+  field = trim(field);
+  if (!value) {
+    return false;
+  }
+  if (consume(field, "bytes cmem[")) {
+    const std::optional<std::uint64_t> bank = consume_number(field);
+    if (bank) {
+      figures.banks[static_cast<unsigned>(*bank)] = *value;
+    }
+    return bank.has_value();
+  }
+  for (const auto& [label, member] : fields) {
+    if (field.starts_with(label)) {
+      figures.*member = value;
+      figures.smem_second = member == &LogFigures::smem ? second : figures.smem_second;
+      return field == label;
+    }
+  }
+  return std::ranges::all_of(field, [](char c) { return is_letter(c) || c == ' '; }) &&
+         !std::string_view("bytes cmem").starts_with(field) &&
+         std::ranges::none_of(fields,
+                              [&](const auto& row) { return row.first.starts_with(field); });
+}
+
 /// The figures that the architecture decides. `module_known` is whether the module's line was seen.
 void apply_arch(Measurement& measured, Arch arch, bool module_known) {
   const MemoryModel& memory = traits_of(arch).memory;
@@ -43,32 +76,16 @@ void apply_arch(Measurement& measured, Arch arch, bool module_known) {
 
 } // namespace
 
-LogFigures parse_figures(std::string_view text) {
+LogFigures parse_figures(std::string_view text, bool ended) {
   LogFigures figures;
-  figures.cut_short = text.ends_with(',');
-  for (std::string_view field : split(before(text, "("), ',')) {
-    field = trim(field);
-    if (!consume(field, "Used ")) {
-      consume(field, "used ");
-    }
-    const std::optional<std::uint64_t> value = consume_number(field);
-    const std::optional<std::uint64_t> second =
-        consume(field, "+") ? consume_number(field) : std::nullopt;
-    field = trim(field);
-    const auto* const known =
-        std::ranges::find_if(fields, [&](const auto& row) { return field.starts_with(row.first); });
-    if (value && known != fields.end()) {
-      figures.*known->second = value;
-      figures.smem_second = known->second == &LogFigures::smem ? second : figures.smem_second;
-    } else if (value && consume(field, "bytes cmem[")) {
-      figures.banks[static_cast<unsigned>(consume_number(field).value_or(0))] = *value;
-    } else {
-      figures.cut_short |= std::string_view("used").starts_with(field) ||
-                           std::ranges::any_of(fields, [&](const auto& row) {
-                             return row.first.starts_with(field);
-                           });
-    }
+  bool intact = true;
+  // Fields come in a fixed order, and smem and the banks are the last that matter.
+  bool complete = false;
+  for (const std::string_view field : split(before(text, "(target"), ',')) {
+    intact &= read_field(field, figures);
+    complete |= figures.smem || (intact && !figures.banks.empty());
   }
+  figures.cut_short = !complete && (!intact || !ended || text.ends_with(','));
   return figures;
 }
 
@@ -81,10 +98,14 @@ Measurement measure(Source source, std::optional<Arch> arch, const LogFigures& u
   figures.set(Metric::barriers, used.barriers);
   figures.set(Metric::global_bytes, module.gmem);
   figures.set(Metric::frame_bytes, frame.frame);
-  figures.set(Metric::stack_bytes, used.stack ? used.stack : frame.frame);
+  // From sm_20 to sm_89 a whole line names bank 0, so one without it has been shortened.
+  const bool may_lack_figures =
+      used.cut_short || (!used.smem && used.banks.empty() && arch && arch->number >= 20 &&
+                         traits_of(*arch).memory.recorded_reserve == 0);
+  figures.set(Metric::stack_bytes, used.stack || used.cut_short ? used.stack : frame.frame);
   figures.set(Metric::spill_store_bytes, frame.spill_stores);
   figures.set(Metric::spill_load_bytes, frame.spill_loads);
-  if (used.smem || !used.cut_short) {
+  if (!may_lack_figures) {
     // A second term of 16 is the system bytes, which the first may leave out. Any other is within
     // it.
     const std::uint64_t first = used.smem.value_or(0);
@@ -113,10 +134,9 @@ bool has_ambiguous_smem(const MeasuredKernel& kernel) {
          terms->first >= sm1x_system_bytes;
 }
 
-void assume_arch(MeasuredKernel& kernel, Arch arch) {
-  kernel.arch = arch;
-  apply_arch(kernel.measurement, arch,
-             kernel.measurement.figures[Metric::global_bytes].has_value());
+Measurement assuming_arch(Measurement measured, Arch arch) {
+  apply_arch(measured, arch, measured.figures[Metric::global_bytes].has_value());
+  return measured;
 }
 
 } // namespace ptxres

@@ -248,7 +248,7 @@ void LogScanner::feed(std::string_view bytes) {
     if (!ended) {
       return;
     }
-    scan_line(partial_line_.empty() ? line : partial_line_);
+    scan_line(partial_line_.empty() ? line : partial_line_, true);
     partial_line_.clear();
     line_ += line.size() == feed ? 1U : 0U;
     text.remove_prefix(line.size() + 1);
@@ -256,13 +256,13 @@ void LogScanner::feed(std::string_view bytes) {
 }
 
 void LogScanner::finish() {
-  scan_line(partial_line_);
+  scan_line(partial_line_, false);
   while (!held_.empty()) {
     release(std::string(held_.begin()->first));
   }
 }
 
-void LogScanner::scan_line(std::string_view raw) {
+void LogScanner::scan_line(std::string_view raw, bool ended) {
   // PowerShell's `>>` appends UTF-16 to a file that began as ASCII.
   std::string narrowed;
   if (raw.find('\0') != npos) {
@@ -288,6 +288,7 @@ void LogScanner::scan_line(std::string_view raw) {
     if (const std::optional<std::string_view> glue =
             stands_alone ? std::nullopt : joint(held->second.text, line)) {
       held->second.text.append(line.starts_with(',') ? "" : *glue).append(line);
+      held->second.ended = ended;
       return;
     }
   }
@@ -296,7 +297,7 @@ void LogScanner::scan_line(std::string_view raw) {
     release(""); // It may be this project's first line, pasted without its prefix.
   }
   if (start) {
-    held_[stream] = {std::string(start->substr(0, longest_message)), line_ + 1};
+    held_[stream] = {std::string(start->substr(0, longest_message)), line_ + 1, ended};
   }
   // A stream that has gone quiet must not keep every later line on the slow path.
   constexpr std::uint32_t patience_lines = 100;
@@ -310,6 +311,7 @@ void LogScanner::release(const std::string& stream) {
   if (std::optional<LogMessage> message = held ? parse_message(held.mapped().text) : std::nullopt) {
     message->stream = stream;
     message->log_line = held.mapped().log_line;
+    message->ended = held.mapped().ended;
     take_(*message);
   }
 }

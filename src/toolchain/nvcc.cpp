@@ -1,7 +1,8 @@
 #include "ptxres/toolchain/nvcc.h"
 
-#include "ptxres/support/cleanup.h"
-#include "ptxres/support/file.h"
+#include "ptxres/support/path.h"
+#include "ptxres/support/platform/cleanup.h"
+#include "ptxres/support/platform/file.h"
 #include "ptxres/support/text.h"
 #include "ptxres/toolchain/command_line.h"
 
@@ -89,19 +90,26 @@ std::vector<Finding> compiler_errors(const Completion& run, const std::vector<St
   return findings;
 }
 
-} // namespace
-
-Compilation compile(const CompileCommand& command, const std::string& nvcc,
-                    std::chrono::duration<double> time_limit) {
-  const TemporaryPath folder;
-  Command run{.arguments = device_flags(command.flags, command.directory),
-              .time_limit = time_limit,
-              .directory = command.directory,
-              .environment = {"TMPDIR=" + folder.path()}};
+/// `phase` is the flag that says what to make. The result is `output.fatbin` in `folder`.
+Command nvcc_command(const CompileCommand& command, const std::string& nvcc,
+                     const std::string& phase, const TemporaryPath& folder,
+                     std::chrono::duration<double> time_limit) {
+  Command run{
+      .arguments = device_flags(command.flags),
+      .time_limit = time_limit,
+      .directory = command.directory,
+      .environment = {"TMPDIR=" + folder.path(), "NVCC_PREPEND_FLAGS=", "NVCC_APPEND_FLAGS="}};
   run.arguments.insert(run.arguments.begin(), nvcc);
-  run.arguments.insert(run.arguments.end(),
-                       {"-fatbin", "-o", folder / "output.fatbin", "--keep", "--keep-dir",
-                        folder.path(), "--verbose", "-Xptxas", "-v"});
+  run.arguments.insert(run.arguments.end(), {phase, "-o", folder / "output.fatbin", "--keep",
+                                             "--keep-dir", folder.path(), "--verbose"});
+  return run;
+}
+
+Compilation compile_ptx(const CompileCommand& command, const std::string& nvcc,
+                        std::chrono::duration<double> time_limit) {
+  const TemporaryPath folder;
+  Command run = nvcc_command(command, nvcc, "-fatbin", folder, time_limit);
+  run.arguments.insert(run.arguments.end(), {"-Xptxas", "-v"});
   const Completion completion = run_command(run);
   const std::vector<Step> steps = split_steps(completion.output);
   const bool ptxas_failed =
@@ -144,9 +152,36 @@ Compilation compile(const CompileCommand& command, const std::string& nvcc,
          .ptxas_options = std::vector<std::string>(relocatable ? 1 : 0, "--compile-only")});
   }
   if (compilation.targets.empty()) {
-    compilation.findings.push_back(
-        {.rule = Rule::not_measurable,
-         .message = "it compiles to LTO or OptiX IR alone, which has no figures until it is linked",
+    compilation.omissions.push_back(
+        {.reason = "it compiles to LTO or OptiX IR alone, which has no figures until it is linked",
+         .location = {.file = command.path}});
+  }
+  return compilation;
+}
+
+} // namespace
+
+Compilation compile(const CompileCommand& command, const std::string& nvcc,
+                    std::chrono::duration<double> time_limit) {
+  const auto has_flag = [&](std::string_view name) {
+    return std::ranges::any_of(command.flags, [&](std::string_view flag) {
+      return (consume(flag, "--") || consume(flag, "-")) && flag == name;
+    });
+  };
+  Compilation compilation =
+      has_flag("tile-only") ? Compilation() : compile_ptx(command, nvcc, time_limit);
+  if (!has_flag("enable-tile") && !has_flag("tile-only")) {
+    return compilation;
+  }
+  // `-fatbin` leaves Tile kernels out without a word.
+  const TemporaryPath folder;
+  const Completion run =
+      run_command(nvcc_command(command, nvcc, "--tilefatbin", folder, time_limit));
+  if (std::error_code failure; run.succeeded() && fs::exists(folder / "output.fatbin", failure)) {
+    compilation.tile_fatbin = read_file(folder / "output.fatbin");
+  } else {
+    compilation.omissions.push_back(
+        {.reason = "its Tile kernels are left out: nvcc " + describe(run),
          .location = {.file = command.path}});
   }
   return compilation;

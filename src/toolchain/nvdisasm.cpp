@@ -1,8 +1,8 @@
 #include "ptxres/toolchain/nvdisasm.h"
 
-#include "ptxres/support/cleanup.h"
-#include "ptxres/support/file.h"
-#include "ptxres/support/subprocess.h"
+#include "ptxres/support/platform/cleanup.h"
+#include "ptxres/support/platform/output.h"
+#include "ptxres/support/platform/process.h"
 #include "ptxres/support/text.h"
 
 #include <algorithm>

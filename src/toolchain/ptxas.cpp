@@ -1,9 +1,10 @@
 #include "ptxres/toolchain/ptxas.h"
 
 #include "ptxres/binary/cubin.h"
-#include "ptxres/support/cleanup.h"
-#include "ptxres/support/file.h"
 #include "ptxres/support/format.h"
+#include "ptxres/support/platform/cleanup.h"
+#include "ptxres/support/platform/file.h"
+#include "ptxres/support/platform/output.h"
 #include "ptxres/support/text.h"
 
 #include <algorithm>
@@ -86,6 +87,9 @@ Assembly read_assembly(const Completion& run, Buffer cubin, const std::string& n
   Assembly assembly{.log = read_log(run.output, ""), .cubin = std::move(cubin)};
   for (Finding& finding : assembly.log.findings) {
     finding.location = {name, finding.location.file.empty() ? 0 : finding.location.line};
+  }
+  for (Omission& omission : assembly.log.omissions) {
+    omission.location = {.file = name};
   }
   for (MeasuredKernel& kernel : assembly.log.kernels) {
     kernel.measurement.source = Source::ptxas;

@@ -1,7 +1,7 @@
 #include "ptxres/account/account.h"
 #include "ptxres/ptx/parser.h"
-#include "ptxres/support/file.h"
 #include "ptxres/support/format.h"
+#include "ptxres/support/platform/file.h"
 #include "ptxres/support/text.h"
 
 #include <gtest/gtest.h>

@@ -1,4 +1,5 @@
 #include "ptxres/binary/fatbin.h"
+#include "ptxres/input/member.h"
 
 #include <gtest/gtest.h>
 #include <zstd.h>
@@ -26,6 +27,10 @@ std::string container(const std::string& content, std::uint64_t claimed) {
   put(bytes, 16 + 40, 0x108000, 8);
   put(bytes, 16 + 56, claimed, 8);
   return bytes;
+}
+
+DeviceCode find_device_code(const Buffer& file) {
+  return read_fatbins(ByteView(file.bytes), Region::fatbins, file);
 }
 
 std::string first_image(const std::string& bytes) {
@@ -59,9 +64,12 @@ TEST(Fatbin, RefusesManySmallBombs) {
   for (int copy = 0; copy < 40; ++copy) { // 600 MiB.
     many += one;
   }
-  const DeviceCode code = find_device_code(buffer_of(many));
-  EXPECT_TRUE(code.fatbins.empty());
-  EXPECT_EQ(code.damage.size(), 1);
+  const Buffer file = buffer_of(many);
+  const Inventory inventory =
+      open_members({{{"many"}, Provenance::contained, file, ByteView(file.bytes)}}, {});
+  EXPECT_TRUE(std::get<Finding>(inventory.units.at(0)).message.ends_with("the limit is 1000 to 1"));
+  EXPECT_TRUE(std::ranges::none_of(
+      inventory.units, [](const Unit& unit) { return std::holds_alternative<BinaryUnit>(unit); }));
 }
 
 } // namespace

@@ -1,4 +1,4 @@
-#include "ptxres/support/file.h"
+#include "ptxres/support/platform/file.h"
 #include "targets.h"
 
 #include <filesystem>

@@ -1,13 +1,16 @@
 #include "targets.h"
 
-#include "ptxres/analysis/arrange.h"
-#include "ptxres/analysis/ids.h"
-#include "ptxres/analysis/linking.h"
-#include "ptxres/analysis/units.h"
-#include "ptxres/check/compare.h"
-#include "ptxres/check/gate.h"
-#include "ptxres/cli/commands.h"
+#include "ptxres/check/budget_file.h"
+#include "ptxres/check/judge.h"
+#include "ptxres/gather/readers.h"
+#include "ptxres/input/member.h"
+#include "ptxres/join/join.h"
+#include "ptxres/ptx/parser.h"
 #include "ptxres/render/formats.h"
+#include "ptxres/render/text.h"
+#include "ptxres/support/limits.h"
+
+#include <stdexcept>
 
 namespace ptxres::fuzz {
 namespace {
@@ -18,75 +21,96 @@ Buffer exact_copy(std::string_view bytes) {
   return {{owner->data(), owner->size()}, owner};
 }
 
-void check_and_render(Report& report, std::size_t choice) {
-  replace_provisional(report);
-  assign_ids(report);
-  plan_launches(report, {});
-  check_hardware(report);
+void judge_and_render(std::vector<Evidence> evidence, const Policy& policy, std::size_t choice) {
+  const Report report = join_evidence(std::move(evidence), {.inputs = {"input"}}, policy);
+  const Verdict verdict = judge(report, {.policy = policy, .reference = Reference{report, "old"}});
+  const Sheet sheet = sheet_of(report, verdict.findings, {.group = choice % 3 == 0});
   Output out;
   const Terminal terminal{.width = 80, .wraps = true};
-  write_report_text(out, terminal, report, {}, false);
-  write_explanation(out, terminal, report);
-  write_report_as({.format = static_cast<Format>(1 + (choice % (format_names.size() - 1)))}, out,
-                  report);
+  write_report_text(out, terminal, sheet, {}, false);
+  write_explanation(out, terminal, sheet);
+  write_sheet_as(static_cast<Format>(choice % format_names.size()), out, sheet, 1);
   write_baseline(out, report);
-  write_diff_text(out, terminal, report, report, compare(report, report, {}, false));
-  arrange(report, {.group = true});
+  write_diff_text(out, terminal, report, sheet, verdict.diff.value());
 }
 
-template <typename Read> void drive(std::string_view bytes, const Read& read) {
-  const AnalysisOptions options{.tools = {.forbidden = true, .use_cache = false},
-                                .lint = bytes.size() % 2 == 0};
-  Toolbox tools(options.tools);
-  Analysis analysis;
+void drive(std::string_view bytes, std::vector<Unit> units) {
+  const GatherOptions options{.tools = {.forbidden = true, .use_cache = false},
+                              .lint = bytes.size() % 2 == 0};
+  judge_and_render(gather({.units = std::move(units)}, options), {}, bytes.size());
+}
+
+/// All that accounting takes from a module's bodies. Nothing if the text does not parse.
+std::optional<std::string> uses_in(const SourceText& source, ptx::Detail detail) {
   try {
-    read(UnitContext{&options, &tools}, analysis);
-  } catch (const Error& error) {
-    analysis.report.findings.push_back(finding_of(error, "input"));
+    const ptx::Module module = ptx::parse(source, detail);
+    std::string text;
+    for (const ptx::Variable& variable : module.variables) {
+      text += formatted("{} {} {};", variable.name, variable.size, variable.referenced);
+    }
+    for (const ptx::Function& function : module.functions) {
+      text +=
+          formatted("{} {} {} {} {} {} {} {};", function.name, function.barriers,
+                    function.uses_alloca, function.address_taken, function.uses_function_pointers,
+                    function.calls.size(), function.references.size(), function.table_uses.size());
+    }
+    return text;
+  } catch (const Error&) {
+    return std::nullopt;
   }
-  check_and_render(analysis.report, bytes.size());
+}
+
+/// The scan passes over some faults that tokens show. But where the tokens parse, and every name in
+/// them is declared, the two must agree.
+void compare_parsers(const Buffer& bytes) {
+  const SourceText source("input", bytes);
+  const std::optional<std::string> by_token = uses_in(source, ptx::Detail::instructions);
+  if (!by_token) {
+    return;
+  }
+  for (const ptx::Function& function : ptx::parse(source, ptx::Detail::instructions).functions) {
+    if (std::ranges::any_of(function.code.operands, [](const ptx::Operand& operand) {
+          return operand.kind == ptx::OperandKind::unknown && !operand.text.starts_with('%');
+        })) {
+      return;
+    }
+  }
+  if (by_token != uses_in(source, ptx::Detail::declarations)) {
+    throw std::logic_error("the scan and the tokens give different modules");
+  }
 }
 
 } // namespace
 
 void ptx(std::string_view bytes) {
-  drive(bytes, [&](const UnitContext& context, Analysis& out) {
-    const Buffer copy = exact_copy(bytes);
-    analyse_unit(PtxUnit{.file = {"input", copy}}, context, out);
-  });
+  const Buffer copy = exact_copy(bytes);
+  compare_parsers(copy);
+  drive(bytes, {PtxUnit{.file = {"input", copy}}});
 }
 
 void log(std::string_view bytes) {
-  drive(bytes, [&](const UnitContext& context, Analysis& out) {
-    const Buffer copy = exact_copy(bytes);
-    add_log(read_log(copy.bytes, "input"), "input", context, out);
-  });
+  const Buffer copy = exact_copy(bytes);
+  judge_and_render({evidence_of(read_log(copy.bytes, "input"), "input", {})}, {}, bytes.size());
 }
 
 void binary(std::string_view bytes) {
-  drive(bytes, [&](const UnitContext& context, Analysis& out) {
-    const Buffer file = exact_copy(bytes);
-    for (Fatbin& fatbin : find_device_code(file).fatbins) {
-      analyse_unit(BinaryUnit{"input", file, std::move(fatbin)}, context, out);
-    }
-  });
+  const Buffer file = exact_copy(bytes);
+  drive(bytes,
+        open_members({{{"input"}, Provenance::contained, file, ByteView(file.bytes)}}, {}).units);
 }
 
 void report(std::string_view bytes) {
-  drive(bytes, [&](const UnitContext& context, Analysis& out) {
-    analyse_unit(SavedReportUnit{{"input", exact_copy(bytes)}}, context, out);
-  });
+  drive(bytes, {SavedReportUnit{{"input", exact_copy(bytes)}}});
 }
 
 void budget(std::string_view bytes) {
-  drive(bytes, [&](const UnitContext& /*context*/, Analysis& out) {
-    const Policy policy{.file = read_budget_file(SourceText("input", exact_copy(bytes)))};
-    out.report = {.modules = {ModuleInfo{}},
-                  .kernels = {{.name = "k", .demangled = "k", .path = "k.ptx", .arch = Arch{80}}}};
-    plan_launches(out.report, policy);
-    check_budgets(out.report, policy);
-    apply_treatments(out.report, policy);
-  });
+  Policy policy;
+  try {
+    policy.file = read_budget_file(SourceText("input", exact_copy(bytes)));
+  } catch (const Error&) {
+    return;
+  }
+  judge_and_render({described_kernel({}, std::array{Arch{80}})}, policy, bytes.size());
 }
 
 } // namespace ptxres::fuzz

@@ -4,19 +4,21 @@ import re
 
 from harness import ROOT, Case, main
 
-ROWS = ["cli", "render check", "analysis", "input", "lint toolchain", "account binary", "ptx", "model", "target", "support"]
+ROWS = ["cli", "render check", "tune sass", "join", "gather", "input", "lint toolchain", "account binary", "ptx", "model", "target", "support"]
 DEPTH = {layer: depth for depth, row in enumerate(ROWS) for layer in row.split()}
 # They are slow to compile and to lint.
-CONFINED = {"CLI/": "src/cli/arguments.cpp", "nlohmann/": "src/input/json.cpp", "toml++/": "src/check/budget_file.cpp", "regex": None}
+CONFINED = {"CLI/": "src/cli/arguments.cpp", "nlohmann/json.hpp": "src/support/json.cpp", "toml++/": "src/check/budget_file.cpp", "regex": None}
 
 
 class Layers(Case):
     def test_includes(self):
-        files = [*ROOT.glob("src/*/*.cpp"), *ROOT.glob("include/ptxres/*/*.h")]
-        self.assertEqual({path.parent.name for path in files}, set(DEPTH))
-        for path in files:
+        files = {path: path.relative_to(ROOT / top).parts[0] for top, kind in (("src", "*.cpp"), ("include/ptxres", "*.h")) for path in (ROOT / top).rglob(kind)}
+        self.assertEqual(set(files.values()), set(DEPTH))
+        for path, layer in files.items():
             with self.subTest(str(path)):
-                text, layer = path.read_text(), path.parent.name
+                text = path.read_text()
+                if path.parent.name != "platform":
+                    self.assertNotRegex(text, r"#include <(sys/|unistd|fcntl|csignal|sched|spawn|poll)")
                 used = set(re.findall(r'#include "ptxres/(\w+)/', text)) - {layer}
                 self.assertEqual([other for other in used if DEPTH[other] <= DEPTH[layer]], [])
                 for library, home in CONFINED.items():

@@ -92,7 +92,6 @@ TEST(Demangle, StableNamesDropPathsVersionsAndArchitectures) {
   EXPECT_EQ(stable_name("__nv_static_5__abcd__Z1kv"), "_Z1kv");
 }
 
-#ifdef PTXRES_HAVE_LIBIBERTY
 TEST(Demangle, TakesLongNamesAndStopsOnExplosiveOnes) {
   const std::string long_name(2000, 'x');
   EXPECT_EQ(demangle("_Z2000" + long_name + "v"), long_name + "()");
@@ -104,7 +103,6 @@ TEST(Demangle, TakesLongNamesAndStopsOnExplosiveOnes) {
   EXPECT_EQ(demangle(bomb.substr(0, 20)), "f(p<int, int>, p<p<int, int>, p<int, int> >)");
   EXPECT_EQ(demangle(bomb), bomb);
 }
-#endif
 
 } // namespace
 } // namespace ptxres

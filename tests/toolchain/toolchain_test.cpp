@@ -1,5 +1,6 @@
-#include "ptxres/support/cleanup.h"
 #include "ptxres/support/format.h"
+#include "ptxres/support/platform/cleanup.h"
+#include "ptxres/support/platform/output.h"
 #include "ptxres/support/text.h"
 #include "ptxres/toolchain/cache.h"
 #include "ptxres/toolchain/command_line.h"
@@ -78,7 +79,7 @@ TEST(Log, MixedLinesAreNeverGuessedAt) {
   const std::string mixed =
       start_of("a") + block_of("b", 1) + frame_of("a", 0) + used(2) + block_of("c", 3);
   EXPECT_EQ(summary(mixed), "c sm_80 3 96 8");
-  EXPECT_EQ(read_log(mixed, "log").findings.at(0).rule, Rule::unattributed);
+  EXPECT_EQ(read_log(mixed, "log").omissions.at(0).rule, Rule::unattributed);
   EXPECT_EQ(summary(start_of("cut") + block_of("b", 1) + block_of("c", 3)),
             "b sm_80 1 96 8; c sm_80 3 96 8");
   EXPECT_EQ(summary(start_of("a") + "ptxas info : Used 3 registers, 40 by"), "a sm_80 3 - -");
@@ -139,7 +140,7 @@ TEST(Log, DiagnosticsAreLocatedGroupedAndInDecimal) {
 TEST(CommandLine, KeepsOnlyWhatDecidesDeviceCode) {
   const std::vector<std::string> words = split_command(
       R"(ccache /x/nvcc -DA="b c" -MD -MF d -Xcompiler=-MD,-MF,d,-fPIC -t4 -dc 'my k.cu' -o k.o --run)");
-  EXPECT_EQ(device_flags(nvcc_invocation(words).subspan(1), ""),
+  EXPECT_EQ(device_flags(without_launchers(words).subspan(1)),
             (std::vector<std::string>{"-DA=b c", "-Xcompiler", "-fPIC", "-rdc=true", "my k.cu"}));
   EXPECT_EQ(code_shaping_options(split_command("-v -o /etc/x -maxrregcount 40 -O2")),
             (std::vector<std::string>{"-maxrregcount=40", "-O2"}));

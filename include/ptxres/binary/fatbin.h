@@ -5,6 +5,7 @@
 #include "ptxres/target/arch.h"
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,15 +14,14 @@ namespace ptxres {
 
 inline constexpr std::string_view fatbin_magic = "\x50\xED\x55\xBA";
 
-inline constexpr std::string_view thin_archive_magic = "!<thin>\n";
-
-enum class ImageKind : std::uint8_t { ptx, cubin, lto };
+enum class ImageKind : std::uint8_t { ptx, cubin, lto, tile_ir, unknown };
 enum class Compression : std::uint8_t { none, lz4, zstd };
 
 /// One entry of a fatbin. Its bytes are views into the file, still compressed.
 struct Image {
   ImageKind kind = ImageKind::cubin;
-  Arch arch;
+  /// Nothing for a bare cubin, whose own header tells, and for an entry of an unknown kind.
+  std::optional<Arch> arch;
   Compression compression = Compression::none;
   ByteView stored;
   /// The size that a compressed entry claims to inflate to.
@@ -32,9 +32,6 @@ struct Image {
 
 /// The images that one translation unit was compiled to.
 struct Fatbin {
-  /// The archive member that holds it, if any.
-  std::string member;
-  std::string_view source_name;
   ByteView whole;
   /// Whether it comes from separate compilation, before the device link.
   bool relocatable = false;
@@ -43,16 +40,23 @@ struct Fatbin {
 
 struct DeviceCode {
   std::vector<Fatbin> fatbins;
-  /// Each damaged part, with its member and offset. What was readable is in `fatbins`.
+  /// Each damaged part, with its offset. What was readable is in `fatbins`.
   std::vector<std::string> damage;
+  /// Each part that holds device code in a form that is not read.
+  std::vector<std::string> unread;
 };
 
-/// Whether the bytes start as an ELF file, an archive or a fatbin.
-bool is_binary(std::string_view head);
+enum class Region : std::uint8_t {
+  /// Fatbins back to back, with zeros between them at most.
+  fatbins,
+  /// The same, from separate compilation.
+  relocatable_fatbins,
+  /// Any bytes, among which fatbins are found by their signature.
+  unknown,
+};
 
-/// Finds the images in a cubin, fatbin, object, archive, library or executable, reading headers
-/// only.
-DeviceCode find_device_code(const Buffer& file);
+/// Finds the images in `bytes`, a part of `file`, reading headers only.
+DeviceCode read_fatbins(ByteView bytes, Region region, const Buffer& file);
 
 /// The image's bytes. Throws if they are corrupt, or would pass the limits on decompressed size.
 Buffer unpack(const Image& image, const Buffer& file);

@@ -22,12 +22,4 @@ void add_tolerance(std::string_view text, Tolerances& tolerances);
 Diff compare(const Report& before, const Report& after, const Tolerances& tolerances,
              bool across_archs);
 
-/// Adds to `after` what a gate makes of the diff: regressions, figures that became unknown, gains.
-/// `baseline_name` names `before` in messages.
-void check_regressions(const Report& before, Report& after, const Diff& diff,
-                       const std::string& baseline_name);
-
-/// Adds the findings that hold for any diff: ambiguous pairs, and a change of toolchain.
-void note_comparability(const Report& before, Report& after, const Diff& diff);
-
 } // namespace ptxres

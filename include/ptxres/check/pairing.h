@@ -12,10 +12,14 @@ struct Pairing {
   std::vector<std::optional<std::size_t>> old_row;
   /// One new row from each set of same-named kernels that nothing but their figures told apart.
   std::vector<std::size_t> ambiguous;
+  /// One new row from each family that has no one clear candidate, and so stays unpaired.
+  std::vector<std::size_t> doubtful;
+  /// The new rows that were paired by their lineage.
+  std::vector<std::size_t> renamed;
 };
 
-/// Pairs rows by architecture and stable name, and same-named rows by their files. With
-/// `across_archs`, rows pair whatever their architectures.
+/// Pairs rows by architecture and stable name, and same-named rows by their files. Then pairs
+/// what is left by lineage. With `across_archs`, rows pair whatever their architectures.
 Pairing pair_rows(const Report& before, const Report& after, bool across_archs);
 
 } // namespace ptxres

@@ -19,18 +19,4 @@ ExitCode run_tune(const Options& options);
 ExitCode run_sass(const Options& options);
 ExitCode run_doctor(const Options& options);
 
-/// The steps that commands share.
-Policy load_policy(const Options& options);
-/// Analyses the inputs and plans their launches. Having no kernel is a finding.
-Analysis load_inputs(std::span<const std::string> inputs, const AnalysisOptions& options,
-                     const Policy& policy);
-struct Loaded {
-  Report report;
-  Policy policy;
-};
-/// Both steps, for a command that gives its report even if the budget file is bad.
-Loaded load_report(const Options& options, const AnalysisOptions& wanted);
-/// Writes a report in any format but text.
-void write_report_as(const Options& options, Output& out, const Report& report);
-
 } // namespace ptxres

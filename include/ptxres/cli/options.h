@@ -1,9 +1,9 @@
 #pragma once
 
-#include "ptxres/analysis/analyse.h"
-#include "ptxres/analysis/arrange.h"
 #include "ptxres/check/compare.h"
-#include "ptxres/check/policy.h"
+#include "ptxres/gather/gather.h"
+#include "ptxres/model/policy.h"
+#include "ptxres/render/formats.h"
 #include "ptxres/render/text.h"
 
 #include <array>
@@ -26,14 +26,12 @@ enum class Verb : std::uint8_t {
   generate
 };
 
-enum class Format : std::uint8_t { text, json, csv, markdown, github, sarif, junit, html };
-inline constexpr std::array<std::string_view, 8> format_names{
-    "text", "json", "csv", "markdown", "github", "sarif", "junit", "html"};
-
 struct Options {
   Verb verb = Verb::report;
   std::vector<std::string> inputs;
-  AnalysisOptions analysis;
+  /// The words after `--`.
+  std::vector<std::string> nvcc_flags;
+  GatherOptions gather;
   std::vector<Gpu> gpus;
 
   BudgetRule budget;
@@ -44,7 +42,7 @@ struct Options {
   bool fail_on_regression = false;
 
   Format format = Format::text;
-  std::string output_path;
+  std::string output_path = "-";
   Arrangement arrangement;
   bool listing = false;
 

@@ -11,12 +11,18 @@ namespace ptxres {
 struct OpenOptions {
   /// PTX and CUDA source give a unit for each.
   std::vector<Arch> archs;
-  /// For `.cu` files.
+  /// For `.cu` files and compile databases.
   std::vector<std::string> nvcc_flags;
+};
+
+struct Inventory {
+  std::vector<Unit> units;
+  /// The files that were read on the way, beside those that the units name.
+  std::vector<std::string> files;
 };
 
 /// Tells what each path holds and divides it into units, in order. It starts no program, and an
 /// input that cannot be opened becomes a finding in its place.
-std::vector<Unit> open_inputs(std::span<const std::string> paths, const OpenOptions& options);
+Inventory open_inputs(std::span<const std::string> paths, const OpenOptions& options);
 
 } // namespace ptxres

@@ -1,9 +1,10 @@
 #pragma once
 
 #include "ptxres/binary/fatbin.h"
-#include "ptxres/model/finding.h"
-#include "ptxres/support/file.h"
-#include "ptxres/target/occupancy.h"
+#include "ptxres/model/kernel.h"
+#include "ptxres/model/module_info.h"
+#include "ptxres/model/omission.h"
+#include "ptxres/support/platform/file.h"
 #include "ptxres/toolchain/nvcc.h"
 
 #include <memory>
@@ -22,19 +23,14 @@ struct FileRef {
 
 inline Buffer load(const FileRef& file) { return file.bytes ? *file.bytes : read_file(file.path); }
 
-/// What Triton's JSON says of the launch.
-struct TritonLaunch {
-  std::uint64_t dynamic_shared_bytes = 0;
-  Block block;
-};
-
 struct PtxUnit {
   FileRef file;
   /// Nothing for the file's own target.
   std::optional<Arch> arch;
-  /// A cubin that was made from it, if one lies beside it.
+  /// The cubin of the same name beside it, if there is one.
   std::string cubin_path;
-  std::optional<TritonLaunch> triton;
+  /// From Triton's metadata, which also vouches for the cubin.
+  std::optional<LaunchSettings> triton;
 };
 
 struct LogUnit {
@@ -42,23 +38,24 @@ struct LogUnit {
   /// Set for a pipe, which cannot be opened again.
   std::shared_ptr<InputFile> pipe;
   /// Whether it was found in a directory, where a log of something else is no error.
-  bool discovered = false;
+  bool found = false;
 };
 
 struct BinaryUnit {
-  std::string path;
+  Origin origin;
+  /// The whole file, which the fatbin's views point into.
   Buffer file;
   Fatbin fatbin;
-  /// Names the fatbin within its file; empty if it is the only one.
-  std::string member;
-  std::optional<TritonLaunch> triton;
+  std::optional<LaunchSettings> triton;
 };
 
 struct SavedReportUnit {
   FileRef file;
 };
 
-/// One piece of work that depends on no other. A `Finding` stands for an input that gave no work.
-using Unit = std::variant<PtxUnit, LogUnit, BinaryUnit, CompileCommand, SavedReportUnit, Finding>;
+/// One piece of work that depends on no other. A `Finding` or an `Omission` stands for an input
+/// that gave no work.
+using Unit =
+    std::variant<PtxUnit, LogUnit, BinaryUnit, CompileCommand, SavedReportUnit, Finding, Omission>;
 
 } // namespace ptxres

@@ -41,6 +41,12 @@ struct Diff {
   MetricSet unchecked;
   /// One new row from each set of same-named kernels that only their sizes could pair.
   std::vector<std::size_t> ambiguous;
+  /// One new row from each set of kernels that could be one renamed, but not which.
+  std::vector<std::size_t> doubtful;
+  /// The new rows whose old ones have another name.
+  std::vector<std::size_t> renamed;
+  /// For each new row, its old one.
+  std::vector<std::optional<std::size_t>> old_rows;
 };
 
 /// "+1024 shared: `tile` grew from 4096 to 5120 (from 4112 to 5136)".

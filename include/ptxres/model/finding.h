@@ -2,7 +2,6 @@
 
 #include "ptxres/model/metric.h"
 #include "ptxres/support/error.h"
-#include "ptxres/target/arch.h"
 
 #include <array>
 #include <cstdint>
@@ -61,6 +60,7 @@ enum class Rule : std::uint8_t {
   unknown_symbol,
   unreferenced_shared,
   launch_bounds,
+  kernel_renamed,
 };
 
 enum class RuleKind : std::uint8_t {
@@ -109,9 +109,10 @@ struct Finding {
 /// `path` locates errors that do not name a file themselves.
 Finding finding_of(const Error& failure, const std::string& path, Rule rule = Rule::bad_input);
 
-Finding unknown_arch_finding(Arch arch);
-
 enum class ExitCode : std::uint8_t { passed = 0, failed = 1, unanswered = 2 };
+
+/// Whether the finding means that ptxres could not answer.
+bool is_unanswered(const Finding& finding);
 
 ExitCode exit_code_of(std::span<const Finding> findings);
 

@@ -27,6 +27,11 @@ struct Measurement {
   bool unbounded_stack = false;
   /// Whether callees may spill more than `callees` shows.
   bool callee_spills_unknown = false;
+  /// Whether it is from a file that only a name ties to the PTX, so that it can be of another
+  /// build.
+  bool paired_by_name = false;
+  /// The limit on static shared memory that the toolchain refused the kernel for.
+  std::optional<std::uint64_t> shared_limit;
   /// The size of each constant bank.
   std::map<unsigned, std::uint64_t> banks;
   /// The `lmem` that stands in for the frame where there is no ABI.

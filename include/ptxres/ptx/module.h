@@ -157,6 +157,8 @@ struct Module {
   std::vector<Function> functions;
   /// The variables that each initialiser names, by the offset of the variable that it belongs to.
   std::multimap<std::uint32_t, VariableId> initialiser_links;
+  /// Directives in functions that ptxres does not know, and has passed over.
+  std::vector<Span> unknown_directives;
   /// The `.file` table.
   std::map<std::uint64_t, std::string> files;
 };

@@ -79,8 +79,13 @@ void skip_plain_statements(ParseState& state);
 /// Records that the current function names the variable.
 void note_reference(ParseState& state, VariableId id);
 
-/// Reads the rest of a `.file`, `.loc` or `.pragma`, which may stand anywhere. False for any other.
+/// Reads the rest of a directive that may stand anywhere and declares nothing, such as `.loc`.
+/// False for any other.
 bool parse_annotation(ParseState& state, const Token& directive);
+
+/// Notes a directive that ptxres does not know, and steps over the literals after it. Whatever
+/// else follows is read as a statement, so that no instruction is lost.
+void pass_unknown_directive(ParseState& state, const Token& directive);
 
 /// Skips a directive that has no bearing on memory, up to and with its `;`.
 void skip_statement(Lexer& lexer);

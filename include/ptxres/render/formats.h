@@ -2,10 +2,11 @@
 
 #include "ptxres/model/diff.h"
 #include "ptxres/model/disassembly.h"
-#include "ptxres/model/report.h"
 #include "ptxres/model/tuning.h"
 #include "ptxres/render/output.h"
+#include "ptxres/render/sheet.h"
 
+#include <array>
 #include <span>
 #include <string>
 #include <string_view>
@@ -13,26 +14,35 @@
 /// Output for programs. In every format, text from inputs stays text.
 namespace ptxres {
 
+enum class Format : std::uint8_t { text, json, csv, markdown, github, sarif, junit, html };
+inline constexpr std::array<std::string_view, 8> format_names{
+    "text", "json", "csv", "markdown", "github", "sarif", "junit", "html"};
+
+/// Whether the format has no table of figures.
+bool shows_only_findings(Format format);
+/// In any format but text.
+void write_sheet_as(Format format, Output& out, const Sheet& sheet, unsigned jobs);
+
 /// A long report is written on up to `jobs` threads.
-void write_report_json(Output& out, const Report& report, unsigned jobs);
+void write_report_json(Output& out, const Sheet& sheet, unsigned jobs);
 /// The figures that a gate compares, sorted, with nothing that depends on the checkout.
 void write_baseline(Output& out, const Report& report);
-void write_diff_json(Output& out, const Report& before, const Report& after, const Diff& diff);
-void write_launches_json(Output& out, const Report& report);
-void write_tunings_json(Output& out, const Report& report, std::span<const Tuning> tunings);
-void write_disassembly_json(Output& out, const Report& report, std::span<const Disassembly> kernels,
+void write_diff_json(Output& out, const Report& before, const Sheet& after, const Diff& diff);
+void write_launches_json(Output& out, const Sheet& sheet);
+void write_tunings_json(Output& out, const Sheet& sheet, std::span<const Tuning> tunings);
+void write_disassembly_json(Output& out, const Sheet& sheet, std::span<const Disassembly> kernels,
                             bool listing);
 std::string schema_text();
 
-void write_csv(Output& out, const Report& report);
-void write_diff_csv(Output& out, const Report& before, const Report& after, const Diff& diff);
+void write_csv(Output& out, const Sheet& sheet);
+void write_diff_csv(Output& out, const Report& before, const Sheet& after, const Diff& diff);
 /// Both stay within the size of a GitHub comment.
-void write_markdown(Output& out, const Report& report);
-void write_diff_markdown(Output& out, const Report& before, const Report& after, const Diff& diff);
-void write_github_annotations(Output& out, const Report& report);
-void write_sarif(Output& out, const Report& report);
-void write_junit(Output& out, const Report& report);
-void write_html(Output& out, const Report& report);
+void write_markdown(Output& out, const Sheet& sheet);
+void write_diff_markdown(Output& out, const Report& before, const Sheet& after, const Diff& diff);
+void write_github_annotations(Output& out, const Sheet& sheet);
+void write_sarif(Output& out, const Sheet& sheet);
+void write_junit(Output& out, const Sheet& sheet);
+void write_html(Output& out, const Sheet& sheet);
 
 /// Phrases that several formats share.
 std::string diff_summary(const Diff& diff);

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -25,14 +26,20 @@ private:
   std::string decoded_;
 };
 
-/// The length of the valid UTF-8 sequence that starts `text`, or 0.
-std::size_t utf8_length(std::string_view text);
+/// One UTF-8 sequence, or one byte that starts none.
+struct Character {
+  std::string_view bytes;
+  std::optional<char32_t> code;
+};
+
+/// `text` must not be empty.
+Character first_character(std::string_view text);
 
 /// `text` with control characters, direction overrides and invalid UTF-8 spelled as `\xNN`, so
 /// that it is safe in a terminal and on one line of any format.
 std::string printable(std::string_view text);
 
-/// The terminal columns that printable text takes, at one a code point.
+/// The terminal columns that printable text takes.
 std::size_t display_width(std::string_view text);
 
 /// Printable `text`, cut in the middle to at most `width` columns.

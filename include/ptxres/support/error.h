@@ -30,7 +30,4 @@ struct Error : std::runtime_error {
   std::string excerpt;
 };
 
-/// The failure of `action` on `path`, with the cause taken from errno.
-Error system_failure(const std::string& action, const std::string& path = {});
-
 } // namespace ptxres

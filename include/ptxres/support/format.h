@@ -6,7 +6,7 @@
 
 namespace ptxres {
 
-/// fmt's engine, compiled once so that other files need only its light header.
+/// Out of line, so that fmt's engine is compiled once.
 std::string format_arguments(fmt::string_view pattern, fmt::format_args arguments);
 
 template <typename... Arguments>

@@ -28,6 +28,8 @@ inline constexpr std::size_t declarations = 2'000'000;
 /// The functions and variables that each kernel of a module reaches, summed.
 inline constexpr std::size_t reached_items = 10'000'000;
 inline constexpr std::size_t nesting_depth = 1000;
+/// Archives inside archives.
+inline constexpr std::size_t container_depth = 16;
 inline constexpr std::size_t name_bytes = 65536;
 /// Longer names, and names that would expand further, are shown mangled.
 inline constexpr std::size_t demangler_input_bytes = 8192;

@@ -28,9 +28,8 @@ public:
 
   /// An error with the line and column of `offset`, and a caret under it.
   [[nodiscard]] Error error_at(std::size_t offset, const std::string& message) const;
-  /// The same, for parsers that give a line and a column.
-  [[nodiscard]] Error error_at(std::size_t line, std::size_t column,
-                               const std::string& message) const;
+  /// For parsers that give a line and a column. It is never past the end.
+  [[nodiscard]] std::size_t offset_of(std::size_t line, std::size_t column) const;
 
 private:
   std::string name_;

@@ -82,6 +82,9 @@ struct Launch {
   [[nodiscard]] bool launches() const { return obstacles.empty(); }
 };
 
+/// "registers and shared memory".
+std::string describe_limiters(const Launch& launch);
+
 /// Occupancy is modelled from Kepler on.
 bool models_occupancy(Arch arch);
 

@@ -11,18 +11,28 @@ namespace ptxres {
 /// expanded.
 std::vector<std::string> split_command(std::string_view command);
 
-/// The arguments from the compiler's name on, past any launcher such as ccache; none if the
-/// compiler is not nvcc.
-std::span<const std::string> nvcc_invocation(std::span<const std::string> arguments);
+/// The arguments from the compiler's name on, past any launcher such as ccache.
+std::span<const std::string> without_launchers(std::span<const std::string> arguments);
+
+struct ExpandedFlags {
+  std::vector<std::string> flags;
+  std::vector<std::string> options_files;
+};
+
+/// Replaces each options file with the flags that it holds, reading it from `directory`.
+ExpandedFlags expand_options_files(std::span<const std::string> flags,
+                                   const std::string& directory);
+
+/// Every flag that nvcc would take: these, those of `NVCC_PREPEND_FLAGS` and `NVCC_APPEND_FLAGS`,
+/// and those of options files.
+ExpandedFlags expand_nvcc_flags(std::span<const std::string> flags, const std::string& directory);
 
 /// The ptxas options that shape the code, without any that name a file or a target. Options that a
 /// binary recorded go through this before ptxas sees them.
 std::vector<std::string> code_shaping_options(std::span<const std::string> options);
 
-/// The flags of an nvcc command that decide its device code: options files are read in, from
-/// `directory`, and the flags that choose a phase, write a file or run a program are left out.
-/// Throws if a flag would reach the shell that nvcc uses with a command in it.
-std::vector<std::string> device_flags(std::span<const std::string> flags,
-                                      const std::string& directory);
+/// The expanded flags of an nvcc command, less those that choose a phase, write a file or run a
+/// program. Throws if a flag would reach the shell that nvcc uses with a command in it.
+std::vector<std::string> device_flags(std::span<const std::string> flags);
 
 } // namespace ptxres

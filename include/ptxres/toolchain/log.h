@@ -2,7 +2,8 @@
 
 #include "ptxres/model/finding.h"
 #include "ptxres/model/measurement.h"
-#include "ptxres/support/file.h"
+#include "ptxres/model/omission.h"
+#include "ptxres/support/platform/file.h"
 
 #include <string>
 #include <string_view>
@@ -18,6 +19,8 @@ struct Log {
   std::vector<Callee> loose_functions;
   /// Repeats are grouped. Those with no place of their own point at their line of the log.
   std::vector<Finding> findings;
+  /// The lines with figures that are left out, in whole or in part.
+  std::vector<Omission> omissions;
   /// Whether any line came from the toolchain at all.
   bool recognised = false;
 };

@@ -23,12 +23,13 @@ struct LogFigures {
   std::optional<std::uint64_t> spill_stores;
   std::optional<std::uint64_t> spill_loads;
   std::map<unsigned, std::uint64_t> banks;
-  /// Whether the line stops inside a field, so that a missing figure cannot be taken for zero.
+  /// Whether the line breaks off, or other text breaks into it, before the place of `smem`. A
+  /// missing figure then cannot be taken for zero.
   bool cut_short = false;
 };
 
-/// Unknown fields are skipped.
-LogFigures parse_figures(std::string_view text);
+/// Unknown fields are skipped. `ended` is whether the line has its line break.
+LogFigures parse_figures(std::string_view text, bool ended = true);
 
 /// Works out a kernel's metrics from its `Used` line, its frame line and its module's line, of
 /// which the last two may be empty.
@@ -38,7 +39,7 @@ Measurement measure(Source source, std::optional<Arch> arch, const LogFigures& u
 /// Whether `A+16 bytes smem` could mean either A or A + 16. `shared_bytes` then holds the larger.
 bool has_ambiguous_smem(const MeasuredKernel& kernel);
 
-/// Gives a kernel the architecture that its log did not name, and what follows from knowing it.
-void assume_arch(MeasuredKernel& kernel, Arch arch);
+/// The measurement with what follows from an architecture that its log did not name.
+Measurement assuming_arch(Measurement measured, Arch arch);
 
 } // namespace ptxres

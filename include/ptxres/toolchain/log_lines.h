@@ -31,6 +31,8 @@ struct LogMessage {
   /// Tells apart the projects or steps that share a log.
   std::string stream;
   std::uint32_t log_line = 0;
+  /// False for a last line that has no line break, and so may have been cut anywhere.
+  bool ended = true;
 };
 
 /// Finds the toolchain's messages in a log that arrives in pieces. It holds one line at a time,
@@ -48,9 +50,10 @@ private:
     /// From the tool's name on.
     std::string text;
     std::uint32_t log_line;
+    bool ended;
   };
 
-  void scan_line(std::string_view raw);
+  void scan_line(std::string_view raw, bool ended);
   void release(const std::string& stream);
 
   std::function<void(const LogMessage&)> take_;

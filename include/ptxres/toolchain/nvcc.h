@@ -16,7 +16,7 @@ struct CompileCommand {
   std::string path;
   /// The nvcc that a compile database names; empty for whichever is installed.
   std::string compiler;
-  /// With the source file among them.
+  /// From `expand_nvcc_flags`, with the source file among them.
   std::vector<std::string> flags;
   /// Where it runs; here, if empty.
   std::string directory;
@@ -35,7 +35,10 @@ struct CompiledTarget {
 
 struct Compilation {
   std::vector<CompiledTarget> targets;
+  /// Tile kernels, which have no PTX; empty without any.
+  Buffer tile_fatbin;
   std::vector<Finding> findings;
+  std::vector<Omission> omissions;
 };
 
 /// Compiles the device code alone, writing only to a temporary folder.

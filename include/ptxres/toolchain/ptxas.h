@@ -2,7 +2,7 @@
 
 #include "ptxres/model/measurement.h"
 #include "ptxres/support/buffer.h"
-#include "ptxres/support/subprocess.h"
+#include "ptxres/support/platform/process.h"
 #include "ptxres/toolchain/cache.h"
 #include "ptxres/toolchain/locate.h"
 #include "ptxres/toolchain/log.h"

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "ptxres/model/policy.h"
+#include "ptxres/support/source_text.h"
+
+namespace ptxres {
+
+/// Throws at the line of an unknown key or a bad value.
+BudgetFile read_budget_file(const SourceText& source);
+
+} // namespace ptxres

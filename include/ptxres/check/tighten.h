@@ -1,0 +1,24 @@
+#pragma once
+
+#include "ptxres/model/diff.h"
+#include "ptxres/model/selection.h"
+
+#include <string_view>
+
+namespace ptxres {
+
+struct Rewrite {
+  /// The baseline's rows that the run selected, which `diff` refers to, and then all of them.
+  const Report* selected;
+  const Report* whole;
+  const Diff* diff;
+  const Selection* selection;
+  /// A baseline's paths start here.
+  std::string_view folder;
+};
+
+/// The baseline with this run's gains and new kernels, and with no limit raised. A row goes only if
+/// the run read its file, for its architecture, and would have selected it.
+Report tightened(const Report& run, const Rewrite& rewrite);
+
+} // namespace ptxres

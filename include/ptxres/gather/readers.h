@@ -1,0 +1,30 @@
+#pragma once
+
+#include "ptxres/gather/gather.h"
+#include "ptxres/toolchain/log.h"
+
+#include <optional>
+#include <string>
+#include <unordered_map>
+
+/// How each kind of unit becomes evidence. Each function throws if its unit gives nothing at all.
+namespace ptxres {
+
+/// What all units of a run share.
+struct Context {
+  const GatherOptions* options;
+  Toolbox* tools;
+  /// With `--log`: the architectures that it has for each kernel, which PTX is then accounted for.
+  std::optional<std::unordered_multimap<std::string, std::optional<Arch>>> logged_archs;
+};
+
+Evidence evidence_of(const PtxUnit& unit, const Context& context);
+Evidence evidence_of(const BinaryUnit& unit, const Context& context);
+Evidence evidence_of(const CompileCommand& unit, const Context& context);
+Evidence evidence_of(const LogUnit& unit, const Context& context);
+Evidence evidence_of(const SavedReportUnit& unit, const Context& context);
+
+/// A log that has been read.
+Evidence evidence_of(Log log, const std::string& path, const Selection& selection);
+
+} // namespace ptxres

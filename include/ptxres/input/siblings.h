@@ -1,0 +1,28 @@
+#pragma once
+
+#include "ptxres/input/member.h"
+#include "ptxres/support/source_text.h"
+
+#include <optional>
+#include <string>
+
+namespace ptxres {
+
+/// The other files of one compilation, which lie side by side under one stem. Paths are empty for
+/// those that are not there.
+struct Siblings {
+  std::string ptx;
+  std::string cubin;
+  std::string metadata;
+  std::optional<LaunchSettings> triton;
+  /// The same for each file of the set, and empty for a file that stands alone.
+  std::string claim;
+};
+
+/// A file that was named has siblings only in a Triton cache. Throws if the metadata is damaged.
+Siblings siblings_of(const Candidate& candidate);
+
+/// Nothing if the text is not the metadata of a Triton kernel.
+std::optional<LaunchSettings> read_triton_metadata(const SourceText& source);
+
+} // namespace ptxres

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "ptxres/join/join.h"
+
+#include <vector>
+
+/// The steps of `join_evidence`, in its order.
+namespace ptxres {
+
+/// Gives PTX the measurements of the cubin beside it, if that has the same kernels and ptxas did
+/// not measure other figures. Any other cubin keeps its own rows.
+Evidence with_companion_paired(Evidence evidence);
+
+/// Drops kernels from before the device link where there is also the linked one.
+std::vector<Evidence> linked(std::vector<Evidence> all);
+
+/// Gives PTX the measurements of `--log`, whose own kernels then go. Its findings stay.
+std::vector<Evidence> with_log_paired(std::vector<Evidence> all, const Request& request);
+
+/// The rows of one unit, each with its launch and the findings that it calls for.
+Report rows_of(Evidence evidence, const Policy& policy);
+
+/// Gives each row that has none an id.
+Report with_ids(Report report, unsigned jobs);
+
+/// Adds what the request asked for and the report lacks.
+Report with_coverage(Report report, const Request& request);
+
+} // namespace ptxres

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "ptxres/model/report.h"
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace ptxres {
+
+/// How the rows are shown. Checks see every row, whatever is chosen here.
+struct Arrangement {
+  /// Largest first, unknown last.
+  std::optional<Metric> sort;
+  bool sort_by_occupancy = false;
+  std::optional<std::size_t> top;
+  /// Total the rows by template. `sort` and `top` then apply to the groups.
+  bool group = false;
+};
+
+/// The instantiations of one template and the copies of one kernel, totalled.
+struct Group {
+  std::string name;
+  /// Distinct kernels, and all rows: each kernel counts once for every architecture and copy.
+  std::uint64_t instantiations = 0;
+  std::uint64_t rows = 0;
+  /// The rows that repeat a kernel for the same architecture, and the code that they take.
+  std::uint64_t copies = 0;
+  std::uint64_t copied_code_bytes = 0;
+  /// The sum of `code_bytes`, and the largest of every other metric.
+  Figures usage;
+};
+
+/// A judged report as it is shown, which is what every format writes.
+struct Sheet {
+  std::vector<ModuleInfo> modules;
+  std::vector<Kernel> kernels;
+  /// The verdict's.
+  std::vector<Finding> findings;
+  std::vector<Omission> omissions;
+  /// The rows that `--top` left out, now or when the report was saved.
+  std::uint64_t omitted_rows = 0;
+  /// Only with `--group`.
+  std::optional<std::vector<Group>> groups;
+  /// The first input, for formats that must put every finding in some file.
+  std::string first_file;
+};
+
+Sheet sheet_of(Report report, std::vector<Finding> findings, const Arrangement& arrangement = {});
+
+} // namespace ptxres

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+/// Paths as text. Nothing here looks at a disk.
+namespace ptxres {
+
+/// How messages and reports name an input: `<stdin>` for `-`.
+std::string input_name(const std::string& path);
+
+/// The last component of a path, with either kind of slash.
+std::string_view file_name(std::string_view path);
+/// Whether `path` ends in the lower-case `extension`, in any case.
+bool has_extension(std::string_view path, std::string_view extension);
+
+/// `path` from `folder`, if it lies inside it.
+std::string path_from(std::string_view folder, std::string_view path);
+
+} // namespace ptxres

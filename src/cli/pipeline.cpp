@@ -1,0 +1,117 @@
+#include "ptxres/cli/pipeline.h"
+
+#include "ptxres/check/budget_file.h"
+#include "ptxres/cli/console.h"
+#include "ptxres/join/join.h"
+#include "ptxres/support/path.h"
+#include "ptxres/support/text.h"
+
+#include <algorithm>
+#include <filesystem>
+
+namespace ptxres {
+namespace {
+
+Inventory open(std::span<const std::string> inputs, const Options& options) {
+  return open_inputs(inputs, {options.gather.selection.archs, options.nvcc_flags});
+}
+
+bool has_source(const Inventory& inventory) {
+  return std::ranges::any_of(inventory.units, [](const Unit& unit) {
+    return std::holds_alternative<CompileCommand>(unit);
+  });
+}
+
+/// The words after `--` in a run that compiles nothing. One that is no flag may be a lost input.
+Unit unused_flags(std::span<const std::string> flags) {
+  const std::string reason = formatted(
+      "the words after -- are for nvcc, and no input is CUDA source: {}", join(flags, " "));
+  if (std::ranges::all_of(flags, [](const std::string& flag) { return flag.starts_with('-'); })) {
+    return Omission{.rule = Rule::unused_selector, .reason = reason};
+  }
+  return Finding{.message = reason};
+}
+
+Report report_on(std::span<const std::string> inputs, const Inventory& inventory,
+                 const Options& options, const Policy& policy) {
+  const GatherOptions& wanted = options.gather;
+  std::error_code failure;
+  return join_evidence(
+      inputs.empty() ? std::vector{described_kernel(options.described, wanted.selection.archs)}
+                     : gather_with_progress(inventory, wanted),
+      {.inputs = {inputs.begin(), inputs.end()},
+       .searched_folder = !inputs.empty() && std::filesystem::is_directory(inputs.front(), failure),
+       .selection = wanted.selection,
+       .log_path = wanted.log_path,
+       .require_ptxas = wanted.tools.require_ptxas,
+       .needs_ptx = wanted.lint,
+       .jobs = wanted.tools.jobs},
+      policy);
+}
+
+void refuse_overwriting(std::span<const std::string> files, const std::string& output) {
+  if (std::error_code failure; output == "-" || !std::filesystem::exists(output, failure)) {
+    return;
+  }
+  if (std::ranges::any_of(files,
+                          [&](const std::string& file) { return is_same_file(output, file); })) {
+    throw Error("this is an input, and writing to it would destroy it", {.file = output});
+  }
+}
+
+} // namespace
+
+Report read_baseline(const std::string& path, const Selection& selection) {
+  return join_evidence(
+      gather({.units = {SavedReportUnit{{.path = path}}}}, {.selection = selection}), {}, {});
+}
+
+Case read_case(const Options& options, Question question) {
+  Case result{.criteria = {.question = question,
+                           .policy = {.command_line = options.budget},
+                           .new_baseline = options.new_baseline_path,
+                           .rewrites_reference =
+                               is_same_file(options.baseline_path, options.new_baseline_path)}};
+  Criteria& criteria = result.criteria;
+  try {
+    if (!options.budget_path.empty()) {
+      criteria.policy.file =
+          read_budget_file(SourceText(options.budget_path, read_file(options.budget_path)));
+    }
+  } catch (const Error& error) {
+    result.findings.push_back(finding_of(error, options.budget_path));
+  }
+
+  const std::span<const std::string> all = options.inputs;
+  const std::span<const std::string> old_inputs = all.first(options.verb == Verb::diff ? 1 : 0);
+  const std::span<const std::string> inputs = all.subspan(old_inputs.size());
+  const Inventory old_inventory = open(old_inputs, options);
+  Inventory inventory = open(inputs, options);
+  if (!options.nvcc_flags.empty() && !has_source(old_inventory) && !has_source(inventory)) {
+    inventory.units.push_back(unused_flags(options.nvcc_flags));
+  }
+  if (!old_inputs.empty()) {
+    criteria.reference = {report_on(old_inputs, old_inventory, options, criteria.policy),
+                          input_name(old_inputs.front()), options.tolerances};
+  } else if (!options.baseline_path.empty()) {
+    criteria.reference = {read_baseline(options.baseline_path, options.gather.selection),
+                          input_name(options.baseline_path), options.tolerances};
+  }
+  result.report = report_on(inputs, inventory, options, criteria.policy);
+
+  for (const std::string& output : {options.output_path, options.new_baseline_path}) {
+    refuse_overwriting(result.report.files, output);
+    if (criteria.reference) {
+      refuse_overwriting(criteria.reference->report.files, output);
+    }
+  }
+  return result;
+}
+
+Sheet judged(Case read, std::vector<Finding> more) {
+  append_moving(read.findings, std::move(more));
+  Verdict verdict = judge(read.report, read.criteria, std::move(read.findings));
+  return sheet_of(std::move(read.report), std::move(verdict.findings));
+}
+
+} // namespace ptxres

@@ -1,0 +1,159 @@
+#include "ptxres/gather/halves.h"
+#include "ptxres/support/format.h"
+#include "ptxres/toolchain/command_line.h"
+
+#include <algorithm>
+#include <map>
+
+namespace ptxres {
+namespace {
+
+std::string prefix_of(const BinaryUnit& unit) {
+  const std::string part = part_name(unit.origin);
+  return part.empty() ? "" : part + ": ";
+}
+
+std::string label_of(const Image& image, std::string_view what) {
+  return formatted("{}{}", image.arch ? to_string(*image.arch) + ' ' : "", what);
+}
+
+/// Damage to one image costs only that image.
+template <typename Read>
+Evidence guarded(const BinaryUnit& unit, const Image& image, const Read& read) {
+  try {
+    return read();
+  } catch (const Error& error) {
+    Finding finding = finding_of(error, unit.origin.path);
+    finding.message = formatted("{}the {} at offset {}: {}", prefix_of(unit),
+                                label_of(image, image.kind == ImageKind::ptx ? "PTX" : "cubin"),
+                                image.stored.origin(), finding.message);
+    return {.observations = {std::move(finding)}};
+  }
+}
+
+MeasuredCubin read_cubin_image(const BinaryUnit& unit, const Image& image) {
+  MeasuredCubin cubin = measure_cubin(
+      unpack(image, unit.file), image.compression == Compression::none ? image.stored.origin() : 0);
+  // Only the entry's header shows a family target.
+  if (image.arch && image.arch->number == cubin.arch.number && cubin.arch.suffix == 0) {
+    cubin.arch = *image.arch;
+  }
+  return cubin;
+}
+
+/// The PTX with the one of `cubins` that was made from it, which is then taken from the list.
+Evidence ptx_evidence(const BinaryUnit& unit, const Image& image,
+                      std::vector<MeasuredCubin>& cubins, const Context& context) {
+  const GatherOptions& options = *context.options;
+  const ParsedPtx ptx(
+      formatted("{}[{}{}]", unit.origin.path, prefix_of(unit), label_of(image, "PTX")),
+      unpack(image, unit.file), options);
+  const auto shares_a_kernel = [&](const MeasuredCubin& cubin) {
+    const std::vector<MeasuredKernel>& kernels = cubin.half.log.kernels;
+    return !kernels.empty() && std::ranges::count(ptx.module.functions, kernels.front().name,
+                                                  &ptx::Function::name) != 0;
+  };
+  const auto cubin =
+      cubins.size() == 1 ? cubins.begin() : std::ranges::find_if(cubins, shares_a_kernel);
+  Target target{cubin != cubins.end() ? cubin->arch : image.arch.value_or(ptx.module.target),
+                split_command(image.options)};
+  if (unit.fatbin.relocatable) {
+    target.ptxas_options.emplace_back("--compile-only");
+  }
+  const bool runs_ptxas = cubin == cubins.end() && options.tools.require_ptxas;
+  if (runs_ptxas) {
+    // Recorded options come from the file, so only those that shape the code are passed on.
+    target.ptxas_options = code_shaping_options(target.ptxas_options);
+    std::ranges::copy(options.tools.ptxas_options, std::back_inserter(target.ptxas_options));
+  }
+  Halves halves{.origin = unit.origin,
+                .arch = target.arch,
+                .predicted = predict(ptx, unit.origin.path, target, options)};
+  if (runs_ptxas) {
+    halves.measured = measure_with_ptxas(ptx, unit.origin.path, target, context);
+  } else if (cubin != cubins.end()) {
+    halves.measured = std::move(cubin->half);
+    cubins.erase(cubin);
+  }
+  return module_evidence(std::move(halves), options);
+}
+
+/// Nothing for intermediate code whose cubin is there too.
+std::optional<Omission> omission_of(const BinaryUnit& unit, const Image& image, bool has_cubin) {
+  if (image.kind == ImageKind::ptx || image.kind == ImageKind::cubin ||
+      (has_cubin && image.kind != ImageKind::unknown)) {
+    return std::nullopt;
+  }
+  const std::string arch = arch_label(image.arch);
+  return Omission{
+      .reason =
+          prefix_of(unit) +
+          (image.kind == ImageKind::lto
+               ? formatted("LTO IR for {} is not measurable until the device link", arch)
+           : image.kind == ImageKind::tile_ir
+               ? formatted("Tile IR for {} is not measurable without its cubin", arch)
+               : formatted("the fatbin entry at offset {} is of a kind that ptxres does not read",
+                           image.stored.origin())),
+      .location = {.file = unit.origin.path}};
+}
+
+/// `images` are a fatbin's entries for one architecture.
+Evidence arch_evidence(const BinaryUnit& unit, std::span<const Image* const> images,
+                       const Context& context) {
+  std::vector<Evidence> parts;
+  std::vector<MeasuredCubin> cubins;
+  for (const Image* image : images) {
+    if (image->kind == ImageKind::cubin) {
+      parts.push_back(guarded(unit, *image, [&] {
+        cubins.push_back(read_cubin_image(unit, *image));
+        return Evidence();
+      }));
+    }
+  }
+  const bool has_cubin = !parts.empty();
+  for (const Image* image : images) {
+    if (image->kind == ImageKind::ptx) {
+      parts.push_back(
+          guarded(unit, *image, [&] { return ptx_evidence(unit, *image, cubins, context); }));
+    } else if (std::optional<Omission> omission = omission_of(unit, *image, has_cubin)) {
+      parts.push_back({.omissions = {std::move(*omission)}});
+    }
+  }
+  for (MeasuredCubin& cubin : cubins) {
+    // A bare cubin has no entry header, so its architecture shows only now.
+    if (selects_arch(context.options->selection, cubin.arch)) {
+      parts.push_back(module_evidence({.origin = unit.origin,
+                                       .arch = cubin.arch,
+                                       .measured = std::move(cubin.half),
+                                       .triton = unit.triton},
+                                      *context.options));
+    }
+  }
+  return concatenated(std::move(parts));
+}
+
+} // namespace
+
+Evidence evidence_of(const BinaryUnit& unit, const Context& context) {
+  std::map<std::string, std::vector<const Image*>> by_arch;
+  for (const Image& image : unit.fatbin.images) {
+    if (selects_arch(context.options->selection, image.arch)) {
+      by_arch[arch_label(image.arch)].push_back(&image);
+    }
+  }
+  // An architecture stands where its first cubin does, or else its first image.
+  std::map<const Image*, std::span<const Image* const>> in_order;
+  for (const auto& [arch, images] : by_arch) {
+    const auto cubin = std::ranges::find(images, ImageKind::cubin, &Image::kind);
+    in_order.emplace(cubin != images.end() ? *cubin : images.front(), images);
+  }
+  std::vector<Evidence> parts;
+  parts.reserve(in_order.size());
+  for (const auto& [first, images] : in_order) {
+    parts.push_back(arch_evidence(unit, images, context));
+  }
+  release_pages(unit.file.part(unit.fatbin.whole.bytes()));
+  return concatenated(std::move(parts));
+}
+
+} // namespace ptxres

@@ -1,0 +1,123 @@
+#include "ptxres/gather/gather.h"
+
+#include "ptxres/gather/readers.h"
+#include "ptxres/support/parallel.h"
+#include "ptxres/support/path.h"
+
+#include <algorithm>
+#include <mutex>
+#include <numeric>
+
+namespace ptxres {
+namespace {
+
+Evidence evidence_of(const Finding& finding, const Context& /*context*/) {
+  return {.observations = {finding}};
+}
+
+Evidence evidence_of(const Omission& omission, const Context& /*context*/) {
+  return {.omissions = {omission}};
+}
+
+template <typename Kind> std::string path_of(const Kind& unit) {
+  if constexpr (requires { unit.path; }) {
+    return unit.path;
+  } else if constexpr (requires { unit.origin; }) {
+    return unit.origin.path;
+  } else if constexpr (requires { unit.location; }) {
+    return unit.location.file;
+  } else {
+    return unit.file.path;
+  }
+}
+
+Evidence guarded_evidence_of(const Unit& unit, const Context& context) {
+  return std::visit(
+      [&](const auto& held) -> Evidence {
+        try {
+          return evidence_of(held, context);
+        } catch (const Error& error) {
+          return {.observations = {finding_of(error, path_of(held))}};
+        } catch (const std::bad_alloc&) {
+          return {.observations = {finding_of(Error("out of memory"), path_of(held))}};
+        }
+      },
+      unit);
+}
+
+/// A guess at how long a unit takes. Long ones start first, so that no core is left alone with one.
+std::uint64_t weight_of(const Unit& unit) {
+  if (const auto* const binary = std::get_if<BinaryUnit>(&unit)) {
+    return binary->fatbin.whole.size();
+  }
+  const auto* const ptx = std::get_if<PtxUnit>(&unit);
+  return ptx != nullptr ? ptx->file.size : std::numeric_limits<std::uint64_t>::max();
+}
+
+std::vector<Evidence> run_units(const std::vector<Unit>& units, const Context& context) {
+  std::vector<std::size_t> order(units.size());
+  std::iota(order.begin(), order.end(), std::size_t{0});
+  std::ranges::stable_sort(order, std::greater(),
+                           [&](std::size_t index) { return weight_of(units[index]); });
+  std::vector<Evidence> parts(units.size());
+  std::mutex mutex;
+  std::size_t done = 0;
+  const auto advance = [&](std::size_t step) {
+    const std::scoped_lock lock(mutex);
+    if (context.options->progress) {
+      context.options->progress(done += step, units.size());
+    }
+  };
+  advance(0);
+  parallel_for(units.size(), context.options->tools.jobs, [&](std::size_t turn) {
+    parts[order[turn]] = guarded_evidence_of(units[order[turn]], context);
+    advance(1);
+  });
+  return parts;
+}
+
+/// `--arch` names the PTX's targets here, so it does not filter the log.
+Evidence given_log(const GatherOptions& options) {
+  const GatherOptions all_archs{.selection = {.kernel_globs = options.selection.kernel_globs}};
+  const LogUnit unit{input_name(options.log_path),
+                     options.log_path == "-" ? std::make_shared<InputFile>("-") : nullptr};
+  Evidence log = guarded_evidence_of(unit, {&all_archs, nullptr});
+  for (ModuleInfo& module : log.modules) {
+    module.role = Role::given_log;
+  }
+  log.files = {options.log_path};
+  return log;
+}
+
+} // namespace
+
+std::vector<Evidence> gather(const Inventory& inventory, const GatherOptions& options) {
+  Toolbox tools(options.tools);
+  Context context{&options, &tools};
+  std::vector<Evidence> all{{.files = inventory.files}};
+  if (!options.log_path.empty()) {
+    context.logged_archs.emplace();
+    for (const KernelFacts& kernel : all.emplace_back(given_log(options)).kernels) {
+      context.logged_archs->emplace(kernel.name, kernel.arch);
+    }
+  }
+  append_moving(all, run_units(inventory.units, context));
+  tools.finish();
+  return all;
+}
+
+Evidence described_kernel(const Figures& figures, std::span<const Arch> archs) {
+  Measurement measured{.figures = figures};
+  measured.figures.set(Metric::shared_bytes, figures[Metric::shared_bytes].value_or(0));
+  Evidence evidence;
+  for (const Arch arch : archs) {
+    evidence.kernels.push_back({.module = evidence.modules.size(),
+                                .arch = arch,
+                                .measured = measured,
+                                .settings = {.dynamic_shared_bytes = 0}});
+    evidence.modules.push_back({.arch = arch});
+  }
+  return evidence;
+}
+
+} // namespace ptxres

@@ -1,0 +1,114 @@
+#include "ptxres/gather/halves.h"
+#include "ptxres/support/format.h"
+#include "ptxres/support/text.h"
+#include "ptxres/toolchain/log_figures.h"
+
+#include <algorithm>
+#include <set>
+
+namespace ptxres {
+namespace {
+
+/// nvlink names no architecture when it links for one. ptxas's lines for the same kernel do, and
+/// `--arch` can.
+std::vector<MeasuredKernel> with_archs(std::vector<MeasuredKernel> kernels,
+                                       const Selection& selection) {
+  std::unordered_map<std::string, std::vector<Arch>> named;
+  for (const MeasuredKernel& kernel : kernels) {
+    if (kernel.arch && kernel.measurement.source == Source::log &&
+        std::ranges::count(named[kernel.name], kernel.arch) == 0) {
+      named[kernel.name].push_back(*kernel.arch);
+    }
+  }
+  for (MeasuredKernel& kernel : kernels) {
+    const bool is_named =
+        kernel.measurement.source == Source::nvlink && named[kernel.name].size() == 1;
+    if (const std::vector<Arch>& archs = is_named ? named[kernel.name] : selection.archs;
+        !kernel.arch && archs.size() == 1) {
+      kernel.arch = archs.front();
+      kernel.measurement = assuming_arch(std::move(kernel.measurement), archs.front());
+    }
+  }
+  return kernels;
+}
+
+std::vector<Finding> notes_on_loose_functions(const Log& log, const std::string& path) {
+  constexpr std::size_t most_notes = 100;
+  std::vector<Finding> notes;
+  for (const Callee& function : log.loose_functions) {
+    if (function.spill_store_bytes > 0 && notes.size() < log.kernels.size() + most_notes) {
+      notes.push_back(
+          {.rule = Rule::toolchain_note,
+           .message = formatted("this device function spills {} bytes, and the log does "
+                                "not say which kernels call it",
+                                function.spill_store_bytes.value_or(0)),
+           .location = {.file = path},
+           .kernel = function.name});
+    }
+  }
+  return notes;
+}
+
+/// One module for each run of a tool.
+Evidence modules_of(std::vector<MeasuredKernel> kernels, const std::string& path,
+                    const Selection& selection) {
+  const GatherOptions options{.selection = selection};
+  std::vector<Evidence> modules;
+  for (auto kernel = kernels.begin(); kernel != kernels.end();) {
+    const auto end = std::find_if(kernel, kernels.end(), [&](const MeasuredKernel& next) {
+      return next.module != kernel->module || next.arch != kernel->arch;
+    });
+    if (selects_arch(selection, kernel->arch)) {
+      Halves halves{.origin = {path}, .arch = kernel->arch};
+      std::move(kernel, end, std::back_inserter(halves.measured.log.kernels));
+      modules.push_back(module_evidence(std::move(halves), options));
+    }
+    kernel = end;
+  }
+  return concatenated(std::move(modules));
+}
+
+} // namespace
+
+Evidence evidence_of(Log log, const std::string& path, const Selection& selection) {
+  append_moving(log.findings, notes_on_loose_functions(log, path));
+  Evidence evidence = modules_of(with_archs(std::move(log.kernels), selection), path, selection);
+  std::unordered_multimap<std::string_view, std::size_t> rows;
+  for (std::size_t row = 0; row < evidence.kernels.size(); ++row) {
+    rows.emplace(evidence.kernels[row].name, row);
+  }
+  for (Finding& finding : log.findings) {
+    // A finding gets a row only where one row alone has its kernel's name.
+    const std::size_t count = rows.count(finding.kernel);
+    finding.row = count == 1 ? std::optional(rows.find(finding.kernel)->second) : std::nullopt;
+    const bool is_in_rows = finding.rule == Rule::unbounded_stack && count != 0;
+    if (!is_in_rows && (finding.kernel.empty() || selects_kernel(selection, finding.kernel))) {
+      evidence.observations.push_back(std::move(finding));
+    }
+  }
+  std::ranges::copy_if(
+      log.omissions, std::back_inserter(evidence.omissions), [&](const Omission& omission) {
+        return omission.kernel.empty() || selects_kernel(selection, omission.kernel);
+      });
+  evidence.files = {path};
+  return evidence;
+}
+
+Evidence evidence_of(const LogUnit& unit, const Context& context) {
+  const std::shared_ptr<InputFile> file =
+      unit.pipe ? unit.pipe : std::make_shared<InputFile>(unit.path);
+  Log log = read_log(*file, unit.path);
+  if (log.recognised) {
+    return evidence_of(std::move(log), unit.path, context.options->selection);
+  }
+  if (unit.found) {
+    return {};
+  }
+  const SourceText start(unit.path, buffer_of(std::string(file->head())));
+  throw start.error_at(0, trim(start.text()).empty()
+                              ? "the file is empty"
+                              : "not PTX, a CUDA binary or a log with ptxas lines; a build prints "
+                                "those with -Xptxas -v");
+}
+
+} // namespace ptxres

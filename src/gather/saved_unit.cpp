@@ -1,0 +1,28 @@
+#include "ptxres/gather/readers.h"
+#include "ptxres/input/saved_report.h"
+
+#include <algorithm>
+
+namespace ptxres {
+
+Evidence evidence_of(const SavedReportUnit& unit, const Context& context) {
+  const Selection& selection = context.options->selection;
+  Evidence saved = read_saved_report(SourceText(unit.file.path, load(unit.file)));
+  std::vector<std::size_t> kept;
+  for (std::size_t row = 0; row < saved.kernels.size(); ++row) {
+    if (const KernelFacts& kernel = saved.kernels[row];
+        selects_arch(selection, kernel.arch) && selects_kernel(selection, kernel.name)) {
+      kept.push_back(row);
+    }
+  }
+  std::erase_if(saved.observations, [&](const Finding& finding) {
+    return finding.row && !std::ranges::binary_search(kept, *finding.row);
+  });
+  std::erase_if(saved.omissions, [&](const Omission& omission) {
+    return !omission.kernel.empty() && !selects_kernel(selection, omission.kernel);
+  });
+  keep_rows(saved.kernels, saved.observations, kept);
+  return saved;
+}
+
+} // namespace ptxres

@@ -1,0 +1,78 @@
+#include "ptxres/binary/cubin.h"
+#include "ptxres/gather/halves.h"
+#include "ptxres/support/text.h"
+
+#include <algorithm>
+#include <filesystem>
+
+namespace ptxres {
+namespace {
+
+std::string compiler_for(const CompileCommand& unit, const ToolOptions& tools) {
+  if (tools.forbidden) {
+    throw Error(
+        "CUDA source needs nvcc, and --static starts no program; give its PTX or its object file");
+  }
+  const std::string recorded =
+      contains(unit.compiler, "/")
+          ? (std::filesystem::path(unit.directory) / unit.compiler).string()
+          : "";
+  const std::string chosen = tools.nvcc.empty() ? recorded : tools.nvcc;
+  const std::optional<Tool> nvcc = locate_tool("nvcc", chosen);
+  if (!nvcc) {
+    throw Error(missing_tool_message("nvcc", chosen));
+  }
+  return nvcc->path;
+}
+
+Evidence target_evidence(CompiledTarget compiled, const std::string& path, const Context& context) {
+  const GatherOptions& options = *context.options;
+  const ParsedPtx ptx(compiled.name, compiled.ptx, options);
+  const Target target{compiled.arch.value_or(ptx.module.target), std::move(compiled.ptxas_options)};
+  if (!selects_arch(options.selection, target.arch)) {
+    return {};
+  }
+  Halves halves{
+      .origin = {path}, .arch = target.arch, .predicted = predict(ptx, path, target, options)};
+  if (compiled.assembly) {
+    const std::string_view cubin = compiled.assembly->cubin.bytes;
+    Toolchain toolchain{"ptxas", cubin.empty() ? "" : read_cubin(ByteView(cubin)).toolchain.version,
+                        join(target.ptxas_options, " ")};
+    halves.measured =
+        measured_by(std::move(*compiled.assembly), std::move(toolchain), path, options.tools);
+  } else {
+    halves.measured = measure_with_ptxas(ptx, path, target, context);
+  }
+  return module_evidence(std::move(halves), options);
+}
+
+} // namespace
+
+Evidence evidence_of(const CompileCommand& unit, const Context& context) {
+  const GatherOptions& options = *context.options;
+  CompileCommand command = unit;
+  for (const std::string& option : options.tools.ptxas_options) {
+    command.flags.insert(command.flags.end(), {"-Xptxas", option});
+  }
+  if (options.line_info && std::ranges::count(command.flags, "-G") == 0) {
+    command.flags.emplace_back("-lineinfo");
+  }
+  Compilation compilation =
+      compile(command, compiler_for(unit, options.tools), options.tools.time_limit);
+  std::vector<Evidence> parts{{.observations = std::move(compilation.findings),
+                               .omissions = std::move(compilation.omissions)}};
+  for (CompiledTarget& target : compilation.targets) {
+    parts.push_back(target_evidence(std::move(target), unit.path, context));
+  }
+  const Buffer& tiles = compilation.tile_fatbin;
+  DeviceCode code = read_fatbins(ByteView(tiles.bytes), Region::fatbins, tiles);
+  if (!code.damage.empty()) {
+    throw Error("nvcc wrote a damaged fatbin of Tile kernels: " + code.damage.front());
+  }
+  for (Fatbin& fatbin : code.fatbins) {
+    parts.push_back(evidence_of(BinaryUnit{{unit.path}, tiles, std::move(fatbin)}, context));
+  }
+  return concatenated(std::move(parts));
+}
+
+} // namespace ptxres

@@ -1,0 +1,287 @@
+#include "ptxres/input/saved_report.h"
+
+#include "ptxres/model/report.h"
+#include "ptxres/support/demangle.h"
+#include "ptxres/support/format.h"
+#include "ptxres/support/json.h"
+#include "ptxres/support/text.h"
+
+#include <algorithm>
+
+namespace ptxres {
+namespace {
+
+using Node = JsonNode;
+
+std::uint32_t small_number(const Node& node) {
+  return static_cast<std::uint32_t>(node.number().value_or(0));
+}
+
+Figures figures_in(const Node& node) {
+  Figures figures;
+  for (const MetricInfo& info : metric_table) {
+    figures.set(info.metric, node[info.name].number());
+  }
+  return figures;
+}
+
+MetricSet metrics_in(const Node& node) {
+  MetricSet metrics;
+  for (const std::string& name : node.texts()) {
+    if (const std::optional<Metric> metric = find_metric(name)) {
+      metrics.add(*metric);
+    }
+  }
+  return metrics;
+}
+
+std::optional<Arch> arch_in(const Node& node) {
+  const std::optional<Arch> arch = parse_arch(node.text());
+  if (node && !arch) {
+    throw node.fault("an architecture such as sm_80");
+  }
+  return arch;
+}
+
+std::optional<Block> block_in(const Node& node) {
+  return node ? std::optional(require_block(node.text())) : std::nullopt;
+}
+
+Location location_in(const Node& node) {
+  return {node["file"].text(), small_number(node["line"]), small_number(node["column"])};
+}
+
+/// A baseline keeps only each slot's kind, name and size.
+Layout layout_in(const Node& node, const std::string& owner = {}) {
+  Layout layout;
+  node.each([&](const Node& slot) {
+    layout.push_back({.kind = slot["kind"]
+                                  ? static_cast<SlotKind>(slot["kind"].one_of(slot_kind_names))
+                                  : SlotKind::variable,
+                      .referenced = !slot["referenced"] || slot["referenced"].flag(),
+                      .line = small_number(slot["line"]),
+                      .offset = size_of(layout),
+                      .size = slot["size"].number().value_or(0),
+                      .align = std::max<std::uint64_t>(slot["align"].number().value_or(1), 1),
+                      .element_size = slot["element_size"].number().value_or(0),
+                      .name = slot["name"].text(),
+                      .owner = slot["owner"] ? slot["owner"].text() : owner,
+                      .reason = slot["reason"].text(),
+                      .source = location_in(slot["source"])});
+  });
+  return layout;
+}
+
+Ledger ledger_in(const Node& row) {
+  const Node predicted = row["predicted"];
+  const Node layout = row["layout"];
+  const Node details = row["details"];
+  // A baseline has `usage` alone, and lists as estimates only those that `usage` holds.
+  return {.figures = figures_in(predicted ? predicted : row["usage"]),
+          .estimates = metrics_in(row["estimates"]),
+          .shared = layout_in(layout["shared"]),
+          .param = layout_in(layout["param"], row["name"].text()),
+          .local = layout_in(layout["local"]),
+          .dynamic_arrays = details["dynamic_arrays"].texts(),
+          .reorder_saving = details["reorder_saving_bytes"].number().value_or(0),
+          .virtual_registers = details["virtual_registers"].number().value_or(0),
+          .unbounded_stack = details["unbounded_stack"].text()};
+}
+
+/// Also recovers what a report shows only by its effect on `usage`.
+Measurement measurement_in(const Node& row, const KernelFacts& kernel) {
+  const Node details = row["details"];
+  Measurement measured{
+      .source = static_cast<Source>(row["measured"]["source"].one_of(source_names)),
+      .figures = figures_in(row["measured"]),
+      .provisional = row["provisional"].flag(),
+      .callee_spills_unknown = kernel.saved->lower_bounds.has(Metric::spill_store_bytes),
+      .lmem_bytes = details["lmem_bytes"].number()};
+  const bool from_log = measured.source == Source::log || measured.source == Source::nvlink;
+  measured.paired_by_name = details["paired_by_name"].flag() || (from_log && kernel.predicted);
+  measured.unbounded_stack =
+      !kernel.saved->usage[Metric::stack_bytes] &&
+      measured
+          .figures[measured.source == Source::cubin ? Metric::frame_bytes : Metric::stack_bytes];
+  details["constant_banks"].each([&](const Node& bank) {
+    measured.banks[small_number(bank["bank"])] = bank["size"].number().value_or(0);
+  });
+  if (const Node terms = details["smem_terms"]) {
+    measured.smem_terms = {terms["first"].number().value_or(0),
+                           terms["second"].number().value_or(0)};
+  }
+  std::ranges::copy_if(
+      kernel.callees, std::back_inserter(measured.callees),
+      [](const Callee& callee) { return callee.frame_bytes || callee.spill_store_bytes; });
+  return measured;
+}
+
+KernelId id_in(const Node& node) {
+  const std::string text = node.text();
+  std::string_view rest = text;
+  KernelId id;
+  if (const std::size_t mark = rest.rfind('#');
+      mark != std::string_view::npos && parse_number(rest.substr(mark + 1)) > 1) {
+    id.ordinal = parse_number(rest.substr(mark + 1)).value_or(1);
+    rest = rest.substr(0, mark);
+  }
+  id.hash = before(rest, "@");
+  id.unit = contains(rest, "@") ? std::optional<std::string>(after(rest, "@")) : std::nullopt;
+  return id;
+}
+
+Assessment assessment_in(const Node& row) {
+  Assessment saved{
+      figures_in(row["usage"]), metrics_in(row["lower_bounds"]), figures_in(row["limits"]), {}};
+  row["differences"].each([&](const Node& item) {
+    if (const std::optional<Metric> metric = find_metric(item["metric"].text())) {
+      const std::string cause = item["cause"].text();
+      saved.differences.push_back({*metric, item["delta"].integer(),
+                                   cause == unexplained ? "" : cause, item["message"].text()});
+    }
+  });
+  return saved;
+}
+
+KernelFacts kernel_in(const Node& row) {
+  const Node bounds = row["bounds"];
+  KernelFacts kernel{.name = row["name"].text(),
+                     .demangled =
+                         row["demangled"] ? row["demangled"].text() : demangle(row["name"].text()),
+                     .path = row["path"].text(),
+                     .module = row["module"].number().value_or(0),
+                     .arch = arch_in(row["arch"]),
+                     .target = arch_in(row["target"]),
+                     .location = row["location"] ? location_in(row["location"])
+                                                 : Location{.file = row["path"].text()},
+                     .bounds = {block_in(bounds["required_block"]), block_in(bounds["max_block"]),
+                                bounds["min_blocks"].number(), bounds["max_registers"].number()},
+                     .settings = {.block = block_in(bounds["given_block"])},
+                     .id = id_in(row["id"]),
+                     .saved = std::make_shared<const Assessment>(assessment_in(row))};
+  if (kernel.name.empty() || kernel.saved->usage == Figures()) {
+    throw row.fault("a kernel, with a name and a usage");
+  }
+  row["callees"].each([&](const Node& item) {
+    kernel.callees.push_back({item["name"].text(), item["local_bytes"].number(),
+                              item["frame_bytes"].number(), item["spill_store_bytes"].number(),
+                              item["spill_load_bytes"].number()});
+  });
+  if (row["predicted"] || (!row["measured"] && row["layout"])) {
+    kernel.predicted = ledger_in(row);
+  }
+  if (row["measured"]) {
+    kernel.measured = measurement_in(row, kernel);
+  }
+  if (const std::optional<std::uint64_t> dynamic =
+          kernel.saved->usage[Metric::dynamic_shared_bytes];
+      dynamic != predicted_figure(kernel, Metric::dynamic_shared_bytes)) {
+    kernel.settings.dynamic_shared_bytes = dynamic;
+  }
+  return kernel;
+}
+
+ModuleInfo module_in(const Node& node) {
+  const Node toolchain = node["toolchain"];
+  return {.origin = {node["path"].text(), node["member"].text()},
+          .arch = arch_in(node["arch"]),
+          .ptx_version = parse_version(node["ptx_version"].text()),
+          .toolchain = {toolchain["tool"].text(), toolchain["version"].text(),
+                        toolchain["options"].text()},
+          .ledger = {layout_in(node["layout"]["const"]), layout_in(node["layout"]["global"]),
+                     node["unused_shared"].texts()}};
+}
+
+/// Nothing for a verdict, since this run gives its own. A rule of a later release is kept only if
+/// it was an error, as something that this release cannot judge.
+std::optional<Finding> finding_in(const Node& node) {
+  std::optional<Rule> rule = find_rule(node["rule"].text());
+  if (!rule && node["severity"].text() == "error") {
+    rule = Rule::bad_input;
+  }
+  if (!rule || info_of(*rule).kind == RuleKind::verdict ||
+      (rule == Rule::unknown_figure && node["row"]) || rule == Rule::baseline_mismatch ||
+      rule == Rule::unused_selector) {
+    return std::nullopt;
+  }
+  return Finding{.rule = *rule,
+                 .message = node["message"].text(),
+                 .location = location_in(node),
+                 .kernel = node["kernel"].text(),
+                 .row = node["row"].number(),
+                 .metric = find_metric(node["metric"].text()),
+                 .value = node["value"].number(),
+                 .limit = node["limit"].number(),
+                 .count = node["count"].number().value_or(1)};
+}
+
+Omission omission_in(const Node& node) {
+  return {find_rule(node["rule"].text()).value_or(Rule::not_measurable), node["reason"].text(),
+          location_in(node), node["kernel"].text(), node["count"].number().value_or(1)};
+}
+
+/// The findings that told of omissions go. A report with no list of omissions has only those to
+/// tell of them.
+void separate_omissions(Evidence& saved, bool has_list) {
+  std::erase_if(saved.observations, [&](const Finding& finding) {
+    const bool is_omission = finding.rule == Rule::not_measurable ||
+                             (finding.rule == Rule::unattributed && !finding.row);
+    if (is_omission && !has_list) {
+      saved.omissions.push_back(
+          {finding.rule, finding.message, finding.location, finding.kernel, finding.count});
+    }
+    return is_omission || (has_list && finding.rule == Rule::unknown_figure);
+  });
+}
+
+void check_version(const Node& root) {
+  const std::optional<std::uint64_t> version =
+      root.is_object() ? root["schema_version"].number() : std::nullopt;
+  if (version > schema_version) {
+    throw Error(
+        formatted("its schema_version is {}, and this ptxres reads up to {}; upgrade ptxres",
+                  version.value_or(0), schema_version));
+  }
+  if (version.value_or(0) == 0 || !root["kernels"]) {
+    throw Error("JSON, but not a ptxres report: it needs schema_version and kernels");
+  }
+}
+
+} // namespace
+
+Evidence read_saved_report(const SourceText& source) {
+  Evidence saved;
+  const auto add_finding = [&](const Node& node) {
+    if (std::optional<Finding> finding = finding_in(node)) {
+      saved.observations.push_back(std::move(*finding));
+    }
+  };
+  const auto finish = [&](const Node& root) {
+    check_version(root);
+    for (const char* const list : {"modules", "kernels", "findings", "omissions"}) {
+      root[list].each({}); // Their elements are gone by now; this checks that each is an array.
+    }
+    saved.modules.resize(root["modules"] ? saved.modules.size() : 1);
+    saved.unsaved_rows = root["omitted_rows"].number().value_or(0);
+    separate_omissions(saved, static_cast<bool>(root["omissions"]));
+  };
+  read_json(
+      source,
+      {.elements =
+           {{"modules", [&](const Node& node) { saved.modules.push_back(module_in(node)); }},
+            {"kernels", [&](const Node& node) { saved.kernels.push_back(kernel_in(node)); }},
+            {"omissions", [&](const Node& node) { saved.omissions.push_back(omission_in(node)); }},
+            {"findings", add_finding}},
+       .root = finish});
+  for (std::size_t row = 0; row < saved.kernels.size(); ++row) {
+    if (saved.kernels[row].module >= saved.modules.size()) {
+      throw Error(formatted(".kernels[{}].module must be an index into modules", row));
+    }
+  }
+  for (Finding& finding : saved.observations) {
+    finding.row = finding.row < saved.kernels.size() ? finding.row : std::nullopt;
+  }
+  return saved;
+}
+
+} // namespace ptxres

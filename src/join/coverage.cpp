@@ -1,0 +1,104 @@
+#include "ptxres/join/steps.h"
+#include "ptxres/support/format.h"
+#include "ptxres/support/path.h"
+#include "ptxres/support/text.h"
+
+#include <algorithm>
+#include <set>
+
+namespace ptxres {
+namespace {
+
+Finding no_kernels(const Request& request) {
+  std::vector<std::string> selectors;
+  if (!request.selection.kernel_globs.empty()) {
+    selectors.push_back("--kernel " + join(request.selection.kernel_globs, " or "));
+  }
+  for (const Arch arch : request.selection.archs) {
+    selectors.push_back("--arch " + to_string(arch));
+  }
+  return {
+      .rule = Rule::no_kernels,
+      .message = "no kernels were found" +
+                 (selectors.empty() ? "" : " that match " + join(selectors, ", ")) +
+                 (request.searched_folder
+                      ? "; in a folder, .cu files and compile_commands.json count only if named"
+                      : ""),
+      .location = {.file = request.inputs.size() == 1 ? input_name(request.inputs.front()) : ""}};
+}
+
+std::vector<Finding> unused_selectors(const Report& report, const Selection& selection) {
+  std::vector<Finding> findings;
+  const auto require = [&](const std::string& selector, const auto& matches) {
+    if (std::ranges::none_of(report.kernels, matches)) {
+      findings.push_back(
+          {.rule = Rule::unused_selector, .message = selector + " selects no kernel"});
+    }
+  };
+  for (const std::string& glob : selection.kernel_globs) {
+    require("--kernel " + glob, [&](const Kernel& kernel) {
+      return matches_kernel(glob, names_of(kernel.name, kernel.demangled));
+    });
+  }
+  for (const Arch arch : selection.archs) {
+    require("--arch " + to_string(arch),
+            [&](const Kernel& kernel) { return !kernel.arch || selects(arch, *kernel.arch); });
+  }
+  return findings;
+}
+
+bool uses_log(const Report& report) {
+  return std::ranges::any_of(report.kernels, [&](const Kernel& kernel) {
+    return kernel.measured && report.modules[kernel.module].role == Role::awaits_log;
+  });
+}
+
+/// A kernel that has PTX for any architecture has been linted.
+Report with_ptx_only(Report report) {
+  std::vector<std::size_t> linted;
+  std::set<std::string> unread;
+  for (const Kernel& kernel : report.kernels) {
+    unread.insert(kernel.name);
+  }
+  for (std::size_t row = 0; row < report.kernels.size(); ++row) {
+    if (report.kernels[row].predicted) {
+      linted.push_back(row);
+      unread.erase(report.kernels[row].name);
+    }
+  }
+  keep_rows(report.kernels, report.observations, linted);
+  const bool has_ptx = std::ranges::any_of(
+      report.modules, [](const ModuleInfo& module) { return module.ptx_version.has_value(); });
+  if (has_ptx && !unread.empty()) {
+    report.omissions.push_back({.reason = formatted("there is no PTX for {}, which lint needs",
+                                                    counted(unread.size(), "kernel")),
+                                .position = report.observations.size()});
+  } else if (!has_ptx && std::ranges::none_of(report.observations, is_unanswered)) {
+    report.observations.push_back(
+        {.rule = Rule::no_kernels, .message = "lint reads PTX, and these inputs have none"});
+  }
+  return report;
+}
+
+} // namespace
+
+Report with_coverage(Report report, const Request& request) {
+  if (request.inputs.empty()) {
+    return report;
+  }
+  const bool has_other_work =
+      request.needs_ptx && request.selection.kernel_globs.empty() && !report.modules.empty();
+  if (!report.kernels.empty()) {
+    append_moving(report.observations, unused_selectors(report, request.selection));
+    if (!request.log_path.empty() && !uses_log(report)) {
+      report.omissions.push_back({.rule = Rule::unused_selector,
+                                  .reason = "--log " + request.log_path + " selects no kernel",
+                                  .position = report.observations.size()});
+    }
+  } else if (!has_other_work && std::ranges::none_of(report.observations, is_unanswered)) {
+    report.observations.push_back(no_kernels(request));
+  }
+  return request.needs_ptx ? with_ptx_only(std::move(report)) : std::move(report);
+}
+
+} // namespace ptxres

@@ -1,0 +1,43 @@
+#include "ptxres/join/join.h"
+
+#include "ptxres/join/steps.h"
+#include "ptxres/support/parallel.h"
+
+#include <set>
+
+namespace ptxres {
+namespace {
+
+/// One file read for several architectures says the same things several times.
+std::vector<Report> without_repeats(std::vector<Report> parts) {
+  std::set<std::string> seen;
+  for (Report& part : parts) {
+    std::erase_if(part.observations, [&](const Finding& finding) {
+      return !finding.row &&
+             !seen.insert(to_string(finding.location) + finding.kernel + finding.message).second;
+    });
+    std::erase_if(part.omissions, [&](const Omission& omission) {
+      return !seen.insert(to_string(omission.location) + omission.kernel + omission.reason).second;
+    });
+    for (Omission& omission : part.omissions) {
+      omission.position = part.observations.size();
+    }
+  }
+  return parts;
+}
+
+} // namespace
+
+Report join_evidence(std::vector<Evidence> evidence, const Request& request, const Policy& policy) {
+  for (Evidence& part : evidence) {
+    part = with_companion_paired(std::move(part));
+  }
+  evidence = with_log_paired(linked(std::move(evidence)), request);
+  std::vector<Report> parts(evidence.size());
+  parallel_for(parts.size(), request.jobs,
+               [&](std::size_t part) { parts[part] = rows_of(std::move(evidence[part]), policy); });
+  return with_coverage(with_ids(concatenated(without_repeats(std::move(parts))), request.jobs),
+                       request);
+}
+
+} // namespace ptxres

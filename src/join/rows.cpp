@@ -1,0 +1,122 @@
+#include "ptxres/join/assess.h"
+#include "ptxres/join/steps.h"
+#include "ptxres/support/format.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+namespace ptxres {
+namespace {
+
+/// The PTX's callees with what the toolchain says of them, and then any more that it names.
+std::vector<Callee> merged(std::vector<Callee> callees, std::span<const Callee> measured_callees) {
+  std::unordered_map<std::string, std::size_t> index;
+  for (std::size_t i = 0; i < callees.size() && !measured_callees.empty(); ++i) {
+    index.emplace(callees[i].name, i);
+  }
+  for (Callee measured : measured_callees) {
+    if (const auto known = index.find(measured.name); known != index.end()) {
+      measured.local_bytes = callees[known->second].local_bytes;
+      callees[known->second] = std::move(measured);
+    } else {
+      callees.push_back(std::move(measured));
+    }
+  }
+  return callees;
+}
+
+std::optional<Launch> launch_of(const Kernel& kernel) {
+  if (!kernel.arch || !models_occupancy(*kernel.arch)) {
+    return std::nullopt;
+  }
+  Launch launch =
+      plan_launch(*kernel.arch, demand_of(kernel), kernel.bounds, kernel.settings.block);
+  if (kernel.limits[Metric::shared_bytes] &&
+      gated_figure(kernel, Metric::shared_bytes) > kernel.limits[Metric::shared_bytes]) {
+    return Launch{.block = launch.block,
+                  .block_is_best = launch.block_is_best,
+                  .max_block = launch.max_block,
+                  .limiters = {Limiter::shared_memory},
+                  .obstacles = {"its static shared memory is over the limit"}};
+  }
+  launch.upper_bound |= kernel.lower_bounds.has(Metric::total_shared_bytes) ||
+                        kernel.lower_bounds.has(Metric::registers);
+  return launch;
+}
+
+Kernel row_of(KernelFacts&& facts, const ModuleInfo& module, const Policy& policy) {
+  facts.settings = settings_for(policy, facts);
+  if (facts.measured && !facts.saved) {
+    facts.callees = merged(std::move(facts.callees), facts.measured->callees);
+  }
+  Assessment assessment = assess(facts, module);
+  Kernel kernel{std::move(facts), std::move(assessment), std::nullopt};
+  kernel.saved.reset();
+  kernel.launch = launch_of(kernel);
+  return kernel;
+}
+
+/// An unbounded stack, and each gap that nothing explains.
+std::vector<Finding> findings_of_row(const Report& report, std::size_t row) {
+  const Kernel& kernel = report.kernels[row];
+  std::vector<Finding> findings;
+  const auto add = [&](Rule rule, Metric metric, std::string message) {
+    findings.emplace_back(finding_at(report, row, rule, std::move(message))).metric = metric;
+  };
+  if (kernel.predicted && !kernel.predicted->unbounded_stack.empty()) {
+    add(Rule::unbounded_stack, Metric::stack_bytes,
+        formatted("the stack has no bound, because {}; the toolchain's figure leaves that out",
+                  kernel.predicted->unbounded_stack));
+  } else if (kernel.measured && kernel.measured->unbounded_stack) {
+    add(Rule::unbounded_stack, Metric::stack_bytes,
+        "the toolchain could not determine the stack's size");
+  }
+  for (const Difference& difference : kernel.differences) {
+    if (is_mismatch(kernel, difference)) {
+      add(Rule::prediction_mismatch, difference.metric,
+          formatted("{} is predicted as {} but measured as {}, and no known rule explains the gap",
+                    info_of(difference.metric).name,
+                    predicted_figure(kernel, difference.metric).value_or(0),
+                    measured_figure(kernel, difference.metric).value_or(0)));
+    }
+  }
+  return findings;
+}
+
+} // namespace
+
+Report rows_of(Evidence evidence, const Policy& policy) {
+  Report report{.modules = std::move(evidence.modules),
+                .omissions = std::move(evidence.omissions),
+                .unsaved_rows = evidence.unsaved_rows,
+                .files = std::move(evidence.files)};
+  // Messages about the run come first, then what the rows call for, and then the rest.
+  std::vector<Finding> rest;
+  for (Finding& finding : evidence.observations) {
+    const bool repeats_row = finding.row && (finding.rule == Rule::unbounded_stack ||
+                                             finding.rule == Rule::prediction_mismatch);
+    if (!repeats_row) {
+      (info_of(finding.rule).kind <= RuleKind::message ? report.observations : rest)
+          .push_back(std::move(finding));
+    }
+  }
+  for (const ModuleInfo& module : report.modules) {
+    if (module.arch && !is_known(*module.arch)) {
+      report.observations.push_back(
+          {.rule = Rule::unknown_arch,
+           .message = formatted("{} is not in ptxres's table, so it is accounted as sm_{}",
+                                to_string(*module.arch), traits_of(*module.arch).number)});
+    }
+  }
+  report.kernels.reserve(evidence.kernels.size());
+  for (KernelFacts& facts : evidence.kernels) {
+    const ModuleInfo& module = report.modules[facts.module];
+    report.kernels.push_back(row_of(std::move(facts), module, policy));
+    std::ranges::move(findings_of_row(report, report.kernels.size() - 1),
+                      std::back_inserter(report.observations));
+  }
+  append_moving(report.observations, std::move(rest));
+  return report;
+}
+
+} // namespace ptxres

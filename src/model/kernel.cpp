@@ -1,0 +1,72 @@
+#include "ptxres/model/kernel.h"
+
+#include "ptxres/support/arithmetic.h"
+#include "ptxres/support/format.h"
+
+#include <algorithm>
+
+namespace ptxres {
+namespace {
+
+/// A total is as sure as its static part.
+Metric origin_of(Metric metric) {
+  return metric == Metric::total_shared_bytes ? Metric::shared_bytes : metric;
+}
+
+bool is_predicted_exactly(const Kernel& kernel, Metric metric) {
+  return kernel.predicted && !kernel.predicted->estimates.has(metric);
+}
+
+} // namespace
+
+std::string to_string(const KernelId& id) {
+  return id.hash + (id.unit ? '@' + *id.unit : "") +
+         (id.ordinal > 1 ? formatted("#{}", id.ordinal) : "");
+}
+
+std::optional<std::uint64_t> predicted_figure(const KernelFacts& kernel, Metric metric) {
+  return kernel.predicted ? kernel.predicted->figures[metric] : std::nullopt;
+}
+
+std::optional<std::uint64_t> measured_figure(const KernelFacts& kernel, Metric metric) {
+  return kernel.measured ? kernel.measured->figures[metric] : std::nullopt;
+}
+
+bool is_provisional(const KernelFacts& kernel) {
+  return kernel.measured && kernel.measured->provisional;
+}
+
+bool is_estimated(const Kernel& kernel, Metric metric) {
+  return kernel.usage[metric] && kernel.predicted &&
+         kernel.predicted->estimates.has(origin_of(metric)) &&
+         !measured_figure(kernel, origin_of(metric));
+}
+
+bool is_mismatch(const Kernel& kernel, const Difference& difference) {
+  return difference.cause.empty() && is_predicted_exactly(kernel, difference.metric);
+}
+
+std::optional<std::uint64_t> gated_figure(const Kernel& kernel, Metric metric) {
+  const std::optional<std::uint64_t> used = kernel.usage[metric];
+  const auto gap = std::ranges::find(kernel.differences, origin_of(metric), &Difference::metric);
+  if (!used || gap == kernel.differences.end() || gap->delta > 0 ||
+      !is_predicted_exactly(kernel, gap->metric)) {
+    return used;
+  }
+  // A cause explains a gap only if the halves are known to be of one build.
+  const bool disagree = gap->cause.empty() || (kernel.measured && kernel.measured->paired_by_name);
+  return disagree ? saturating_add(*used, 0 - static_cast<std::uint64_t>(gap->delta)) : used;
+}
+
+Demand demand_of(const Kernel& kernel) {
+  // An estimate of barriers can be too high, which would spoil an upper bound on occupancy.
+  return {.registers = kernel.usage[Metric::registers],
+          .shared_bytes = gated_figure(kernel, Metric::total_shared_bytes).value_or(0),
+          .barriers = measured_figure(kernel, Metric::barriers).value_or(0)};
+}
+
+std::string arch_label(const std::optional<Arch>& arch) {
+  return arch ? to_string(*arch) : "unknown";
+}
+
+} // namespace ptxres

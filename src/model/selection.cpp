@@ -1,0 +1,38 @@
+#include "ptxres/model/selection.h"
+
+#include "ptxres/support/demangle.h"
+#include "ptxres/support/text.h"
+
+#include <algorithm>
+
+namespace ptxres {
+
+KernelNames names_of(std::string_view name, std::string_view demangled) {
+  const NameParts parts = split_name(demangled);
+  const std::string base(parts.base);
+  const std::string qualified = std::string(parts.scope) + base;
+  const std::string arguments(parts.arguments);
+  return {std::string(name), std::string(demangled), base,
+          qualified,         base + arguments,       qualified + arguments};
+}
+
+bool matches_kernel(std::string_view glob, const KernelNames& names) {
+  return std::ranges::any_of(names,
+                             [&](std::string_view name) { return matches_glob(glob, name); });
+}
+
+bool selects_arch(const Selection& selection, std::optional<Arch> arch) {
+  return !arch || selection.archs.empty() ||
+         std::ranges::any_of(selection.archs, [&](Arch wanted) { return selects(wanted, *arch); });
+}
+
+bool selects_kernel(const Selection& selection, std::string_view name) {
+  if (selection.kernel_globs.empty()) {
+    return true;
+  }
+  const KernelNames names = names_of(name, demangle(name));
+  return std::ranges::any_of(selection.kernel_globs,
+                             [&](const std::string& glob) { return matches_kernel(glob, names); });
+}
+
+} // namespace ptxres

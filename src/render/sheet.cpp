@@ -1,0 +1,86 @@
+#include "ptxres/render/sheet.h"
+
+#include "ptxres/support/arithmetic.h"
+#include "ptxres/support/demangle.h"
+#include "ptxres/support/path.h"
+
+#include <algorithm>
+#include <numeric>
+#include <unordered_map>
+#include <unordered_set>
+
+namespace ptxres {
+namespace {
+
+std::vector<Group> groups_of(std::span<const Kernel> kernels) {
+  std::vector<Group> groups;
+  std::unordered_map<std::string, std::size_t> by_template;
+  std::unordered_map<std::string, std::size_t> by_kernel;
+  std::unordered_set<std::string> seen;
+  for (const Kernel& kernel : kernels) {
+    const std::string stable = stable_name(kernel.name);
+    const auto [known, is_new_kernel] = by_kernel.try_emplace(stable);
+    if (is_new_kernel) {
+      const std::string demangled = stable == kernel.name ? kernel.demangled : demangle(stable);
+      const NameParts parts = split_name(demangled);
+      const std::string name = plain_name(std::string(parts.scope).append(parts.base));
+      known->second = by_template.try_emplace(name, groups.size()).first->second;
+      if (known->second == groups.size()) {
+        groups.push_back({.name = name});
+      }
+      ++groups[known->second].instantiations;
+    }
+    Group& group = groups[known->second];
+    ++group.rows;
+    const std::optional<std::uint64_t> code = kernel.usage[Metric::code_bytes];
+    if (!seen.insert(arch_label(kernel.arch) + stable).second) {
+      ++group.copies;
+      group.copied_code_bytes = saturating_add(group.copied_code_bytes, code.value_or(0));
+    }
+    for (const MetricInfo& info : metric_table) {
+      const std::optional<std::uint64_t> so_far = group.usage[info.metric];
+      group.usage.set(info.metric, info.metric == Metric::code_bytes && code
+                                       ? saturating_add(so_far.value_or(0), *code)
+                                       : std::max(so_far, kernel.usage[info.metric]));
+    }
+  }
+  return groups;
+}
+
+} // namespace
+
+Sheet sheet_of(Report report, std::vector<Finding> findings, const Arrangement& arrangement) {
+  Sheet sheet{.modules = std::move(report.modules),
+              .kernels = std::move(report.kernels),
+              .findings = std::move(findings),
+              .omissions = std::move(report.omissions),
+              .omitted_rows = report.unsaved_rows,
+              .first_file = report.files.empty() ? "" : input_name(report.files.front())};
+  if (arrangement.group) {
+    std::vector<Group> groups = groups_of(sheet.kernels);
+    std::ranges::stable_sort(groups, std::greater(), [&](const Group& group) {
+      return std::pair(group.usage[arrangement.sort.value_or(Metric::code_bytes)], group.rows);
+    });
+    groups.resize(std::min(groups.size(), arrangement.top.value_or(groups.size())));
+    sheet.groups = std::move(groups);
+    return sheet;
+  }
+  std::vector<std::size_t> rows(sheet.kernels.size());
+  std::iota(rows.begin(), rows.end(), std::size_t{0});
+  if (arrangement.sort_by_occupancy) {
+    std::ranges::stable_sort(rows, {}, [&](std::size_t row) {
+      const std::optional<Launch>& launch = sheet.kernels[row].launch;
+      return launch ? launch->occupancy : 2.0;
+    });
+  } else if (arrangement.sort || arrangement.top) {
+    std::ranges::stable_sort(rows, std::greater(), [&](std::size_t row) {
+      return sheet.kernels[row].usage[arrangement.sort.value_or(Metric::total_shared_bytes)];
+    });
+  }
+  rows.resize(std::min(rows.size(), arrangement.top.value_or(rows.size())));
+  sheet.omitted_rows += sheet.kernels.size() - rows.size();
+  keep_rows(sheet.kernels, sheet.findings, rows);
+  return sheet;
+}
+
+} // namespace ptxres

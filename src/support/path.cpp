@@ -1,0 +1,26 @@
+#include "ptxres/support/path.h"
+
+#include "ptxres/support/text.h"
+
+namespace ptxres {
+
+std::string input_name(const std::string& path) { return path == "-" ? "<stdin>" : path; }
+
+std::string_view file_name(std::string_view path) {
+  return path.substr(path.find_last_of("/\\") + 1);
+}
+
+bool has_extension(std::string_view path, std::string_view extension) {
+  return lower_case(file_name(path)).ends_with(extension);
+}
+
+std::string path_from(std::string_view folder, std::string_view path) {
+  if (std::string_view rest = path;
+      !folder.empty() && consume(rest, folder) && consume(rest, "/")) {
+    path = rest;
+  }
+  consume(path, "./");
+  return std::string(path);
+}
+
+} // namespace ptxres

@@ -1,0 +1,140 @@
+#include "ptxres/support/platform/file.h"
+
+#include "ptxres/support/error.h"
+#include "ptxres/support/format.h"
+#include "ptxres/support/limits.h"
+#include "ptxres/support/path.h"
+
+#include <bit>
+#include <cerrno>
+#include <fcntl.h>
+#include <filesystem>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+namespace ptxres {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t piece_bytes = 65536;
+
+void advise(const Buffer& buffer, int advice) {
+  if (buffer.mapped) {
+    const auto page = static_cast<std::uintptr_t>(sysconf(_SC_PAGESIZE));
+    const auto start = std::bit_cast<std::uintptr_t>(buffer.bytes.data());
+    madvise(std::bit_cast<void*>(start - (start % page)), buffer.bytes.size() + (start % page),
+            advice);
+  }
+}
+
+std::optional<Buffer> map_file(int descriptor, std::size_t size) {
+  void* const pages = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+  if (pages == MAP_FAILED) {
+    return std::nullopt;
+  }
+  return Buffer{{static_cast<const char*>(pages), size},
+                std::shared_ptr<void>(pages, [size](void* start) { munmap(start, size); }),
+                true};
+}
+
+} // namespace
+
+InputFile::InputFile(std::string path)
+    : path_(std::move(path)),
+      descriptor_(path_ == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                               : open(path_.c_str(), O_RDONLY | O_CLOEXEC)) {
+  struct stat status{};
+  if (descriptor_.number() < 0 || fstat(descriptor_.number(), &status) != 0) {
+    throw system_failure("cannot open", input_name(path_));
+  }
+  if (S_ISREG(status.st_mode) && path_ != "-") {
+    size_ = static_cast<std::uint64_t>(status.st_size);
+  }
+}
+
+std::string_view InputFile::head() {
+  if (!head_) {
+    head_.emplace(size_ && *size_ != 0 ? std::min(*size_, piece_bytes) : piece_bytes, '\0');
+    head_->resize(fill(*head_));
+  }
+  return *head_;
+}
+
+std::size_t InputFile::fill(std::string& buffer) {
+  std::size_t filled = 0;
+  while (filled < buffer.size()) {
+    const ssize_t count = read(descriptor_.number(), &buffer[filled], buffer.size() - filled);
+    if (count == 0) {
+      break;
+    }
+    if (count > 0) {
+      filled += static_cast<std::size_t>(count);
+    } else if (errno != EINTR) {
+      throw system_failure("cannot read", input_name(path_));
+    }
+  }
+  return filled;
+}
+
+Buffer InputFile::read_all() {
+  if (size_ > piece_bytes) {
+    if (std::optional<Buffer> mapped = map_file(descriptor_.number(), *size_)) {
+      return std::move(*mapped);
+    }
+  }
+  std::string content;
+  stream([&](std::string_view piece) {
+    if (content.size() + piece.size() > limits::buffered_bytes) {
+      throw Error(formatted("more than {} bytes from a pipe; save it to a file and name that",
+                            limits::buffered_bytes),
+                  {.file = input_name(path_)});
+    }
+    content += piece;
+  });
+  return buffer_of(std::move(content));
+}
+
+void InputFile::stream(const std::function<void(std::string_view)>& take) {
+  take(head());
+  if (size_ == head().size()) {
+    return;
+  }
+  std::string piece(piece_bytes, '\0');
+  for (std::size_t size = fill(piece); size != 0; size = fill(piece)) {
+    take({piece.data(), size});
+  }
+}
+
+Buffer read_file(const std::string& path) { return InputFile(path).read_all(); }
+
+void prefetch_pages([[maybe_unused]] const Buffer& buffer) {
+#ifdef MADV_POPULATE_READ
+  advise(buffer, MADV_POPULATE_READ);
+#endif
+}
+
+void release_pages(const Buffer& buffer) { advise(buffer, MADV_DONTNEED); }
+
+bool is_same_file(const std::string& left, const std::string& right) {
+  const auto place = [](const std::string& path) {
+    std::error_code failure;
+    return fs::weakly_canonical(fs::absolute(path == "-" ? "/dev/stdin" : path, failure), failure);
+  };
+  if (left.empty() || right.empty()) {
+    return false;
+  }
+  std::error_code failure;
+  const fs::path first = place(left);
+  return fs::exists(first, failure)
+             ? fs::is_regular_file(first, failure) && fs::equivalent(first, place(right), failure)
+             : !first.empty() && first == place(right);
+}
+
+bool is_program(const std::string& path) {
+  std::error_code failure;
+  return fs::is_regular_file(path, failure) && access(path.c_str(), X_OK) == 0;
+}
+
+} // namespace ptxres
