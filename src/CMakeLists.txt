@@ -10,6 +10,8 @@ find_path(ZSTD_INCLUDE_DIR zstd.h REQUIRED)
 find_library(ZSTD_LIBRARY NAMES libzstd.a zstd REQUIRED)
 find_path(LZ4_INCLUDE_DIR lz4.h REQUIRED)
 find_library(LZ4_LIBRARY NAMES liblz4.a lz4 REQUIRED)
+find_path(ZLIB_INCLUDE_DIR zlib.h REQUIRED)
+find_library(ZLIB_LIBRARY NAMES libz.a z REQUIRED)
 find_path(UTF8PROC_INCLUDE_DIR utf8proc.h REQUIRED)
 find_library(UTF8PROC_LIBRARY NAMES libutf8proc.a utf8proc REQUIRED)
 # Names are stored and matched, so every build must use this one demangler.
@@ -25,11 +27,11 @@ add_library(ptxres_core STATIC ${sources})
 target_include_directories(ptxres_core PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(ptxres_core SYSTEM
   PUBLIC ${ZSTD_INCLUDE_DIR} ${LZ4_INCLUDE_DIR}
-  PRIVATE ${toml_headers} ${XXHASH_INCLUDE_DIR} ${UTF8PROC_INCLUDE_DIR} ${IBERTY_INCLUDE_DIR}
+  PRIVATE ${toml_headers} ${XXHASH_INCLUDE_DIR} ${UTF8PROC_INCLUDE_DIR} ${IBERTY_INCLUDE_DIR} ${ZLIB_INCLUDE_DIR}
           ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(ptxres_core
   PUBLIC Threads::Threads fmt::fmt-header-only nlohmann_json::nlohmann_json
-         ${ZSTD_LIBRARY} ${LZ4_LIBRARY} ${UTF8PROC_LIBRARY} ${IBERTY_LIBRARY}
+         ${ZSTD_LIBRARY} ${LZ4_LIBRARY} ${ZLIB_LIBRARY} ${UTF8PROC_LIBRARY} ${IBERTY_LIBRARY}
   PRIVATE CLI11::CLI11)
 set_property(SOURCE cli/arguments.cpp APPEND PROPERTY COMPILE_DEFINITIONS PTXRES_VERSION="${PROJECT_VERSION}")
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

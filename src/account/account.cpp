@@ -1,5 +1,6 @@
 #include "ptxres/account/account.h"
 
+#include "ptxres/account/dynamic.h"
 #include "ptxres/account/spaces.h"
 #include "ptxres/support/arithmetic.h"
 #include "ptxres/support/format.h"
@@ -99,13 +100,15 @@ Accounts account(const ptx::Module& module, const SourceText& source, Arch arch,
   const ParamPlan param_plan = plan_params(setting);
   const SharedPlan shared_plan = plan_shared(setting, graph);
   const std::vector<StackUse> stacks = measure_stacks(module, graph);
+  DynamicUsers dynamic_users(module, source);
 
   accounts.kernels.reserve(entries.size());
   for (const ptx::FunctionId entry : entries) {
-    const Reach reach = graph.reach(entry);
-    Ledger& ledger =
-        accounts.kernels.emplace_back(KernelAccount{entry, {}, callees_of(module, stacks, reach)})
-            .ledger;
+    KernelAccount& kernel =
+        accounts.kernels.emplace_back(KernelAccount{.entry = entry, .reach = graph.reach(entry)});
+    const Reach& reach = kernel.reach;
+    Ledger& ledger = kernel.ledger;
+    kernel.callees = callees_of(module, stacks, reach);
     ledger.figures.set(Metric::const_bytes, size_of(accounts.module.constants));
     ledger.figures.set(Metric::global_bytes, global_bytes);
     if (global_bytes >= global_size_modulus || !accounts.findings.empty()) {
@@ -115,8 +118,10 @@ Accounts account(const ptx::Module& module, const SourceText& source, Arch arch,
     lay_out_params(setting, param_plan, reach, ledger);
     lay_out_shared(setting, shared_plan, reach, ledger);
     lay_out_stack(setting, stacks, reach, ledger);
-    if (ledger.dynamic_arrays.empty()) {
+    if (!dynamic_users.includes(reach)) {
       ledger.figures.set(Metric::dynamic_shared_bytes, 0);
+      ledger.figures.set(Metric::dynamic_shared_min_bytes, 0);
+      ledger.figures.set(Metric::dynamic_shared_likely_bytes, 0);
     }
     ledger.figures.set(Metric::total_shared_bytes, ledger.figures[Metric::shared_bytes]);
   }

@@ -20,6 +20,8 @@ struct FunctionSections {
   const ElfSection* code = nullptr;
   const ElfSection* info = nullptr;
   std::uint64_t shared_bytes = 0;
+  /// Whether its shared section is aligned for a dynamic array to follow.
+  bool has_dynamic_alignment = false;
   std::map<unsigned, std::uint64_t> banks;
 };
 
@@ -42,6 +44,7 @@ SectionIndex index_sections(const Elf& elf) {
       index.functions[after(name, ".")].info = &section;
     } else if (consume(name, ".nv.shared.")) {
       index.functions[name].shared_bytes = section.size;
+      index.functions[name].has_dynamic_alignment = section.align >= 16;
     } else if (consume(name, ".nv.constant")) {
       if (const std::optional<std::uint64_t> bank = consume_number(name)) {
         index.functions[after(name, ".")].banks[static_cast<unsigned>(*bank)] = section.size;
@@ -140,8 +143,17 @@ public:
       }
     }
     std::ranges::sort(entries);
-    for (const auto& [code, symbol] : entries) {
-      cubin_.kernels.push_back(read_kernel(symbol));
+    const auto is_aligned = [&](const auto& entry) {
+      return index_.functions[symbols_[entry.second].name].has_dynamic_alignment;
+    };
+    // One dynamic array makes ptxas align every kernel's section. A linker lays each out alone.
+    const bool is_laid_out_alone = cubin_.relocatable || cubin_.toolchain.tool != "ptxas" ||
+                                   is_listed("-g", cubin_.toolchain.options);
+    const bool has_array = is_laid_out_alone || std::ranges::all_of(entries, is_aligned);
+    for (const auto& entry : entries) {
+      Measurement& measured = cubin_.kernels.emplace_back(read_kernel(entry.second)).measurement;
+      measured.may_use_dynamic =
+          is_aligned(entry) && (has_array || measured.figures[Metric::shared_bytes] == 0);
     }
     return std::move(cubin_);
   }

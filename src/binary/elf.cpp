@@ -19,7 +19,8 @@ ElfSection read_section(ByteView header, bool wide) {
             header.u64(24),
             header.u64(32),
             header.u32(40),
-            header.u32(44)};
+            header.u32(44),
+            header.u64(48)};
   }
   return {{},
           header.u32(4),
@@ -27,7 +28,8 @@ ElfSection read_section(ByteView header, bool wide) {
           header.u32(16),
           header.u32(20),
           header.u32(24),
-          header.u32(28)};
+          header.u32(28),
+          header.u32(32)};
 }
 
 } // namespace

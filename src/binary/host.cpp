@@ -14,6 +14,9 @@ DeviceCode read_sections(const Elf& elf, const Buffer& file) {
   // A linked file also keeps its inputs from before the device link, whose figures are stale.
   const bool linked =
       !elf.is_relocatable && std::ranges::count(elf.sections, ".nv_fatbin", &ElfSection::name) != 0;
+  const bool has_fatbin = std::ranges::any_of(elf.sections, [](const ElfSection& section) {
+    return is_one_of(section.name, {".nv_fatbin", "__nv_relfatbin"});
+  });
   DeviceCode code;
   for (const ElfSection& section : elf.sections) {
     const bool relocatable = section.name == "__nv_relfatbin";
@@ -22,6 +25,10 @@ DeviceCode read_sections(const Elf& elf, const Buffer& file) {
     }
     if (section.name == ".llvm.offloading" || section.name.starts_with(".gnu.offload_lto_.decls")) {
       code.unread.push_back(formatted("the offloading section {} is not read", section.name));
+    } else if (!has_fatbin && section.name.starts_with(".gnu.lto_.symtab") &&
+               contains(elf.content(section).bytes(), "__cudaRegister")) {
+      code.unread.emplace_back(
+          "-flto hides its device code until the host link; give the linked file");
     } else if (section.name == ".nv_fatbin" || (relocatable && !linked)) {
       try {
         DeviceCode found =

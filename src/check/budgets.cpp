@@ -1,4 +1,6 @@
+#include "ptxres/check/dynamic.h"
 #include "ptxres/check/rules.h"
+#include "ptxres/model/dynamic.h"
 #include "ptxres/model/selection.h"
 #include "ptxres/support/format.h"
 
@@ -15,7 +17,10 @@ std::string why_unknown(const Kernel& kernel, Metric metric) {
     return "the stack has no bound";
   }
   if (metric == Metric::dynamic_shared_bytes) {
-    return "it is given at launch; pass --dynamic-smem";
+    return "it is given at launch; pass --dynamic-smem or --launches";
+  }
+  if (is_inferred(metric)) {
+    return "the kernel's addresses do not show it";
   }
   if (kernel.name.empty()) {
     return "pass --regs";
@@ -23,8 +28,10 @@ std::string why_unknown(const Kernel& kernel, Metric metric) {
   if (!kernel.measured) {
     return "only ptxas knows it, and ptxas did not measure this kernel";
   }
-  return formatted("this {} does not record it",
-                   kernel.measured->source == Source::cubin ? "cubin" : "log");
+  return formatted("this {} does not record it", kernel.measured->source == Source::cubin ? "cubin"
+                                                 : kernel.measured->source == Source::profile
+                                                     ? "profile"
+                                                     : "log");
 }
 
 std::string origin_of(const BudgetRule& rule) {
@@ -33,6 +40,16 @@ std::string origin_of(const BudgetRule& rule) {
   }
   return formatted(" ({}{}{})", to_string(rule.location), rule.reason.empty() ? "" : ": ",
                    rule.reason);
+}
+
+std::string dynamic_part_of(const Kernel& kernel) {
+  const std::optional<std::uint64_t> given = kernel.usage[Metric::dynamic_shared_bytes];
+  const std::uint64_t sure =
+      given.value_or(kernel.usage[Metric::dynamic_shared_min_bytes].value_or(0));
+  return (sure == 0 ? "" : formatted(", with {}{} dynamic", given ? "" : "at least ", sure)) +
+         (likely_excess(kernel) == 0
+              ? ""
+              : formatted("; the dynamic part is likely {}", sure + likely_excess(kernel)));
 }
 
 /// Every kernel of a module has the same constants and globals, so each layout is described once.
@@ -48,12 +65,17 @@ std::optional<Finding> check_metric(const Report& report, std::size_t row, Metri
   if (is_provisional(kernel) && info_of(metric).gated_as == Metric::shared_bytes && value) {
     value = std::max(value, predicted_figure(kernel, metric));
   }
-  std::optional<Finding> finding;
-  if (!value) {
+  const bool is_minimum = !value && metric == Metric::dynamic_shared_bytes &&
+                          kernel.usage[Metric::dynamic_shared_min_bytes] > limit;
+  value = is_minimum ? kernel.usage[Metric::dynamic_shared_min_bytes] : value;
+  std::optional<Finding> finding = dynamic_doubt(report, row, metric, limit);
+  if (finding) {
+    value = finding->value ? finding->value : value;
+  } else if (!value) {
     finding = finding_at(
         report, row, Rule::unknown_figure,
         formatted("cannot check the budget on {}: {}", name, why_unknown(kernel, metric)));
-  } else if (is_estimated(kernel, metric)) {
+  } else if (is_estimated(kernel, metric) && !is_inferred(metric)) {
     finding = finding_at(
         report, row, Rule::unknown_figure,
         formatted(
@@ -62,8 +84,8 @@ std::optional<Finding> check_metric(const Report& report, std::size_t row, Metri
   } else if (*value > limit) {
     finding = finding_at(report, row, Rule::budget,
                          formatted("{} is {}{}, over the budget of {}{} by {}", name,
-                                   kernel.lower_bounds.has(metric) ? "at least " : "", *value,
-                                   limit, origin_of(rule), *value - limit));
+                                   kernel.lower_bounds.has(metric) || is_minimum ? "at least " : "",
+                                   *value, limit, origin_of(rule), *value - limit));
     if (const Layout* const layout = layout_behind(report, kernel, metric);
         layout != nullptr && !layout->empty()) {
       std::string& sum = sums[layout];
@@ -71,10 +93,7 @@ std::optional<Finding> check_metric(const Report& report, std::size_t row, Metri
       finding->message +=
           (info_of(metric).gated_as == Metric::stack_bytes ? "; its locals are " : ": ") + sum;
     }
-    if (metric == Metric::total_shared_bytes && kernel.usage[Metric::dynamic_shared_bytes] > 0) {
-      finding->message +=
-          formatted(", with {} dynamic", kernel.usage[Metric::dynamic_shared_bytes].value_or(0));
-    }
+    finding->message += metric == Metric::total_shared_bytes ? dynamic_part_of(kernel) : "";
   } else {
     finding = doubt_about(report, row, metric, limit);
     finding = finding ? finding : caveat_for(report, row, metric);
@@ -106,6 +125,15 @@ std::optional<Finding> check_occupancy(const Report& report, std::size_t row,
                   launch.upper_bound ? "at most " : "", launch.occupancy * 100, launch.block,
                   least * 100, origin_of(rule), limiters.empty() ? "" : "; it is limited by ",
                   limiters));
+  }
+  if (const std::optional<Launch> likely = likely_launch(kernel);
+      likely && likely->occupancy + slack < least) {
+    return finding_at(report, row, Rule::likely_over_budget,
+                      formatted("occupancy is {:.4g}% with the likely {} bytes of dynamic shared "
+                                "memory, under the budget of {:.4g}%{}",
+                                likely->occupancy * 100,
+                                kernel.usage[Metric::dynamic_shared_likely_bytes].value_or(0),
+                                least * 100, origin_of(rule)));
   }
   const std::optional<std::uint64_t> registers = kernel.usage[Metric::registers];
   if (!registers) {

@@ -1,5 +1,6 @@
 #include "ptxres/check/compare.h"
 
+#include "ptxres/check/dynamic.h"
 #include "ptxres/check/pairing.h"
 #include "ptxres/support/demangle.h"
 #include "ptxres/support/encoding.h"
@@ -70,10 +71,12 @@ bool is_tolerated(const Tolerances& tolerances, Metric metric, std::uint64_t bef
 
 /// An estimate compares only with another estimate.
 MetricChange change_in(const Kernel& before, const Kernel& after, Metric metric) {
-  MetricChange change{.metric = metric,
-                      .before = gated_figure(before, metric),
-                      .after = gated_figure(after, metric)};
-  if (is_estimated(before, metric) != is_estimated(after, metric)) {
+  MetricChange change = is_dynamic_figure(metric)
+                            ? dynamic_change(before, after, metric)
+                            : MetricChange{.metric = metric,
+                                           .before = gated_figure(before, metric),
+                                           .after = gated_figure(after, metric)};
+  if (!is_inferred(metric) && is_estimated(before, metric) != is_estimated(after, metric)) {
     (is_estimated(before, metric) ? change.before : change.after).reset();
   }
   return change;
@@ -96,18 +99,10 @@ std::vector<MetricChange> changes_between(const Report& old_report, const Kernel
         (!change.after && (needs_ptx || !info.gated_as))) {
       continue;
     }
-    if (info.gated_as && info.gated_as != info.metric) {
-      const auto moves_alike = [&](Metric other) {
-        const MetricChange main = change_in(before, after, other);
-        return main.before && main.before != main.after &&
-               (main.after > main.before) == (change.after > change.before);
-      };
-      change.repeats =
-          moves_alike(*info.gated_as) ||
-          (info.metric == Metric::total_shared_bytes &&
-           (moves_alike(Metric::dynamic_shared_bytes) ||
-            !before.usage[Metric::dynamic_shared_bytes]) &&
-           before.usage[Metric::dynamic_shared_bytes] != after.usage[Metric::dynamic_shared_bytes]);
+    if (info.gated_as && info.gated_as != info.metric && !is_inferred(info.metric)) {
+      const MetricChange main = change_in(before, after, *info.gated_as);
+      change.repeats |= main.before && main.before != main.after &&
+                        (main.after > main.before) == (change.after > change.before);
     }
     change.regression =
         info.gated_as && !change.repeats && change.after > change.before &&
@@ -124,6 +119,24 @@ std::vector<MetricChange> changes_between(const Report& old_report, const Kernel
     changes.push_back(std::move(change));
   }
   return changes;
+}
+
+void note_unchecked(const Kernel& before, const Kernel& after, MetricSet& unchecked) {
+  const auto note = [&](Metric metric, std::uint64_t least) {
+    if (const MetricChange change = change_in(before, after, metric);
+        change.after >= least && !change.before) {
+      unchecked.add(metric);
+    }
+  };
+  for (const Metric metric :
+       {Metric::shared_bytes, Metric::registers, Metric::stack_bytes, Metric::spill_store_bytes}) {
+    note(metric, 0);
+  }
+  // Most kernels have none of these, and many inputs cannot show that.
+  note(Metric::const_bytes, 1);
+  note(after.usage[Metric::dynamic_shared_bytes] ? Metric::dynamic_shared_bytes
+                                                 : Metric::dynamic_shared_min_bytes,
+       1);
 }
 
 /// Regressions first, then by the largest growth relative to the old figure.
@@ -183,14 +196,7 @@ Diff compare(const Report& before, const Report& after, const Tolerances& tolera
     paired[*old_row] = true;
     std::vector<MetricChange> changes = changes_between(before, before.kernels[*old_row], after,
                                                         after.kernels[row], tolerances, causes);
-    for (const Metric metric : {Metric::shared_bytes, Metric::registers, Metric::stack_bytes,
-                                Metric::spill_store_bytes}) {
-      if (const MetricChange change =
-              change_in(before.kernels[*old_row], after.kernels[row], metric);
-          change.after && !change.before) {
-        diff.unchecked.add(metric);
-      }
-    }
+    note_unchecked(before.kernels[*old_row], after.kernels[row], diff.unchecked);
     if (changes.empty()) {
       ++diff.unchanged;
     } else {

@@ -45,14 +45,15 @@ std::optional<Finding> caveat_for(const Report& report, std::size_t row, Metric 
             name));
   }
   if (kernel.lower_bounds.has(metric)) {
-    return finding_at(
-        report, row, Rule::lower_bound,
-        formatted("{} passes, but is a lower bound: {}", name,
-                  metric == Metric::total_shared_bytes
-                      ? "the size of its dynamic shared memory is not given; pass --dynamic-smem"
-                      : "its callees can add to it"));
+    return finding_at(report, row, Rule::lower_bound,
+                      formatted("{} passes, but is a lower bound: {}", name,
+                                metric == Metric::total_shared_bytes
+                                    ? "the size of its dynamic shared memory is not given; pass "
+                                      "--dynamic-smem or --launches"
+                                    : "its callees can add to it"));
   }
-  if (metric == Metric::total_shared_bytes && !kernel.usage[Metric::dynamic_shared_bytes]) {
+  if (metric == Metric::total_shared_bytes && !kernel.usage[Metric::dynamic_shared_bytes] &&
+      kernel.launches.empty() && !(kernel.measured && kernel.measured->may_use_dynamic == false)) {
     return finding_at(
         report, row, Rule::dynamic_unknown,
         "without PTX, any dynamic shared memory goes unseen; --dynamic-smem counts it");

@@ -1,3 +1,4 @@
+#include "ptxres/check/dynamic.h"
 #include "ptxres/check/rules.h"
 #include "ptxres/support/arithmetic.h"
 #include "ptxres/support/format.h"
@@ -65,7 +66,7 @@ std::vector<Finding> hardware_findings(const Report& report) {
     }
     for (const std::optional<Finding>& finding :
          {shared, breach(report, row, Metric::param_bytes, Rule::param_limit, "the parameter list"),
-          constants}) {
+          constants, too_small_finding(report, row)}) {
       if (finding) {
         found.push_back(*finding);
       }

@@ -165,8 +165,8 @@ std::vector<Finding> regression_findings(const Reference& before, const Report& 
   for (const MetricInfo& info : metric_table) {
     if (diff.unchecked.has(info.metric)) {
       add(Finding{.rule = Rule::unchecked_figure,
-                  .message =
-                      formatted("it lacks a measured {}, so growth in that goes unseen", info.name),
+                  .message = formatted("it lacks a comparable {}, so growth in that goes unseen",
+                                       info.name),
                   .location = {.file = before.name},
                   .metric = info.metric});
     }

@@ -1,5 +1,6 @@
 #include "ptxres/check/tighten.h"
 
+#include "ptxres/check/dynamic.h"
 #include "ptxres/support/path.h"
 
 #include <set>
@@ -14,7 +15,10 @@ Figures lower_figures(const Kernel& before, const Kernel& after) {
   for (const MetricInfo& info : metric_table) {
     const std::optional<std::uint64_t> was = before.usage[info.metric];
     const std::optional<std::uint64_t> is = gated_figure(after, info.metric);
-    const bool comparable = is_estimated(before, info.metric) == is_estimated(after, info.metric);
+    const bool comparable =
+        is_dynamic_figure(info.metric)
+            ? dynamic_change(before, after, info.metric).before == was
+            : is_estimated(before, info.metric) == is_estimated(after, info.metric);
     figures.set(info.metric, !is || (was && comparable && was < is) ? was : is);
   }
   return figures;
@@ -49,6 +53,10 @@ Report tightened(const Report& run, const Rewrite& rewrite) {
     if (before.predicted && !kernel.predicted) {
       kernel.predicted = before.predicted;
     } else if (before.predicted) {
+      if (std::optional<Inference>& inference = kernel.predicted.value().inference;
+          !inference && !kernel.usage[Metric::dynamic_shared_min_bytes]) {
+        inference = before.predicted->inference;
+      }
       for (const auto& [metric, layout] : {std::pair(Metric::shared_bytes, &Ledger::shared),
                                            std::pair(Metric::param_bytes, &Ledger::param),
                                            std::pair(Metric::local_bytes, &Ledger::local)}) {
@@ -66,6 +74,7 @@ Report tightened(const Report& run, const Rewrite& rewrite) {
   };
   for (const std::size_t row : rewrite.diff->removed) {
     if (const Kernel& kernel = selected.kernels[row];
+        !run.omissions.empty() ||
         !read.contains({path_from(rewrite.folder, kernel.path), arch_label(kernel.arch)})) {
       keep(kernel);
     }

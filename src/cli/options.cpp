@@ -101,6 +101,10 @@ constexpr auto option_rows = std::to_array<OptionInfo>({
      gates | bit(Verb::occupancy),
      [](Options& o, Value v) { o.gather.log_path = v; }},
 
+    {"--launches", "FILE", "Launch", "Take blocks and dynamic sizes from ncu's CSV, or a PyTorch or JAX trace", launchers | bit(Verb::lint),
+     [](Options& o, Value v) { o.gather.launch_paths.push_back(v); }, true},
+    {"--no-infer", "", "Launch", "Do not work out dynamic shared memory from addresses", launchers,
+     [](Options& o, Value /*unused*/) { o.gather.infer = false; }},
     {"--regs", "N", "Launch", "Registers a thread", bit(Verb::occupancy),
      [](Options& o, Value v) { o.described.set(Metric::registers, require_count(v)); }},
     {"--smem", "SIZE", "Launch", "Static shared memory", bit(Verb::occupancy),
@@ -108,9 +112,9 @@ constexpr auto option_rows = std::to_array<OptionInfo>({
     {"--barriers", "N", "Launch", "Named barriers", bit(Verb::occupancy),
      [](Options& o, Value v) { o.described.set(Metric::barriers, require_count(v)); }},
     {"--block", "N", "Launch",
-     "Threads a block, as 256 or 16x16; by default the launch bounds, or the best", launchers,
+     "Threads a block, as 256 or 16x16; by default the launch bounds, or the best", launchers | bit(Verb::lint),
      [](Options& o, Value v) { o.budget.launch.block = require_block(v); }},
-    {"--dynamic-smem", "SIZE", "Launch", "Dynamic shared memory a block", launchers,
+    {"--dynamic-smem", "SIZE", "Launch", "Dynamic shared memory a block", launchers | bit(Verb::lint),
      [](Options& o, Value v) { o.budget.launch.dynamic_shared_bytes = require_size(v); }},
 
     {"--max-smem", "SIZE", "Gate", "Budget for static plus dynamic shared memory", gates,

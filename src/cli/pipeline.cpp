@@ -34,7 +34,8 @@ Unit unused_flags(std::span<const std::string> flags) {
 
 Report report_on(std::span<const std::string> inputs, const Inventory& inventory,
                  const Options& options, const Policy& policy) {
-  const GatherOptions& wanted = options.gather;
+  GatherOptions wanted = options.gather;
+  wanted.policy = policy;
   std::error_code failure;
   return join_evidence(
       inputs.empty() ? std::vector{described_kernel(options.described, wanted.selection.archs)}
@@ -43,6 +44,7 @@ Report report_on(std::span<const std::string> inputs, const Inventory& inventory
        .searched_folder = !inputs.empty() && std::filesystem::is_directory(inputs.front(), failure),
        .selection = wanted.selection,
        .log_path = wanted.log_path,
+       .has_launches = !wanted.launch_paths.empty(),
        .require_ptxas = wanted.tools.require_ptxas,
        .needs_ptx = wanted.lint,
        .jobs = wanted.tools.jobs},

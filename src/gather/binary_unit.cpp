@@ -68,7 +68,7 @@ Evidence ptx_evidence(const BinaryUnit& unit, const Image& image,
   }
   Halves halves{.origin = unit.origin,
                 .arch = target.arch,
-                .predicted = predict(ptx, unit.origin.path, target, options)};
+                .predicted = predict(ptx, unit.origin.path, target, context)};
   if (runs_ptxas) {
     halves.measured = measure_with_ptxas(ptx, unit.origin.path, target, context);
   } else if (cubin != cubins.end()) {
@@ -125,7 +125,7 @@ Evidence arch_evidence(const BinaryUnit& unit, std::span<const Image* const> ima
       parts.push_back(module_evidence({.origin = unit.origin,
                                        .arch = cubin.arch,
                                        .measured = std::move(cubin.half),
-                                       .triton = unit.triton},
+                                       .recordings = unit.recordings},
                                       *context.options));
     }
   }

@@ -1,6 +1,7 @@
 #include "ptxres/gather/gather.h"
 
 #include "ptxres/gather/readers.h"
+#include "ptxres/profile/names.h"
 #include "ptxres/support/parallel.h"
 #include "ptxres/support/path.h"
 
@@ -89,6 +90,23 @@ Evidence given_log(const GatherOptions& options) {
   return log;
 }
 
+/// Its kernels are named as the profiler spells them, so `--kernel` cannot filter them yet.
+Evidence given_launches(const std::string& path) {
+  const GatherOptions all_kernels;
+  const ProfileUnit unit{input_name(path),
+                         path == "-" ? std::make_shared<InputFile>("-") : nullptr};
+  Evidence profile = guarded_evidence_of(unit, {&all_kernels, nullptr});
+  if (profile.modules.empty() && profile.observations.empty()) {
+    profile.observations.push_back(
+        {.message = "it records no launch of a kernel", .location = {.file = unit.path}});
+  }
+  for (ModuleInfo& module : profile.modules) {
+    module.role = Role::given_launches;
+  }
+  profile.files = {path};
+  return profile;
+}
+
 } // namespace
 
 std::vector<Evidence> gather(const Inventory& inventory, const GatherOptions& options) {
@@ -99,6 +117,11 @@ std::vector<Evidence> gather(const Inventory& inventory, const GatherOptions& op
     context.logged_archs.emplace();
     for (const KernelFacts& kernel : all.emplace_back(given_log(options)).kernels) {
       context.logged_archs->emplace(kernel.name, kernel.arch);
+    }
+  }
+  for (const std::string& path : options.launch_paths) {
+    for (const KernelFacts& kernel : all.emplace_back(given_launches(path)).kernels) {
+      context.profiled.emplace(loose_key(kernel.demangled), kernel);
     }
   }
   append_moving(all, run_units(inventory.units, context));

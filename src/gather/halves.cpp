@@ -1,5 +1,6 @@
 #include "ptxres/gather/halves.h"
 
+#include "ptxres/profile/compilers.h"
 #include "ptxres/support/demangle.h"
 
 #include <algorithm>
@@ -108,12 +109,8 @@ Evidence module_evidence(Halves halves, const GatherOptions& options) {
       kernels_of(std::move(predicted.kernels), std::move(log), module, options.selection);
   evidence.observations =
       tied(std::move(evidence.observations), evidence.kernels, options.selection);
-  if (const std::optional<LaunchSettings>& triton = halves.triton) {
-    for (KernelFacts& kernel : evidence.kernels) {
-      // Warp specialisation launches more warps than the metadata names.
-      kernel.settings = {kernel.bounds.required ? kernel.bounds.required : triton->block,
-                         triton->dynamic_shared_bytes};
-    }
+  for (KernelFacts& kernel : evidence.kernels) {
+    kernel.launches = records_of(kernel.name, halves.recordings);
   }
   evidence.modules.push_back(std::move(module));
   return evidence;

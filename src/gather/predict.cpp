@@ -1,6 +1,9 @@
 #include "ptxres/account/account.h"
+#include "ptxres/account/dynamic.h"
 #include "ptxres/gather/halves.h"
 #include "ptxres/lint/lint.h"
+#include "ptxres/profile/compilers.h"
+#include "ptxres/profile/names.h"
 #include "ptxres/ptx/parser.h"
 #include "ptxres/support/demangle.h"
 #include "ptxres/support/format.h"
@@ -10,7 +13,7 @@
 namespace ptxres {
 namespace {
 
-KernelFacts facts_of(KernelAccount account, const ParsedPtx& ptx, const std::string& path,
+KernelFacts facts_of(const KernelAccount& account, const ParsedPtx& ptx, const std::string& path,
                      Arch arch) {
   const auto& [source, module] = ptx;
   const ptx::Function& entry = module.functions[account.entry];
@@ -25,9 +28,63 @@ KernelFacts facts_of(KernelAccount account, const ParsedPtx& ptx, const std::str
           .target = module.target,
           .internal = entry.linkage == ptx::Linkage::internal && module.version >= Version{3, 1},
           .location = std::move(location),
-          .bounds = entry.bounds,
-          .predicted = std::move(account.ledger),
-          .callees = std::move(account.callees)};
+          .bounds = entry.bounds};
+}
+
+/// Each launch that the options, the kernel's bounds or any record gives it.
+std::vector<LaunchSettings> known_launches(KernelFacts kernel, const Context& context,
+                                           std::span<const Recording> recordings) {
+  kernel.settings = settings_for(context.options->policy, kernel);
+  kernel.launches = records_of(kernel.name, recordings);
+  for (auto [entry, end] = context.profiled.equal_range(loose_key(kernel.demangled)); entry != end;
+       ++entry) {
+    if (likeness(entry->second.name, kernel.name, kernel.demangled) != Likeness::none) {
+      std::ranges::copy(entry->second.launches, std::back_inserter(kernel.launches));
+    }
+  }
+  std::vector<LaunchSettings> launches = launches_of(kernel);
+  for (LaunchSettings& launch : launches) {
+    // A count of threads that is given for a kernel of one shape means that shape.
+    const std::optional<Block> required = kernel.bounds.required;
+    launch.block = required && (!launch.block || launch.block->threads() == required->threads())
+                       ? required
+                       : launch.block;
+  }
+  return launches;
+}
+
+/// None if any launch's block is unknown, or if they are too many to follow each.
+std::vector<Block> blocks_of(std::span<const LaunchSettings> launches) {
+  constexpr std::size_t most_blocks = 8;
+  std::vector<Block> blocks;
+  for (const LaunchSettings& launch : launches) {
+    if (launch.block && std::ranges::count(blocks, *launch.block) == 0) {
+      blocks.push_back(*launch.block);
+    }
+    if (!launch.block || blocks.size() > most_blocks) {
+      return {};
+    }
+  }
+  return blocks;
+}
+
+/// The module with the code of the functions that inference needs, unless those are too many to
+/// hold; their figures then stay unknown.
+std::optional<ptx::Module> code_for(const ParsedPtx& ptx, std::span<const KernelAccount> kernels) {
+  std::vector<bool> needed;
+  for (const KernelAccount& kernel : kernels) {
+    if (gains_by_inference(ptx.module, kernel)) {
+      needed.resize(ptx.module.functions.size());
+      for (const Reach::Step& step : kernel.reach.steps) {
+        needed[step.function] = true;
+      }
+    }
+  }
+  try {
+    return needed.empty() ? std::nullopt : std::optional(ptx::parse_code_of(ptx.source, needed));
+  } catch (const Error&) {
+    return std::nullopt;
+  }
 }
 
 std::vector<Omission> unknown_directives(const ParsedPtx& ptx) {
@@ -54,7 +111,8 @@ ParsedPtx::ParsedPtx(std::string name, const Buffer& bytes, const GatherOptions&
                         options.lint ? ptx::Detail::instructions : ptx::Detail::declarations)) {}
 
 PredictedHalf predict(const ParsedPtx& ptx, const std::string& path, const Target& target,
-                      const GatherOptions& options) {
+                      const Context& context, std::span<const Recording> recordings) {
+  const GatherOptions& options = *context.options;
   const auto& [source, module] = ptx;
   const auto is_selected = [&](std::string_view name) {
     return selects_kernel(options.selection, name);
@@ -64,8 +122,13 @@ PredictedHalf predict(const ParsedPtx& ptx, const std::string& path, const Targe
       account(module, source, target.arch, mode_of(target.ptxas_options),
               [&](std::string_view name) { return options.lint || is_selected(name); });
   if (options.lint) {
-    append_moving(accounts.findings, lint({&module, &source, &accounts, target.arch}));
+    const auto launches = [&](const KernelAccount& kernel) {
+      return known_launches(facts_of(kernel, ptx, path, target.arch), context, recordings);
+    };
+    append_moving(accounts.findings, lint({&module, &source, &accounts, target.arch, launches}));
   }
+  const std::optional<ptx::Module> code =
+      options.infer && !options.lint ? code_for(ptx, accounts.kernels) : std::nullopt;
   PredictedHalf half{.ptx_version = module.version,
                      .ledger = std::move(accounts.module),
                      .findings = std::move(accounts.findings),
@@ -73,9 +136,15 @@ PredictedHalf predict(const ParsedPtx& ptx, const std::string& path, const Targe
                      .artifact = {source.buffer(), {}, source.name(), target.ptxas_options}};
   half.kernels.reserve(accounts.kernels.size());
   for (KernelAccount& account : accounts.kernels) {
-    if (!options.lint || is_selected(module.functions[account.entry].name)) {
-      half.kernels.push_back(facts_of(std::move(account), ptx, path, target.arch));
+    if (options.lint && !is_selected(module.functions[account.entry].name)) {
+      continue;
     }
+    KernelFacts& kernel = half.kernels.emplace_back(facts_of(account, ptx, path, target.arch));
+    kernel.predicted = code && gains_by_inference(module, account)
+                           ? inferred_ledger(*code, source, account,
+                                             blocks_of(known_launches(kernel, context, recordings)))
+                           : std::move(account.ledger);
+    kernel.callees = std::move(account.callees);
   }
   return half;
 }

@@ -1,4 +1,5 @@
 #include "ptxres/gather/halves.h"
+#include "ptxres/profile/compilers.h"
 #include "ptxres/support/format.h"
 #include "ptxres/toolchain/command_line.h"
 
@@ -35,13 +36,14 @@ Arch assemblable_arch(Arch target, const Ptxas* ptxas) {
 
 Evidence ptx_module(const ParsedPtx& ptx, const PtxUnit& unit, const Target& target,
                     MeasuredHalf measured, const Context& context) {
-  return module_evidence({.origin = {unit.file.path},
-                          .arch = target.arch,
-                          .predicted = predict(ptx, unit.file.path, target, *context.options),
-                          .measured = std::move(measured),
-                          .triton = unit.triton,
-                          .role = context.logged_archs ? Role::awaits_log : Role::independent},
-                         *context.options);
+  return module_evidence(
+      {.origin = {unit.file.path},
+       .arch = target.arch,
+       .predicted = predict(ptx, unit.file.path, target, context, unit.recordings),
+       .measured = std::move(measured),
+       .recordings = unit.recordings,
+       .role = context.logged_archs ? Role::awaits_log : Role::independent},
+      *context.options);
 }
 
 Evidence on_its_own(const ParsedPtx& ptx, const PtxUnit& unit, std::optional<Arch> wanted,
@@ -77,7 +79,7 @@ Evidence cubin_module(const PtxUnit& unit, MeasuredCubin cubin, Role role, const
   return module_evidence({.origin = {unit.cubin_path},
                           .arch = cubin.arch,
                           .measured = std::move(cubin.half),
-                          .triton = unit.triton,
+                          .recordings = unit.recordings,
                           .role = role},
                          *context.options);
 }
@@ -91,7 +93,8 @@ Evidence with_companion(const ParsedPtx& ptx, const PtxUnit& unit, MeasuredCubin
   append_moving(target.ptxas_options,
                 code_shaping_options(split_command(cubin.half.toolchain.options)));
   const bool runs_ptxas =
-      !unit.triton && (context.options->tools.require_ptxas || context.tools->ptxas() != nullptr);
+      !is_from_triton(unit.recordings) &&
+      (context.options->tools.require_ptxas || context.tools->ptxas() != nullptr);
   std::vector<Evidence> both;
   both.push_back(ptx_module(ptx, unit, target,
                             runs_ptxas ? measure_with_ptxas(ptx, unit.file.path, target, context)

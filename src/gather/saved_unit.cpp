@@ -22,6 +22,15 @@ Evidence evidence_of(const SavedReportUnit& unit, const Context& context) {
     return !omission.kernel.empty() && !selects_kernel(selection, omission.kernel);
   });
   keep_rows(saved.kernels, saved.observations, kept);
+  if (context.options->tools.require_ptxas &&
+      std::ranges::any_of(saved.kernels, [](const KernelFacts& kernel) {
+        return !kernel.saved->usage[Metric::registers];
+      })) {
+    saved.observations.push_back(
+        {.rule = Rule::tool_failed,
+         .message = "it was saved without the figures of ptxas, which --require-ptxas asks for",
+         .location = {.file = unit.file.path}});
+  }
   return saved;
 }
 

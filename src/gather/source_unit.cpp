@@ -33,7 +33,7 @@ Evidence target_evidence(CompiledTarget compiled, const std::string& path, const
     return {};
   }
   Halves halves{
-      .origin = {path}, .arch = target.arch, .predicted = predict(ptx, path, target, options)};
+      .origin = {path}, .arch = target.arch, .predicted = predict(ptx, path, target, context)};
   if (compiled.assembly) {
     const std::string_view cubin = compiled.assembly->cubin.bytes;
     Toolchain toolchain{"ptxas", cubin.empty() ? "" : read_cubin(ByteView(cubin)).toolchain.version,

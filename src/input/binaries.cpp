@@ -23,7 +23,7 @@ Finding damage_in(const Origin& origin, const std::string& what) {
 }
 
 Opened units_of(const Member& member, DeviceCode code,
-                const std::optional<LaunchSettings>& triton = {}) {
+                const std::vector<Recording>& recordings = {}) {
   const Origin& origin = member.origin;
   Opened opened;
   for (const std::string& damage : code.damage) {
@@ -38,7 +38,7 @@ Opened units_of(const Member& member, DeviceCode code,
         BinaryUnit{{origin.path, origin.member, code.fatbins.size() > 1 ? i + 1 : 0},
                    member.file,
                    std::move(code.fatbins[i]),
-                   triton});
+                   recordings});
   }
   opened.files = {origin.path};
   return opened;
@@ -78,7 +78,8 @@ Opened open_thin_archive(const Candidate& candidate, const OpenOptions& /*option
     const fs::path path =
         (fs::path(outer.origin.path).parent_path() / member.name).lexically_normal();
     if (std::error_code failure; fs::is_regular_file(path, failure)) {
-      opened.members.push_back({.origin = {path}, .provenance = Provenance::found});
+      opened.members.push_back(
+          {.origin = {path}, .provenance = Provenance::found, .depth = outer.depth + 1});
     } else {
       opened.units.emplace_back(
           damage_in({outer.origin.path, member.name}, "this thin archive names no such file"));
@@ -95,7 +96,7 @@ Opened open_cubin(const Candidate& candidate, const OpenOptions& /*options*/) {
   const Member member = loaded(candidate);
   Opened opened =
       units_of(member, {.fatbins = {{.whole = member.bytes, .images = {{.stored = member.bytes}}}}},
-               siblings.triton);
+               siblings.recordings);
   opened.files.push_back(siblings.metadata);
   opened.claim = siblings.claim;
   return opened;

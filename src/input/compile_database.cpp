@@ -39,12 +39,15 @@ bool asks_for_device_code(std::string_view flag) {
 /// target before the name, and versions follow it.
 bool is_host_compiler(std::string_view program) {
   constexpr std::string_view names =
-      "cc c++ gcc g++ clang clang++ cl icc icpc icx icpx nvc nvc++ nvfortran gfortran f95 flang "
-      "ifort "
-      "ifx mpicc mpicxx mpic++ mpif90 mpifort as nasm yasm ml64 rc windres ispc";
+      "cc c++ gcc g++ clang clang++ armclang armclang++ cl icc icpc icx icpx nvc nvc++ xlc xlc++ "
+      "nvfortran gfortran f flang ftn ifort ifx mpicc mpicxx mpic++ mpif mpifort mpiicc mpiicpc "
+      "mpiicx mpiicpx mpiifort h5cc h5c++ h5pcc as nasm yasm ml rc windres ispc";
+  // As in x86_64-linux-gnu-gcc-14, gcc14 and mpicxx.openmpi.
   const std::string name = lower_case(file_name(program));
-  return std::ranges::any_of(split(before(name, ".exe"), '-'),
-                             [&](std::string_view part) { return is_listed(part, names); });
+  return std::ranges::any_of(split(name, '-'), [&](std::string_view part) {
+    part = before(part, ".");
+    return is_listed(part.substr(0, part.find_last_not_of("0123456789") + 1), names);
+  });
 }
 
 Opened open_entry(std::span<const std::string> command, const std::string& path,

@@ -24,7 +24,8 @@ bool names_device_code(std::string_view path) {
 }
 
 bool names_compiled_code(std::string_view path) {
-  return has_any_extension(path, ".o .a .so .obj .lib .dll .exe .ltoir .optixir .tilebc");
+  return has_any_extension(path, ".o .a .so .obj .lib .dll .exe .ltoir .optixir .tilebc") ||
+         contains(file_name(path), ".so.");
 }
 
 Opened open_directory(const Candidate& candidate, const OpenOptions& /*options*/) {
@@ -58,7 +59,7 @@ Opened open_directory(const Candidate& candidate, const OpenOptions& /*options*/
 
 Opened open_unknown(const Candidate& candidate, const OpenOptions& /*options*/) {
   const Origin& origin = candidate.member.origin;
-  const bool contained = candidate.member.provenance == Provenance::contained;
+  const bool contained = candidate.member.depth > 0;
   if (!contained && names_device_code(origin.path)) {
     throw Error("no ELF or fatbin header at offset 0");
   }

@@ -1,6 +1,7 @@
 #include "ptxres/binary/archive.h"
 #include "ptxres/binary/elf.h"
 #include "ptxres/input/formats.h"
+#include "ptxres/profile/profile.h"
 #include "ptxres/support/path.h"
 #include "ptxres/support/text.h"
 
@@ -46,7 +47,7 @@ bool is_ptx(const Candidate& candidate) {
 
 /// The parser then says what is wrong with it, or finds the code after a long comment.
 bool could_be_ptx(const Candidate& candidate) {
-  const bool is_all_comment = candidate.file != nullptr && first_code(candidate.text).empty() &&
+  const bool is_all_comment = is_named(candidate) && first_code(candidate.text).empty() &&
                               trim(candidate.text).starts_with('/');
   return (has_name(candidate, ".ptx") || is_all_comment) && !has_name(candidate, ".cu") &&
          !has_log_lines(candidate);
@@ -68,6 +69,12 @@ bool is_json_array(const Candidate& candidate) {
          (trim(text) == "]" || starts_as_object(text)) && !has_log_lines(candidate);
 }
 
+bool holds_launches(const Candidate& candidate) {
+  return is_named(candidate) && !has_log_lines(candidate) &&
+         is_profile(candidate.head.starts_with(gzip_magic) ? gunzipped_head(candidate.head)
+                                                           : candidate.text);
+}
+
 constexpr auto table = std::to_array<Recogniser>({
     {"directory", [](const Candidate& c) { return c.is_directory; }, open_directory},
     {"archive", starts_with_magic<archive_magic>, open_archive},
@@ -76,6 +83,7 @@ constexpr auto table = std::to_array<Recogniser>({
     {"fatbin", starts_with_magic<fatbin_magic>, open_fatbin},
     {"host ELF", starts_with_magic<elf_magic>, open_host_elf},
     {"PTX", is_ptx, open_ptx},
+    {"profile", holds_launches, open_profile},
     {"compile database", is_json_array, open_compile_database},
     {"JSON object", is_json_object, open_json_object},
     {"CUDA source", [](const Candidate& c) { return is_named(c) && has_name(c, ".cu"); },

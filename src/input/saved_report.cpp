@@ -72,6 +72,32 @@ Layout layout_in(const Node& node, const std::string& owner = {}) {
   return layout;
 }
 
+Inference inference_in(const Node& node) {
+  Inference inference{.version = node["version"].number().value_or(0),
+                      .is_conditional = node["conditional"].flag(),
+                      .furthest = location_in(node["furthest"]),
+                      .opcode = node["opcode"].text()};
+  node["minimums"].each([&](const Node& item) {
+    inference.minimums.emplace_back(require_block(item["block"].text()),
+                                    item["bytes"].number().value_or(0));
+  });
+  if (node["unsettled"]) {
+    inference.unsettled = static_cast<Unsettled>(node["unsettled"].one_of(unsettled_names));
+  }
+  return inference;
+}
+
+LaunchRecord record_in(const Node& node) {
+  return {.source = static_cast<Recorder>(node["source"].one_of(recorder_names)),
+          .block = block_in(node["block"]),
+          .dynamic_shared_bytes = node["dynamic_shared_bytes"].number(),
+          .total_shared_bytes = node["total_shared_bytes"].number(),
+          .rounding_bytes = node["rounding_bytes"].number().value_or(0),
+          .cluster = node["cluster"].number(),
+          .count = node["count"].number(),
+          .seconds = node["seconds"] ? std::optional(node["seconds"].real()) : std::nullopt};
+}
+
 Ledger ledger_in(const Node& row) {
   const Node predicted = row["predicted"];
   const Node layout = row["layout"];
@@ -83,6 +109,8 @@ Ledger ledger_in(const Node& row) {
           .param = layout_in(layout["param"], row["name"].text()),
           .local = layout_in(layout["local"]),
           .dynamic_arrays = details["dynamic_arrays"].texts(),
+          .inference =
+              row["inference"] ? std::optional(inference_in(row["inference"])) : std::nullopt,
           .reorder_saving = details["reorder_saving_bytes"].number().value_or(0),
           .virtual_registers = details["virtual_registers"].number().value_or(0),
           .unbounded_stack = details["unbounded_stack"].text()};
@@ -96,6 +124,9 @@ Measurement measurement_in(const Node& row, const KernelFacts& kernel) {
       .figures = figures_in(row["measured"]),
       .provisional = row["provisional"].flag(),
       .callee_spills_unknown = kernel.saved->lower_bounds.has(Metric::spill_store_bytes),
+      .may_use_dynamic = details["may_use_dynamic"]
+                             ? std::optional(details["may_use_dynamic"].flag())
+                             : std::nullopt,
       .lmem_bytes = details["lmem_bytes"].number()};
   const bool from_log = measured.source == Source::log || measured.source == Source::nvlink;
   measured.paired_by_name = details["paired_by_name"].flag() || (from_log && kernel.predicted);
@@ -167,6 +198,8 @@ KernelFacts kernel_in(const Node& row) {
                               item["frame_bytes"].number(), item["spill_store_bytes"].number(),
                               item["spill_load_bytes"].number()});
   });
+  row["recorded_launches"].each(
+      [&](const Node& item) { kernel.launches.push_back(record_in(item)); });
   if (row["predicted"] || (!row["measured"] && row["layout"])) {
     kernel.predicted = ledger_in(row);
   }
@@ -175,7 +208,8 @@ KernelFacts kernel_in(const Node& row) {
   }
   if (const std::optional<std::uint64_t> dynamic =
           kernel.saved->usage[Metric::dynamic_shared_bytes];
-      dynamic != predicted_figure(kernel, Metric::dynamic_shared_bytes)) {
+      dynamic != predicted_figure(kernel, Metric::dynamic_shared_bytes) &&
+      dynamic != largest_dynamic(kernel.launches)) {
     kernel.settings.dynamic_shared_bytes = dynamic;
   }
   return kernel;

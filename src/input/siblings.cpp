@@ -1,7 +1,7 @@
 #include "ptxres/input/siblings.h"
 
 #include "ptxres/binary/elf.h"
-#include "ptxres/support/json.h"
+#include "ptxres/profile/compilers.h"
 #include "ptxres/support/text.h"
 
 #include <filesystem>
@@ -17,49 +17,46 @@ std::string sibling(const std::string& path, const char* extension) {
   return other != path && fs::is_regular_file(other, failure) ? other.string() : "";
 }
 
-} // namespace
+/// A file of launches that a compiler writes beside its code.
+struct MetadataFormat {
+  const char* extension;
+  /// Whether one serves several files, which XLA numbers: `module.1.ptx`, `module.3.ptx`.
+  bool is_shared;
+  std::vector<Recording> (*read)(const SourceText& source);
+};
 
-std::optional<LaunchSettings> read_triton_metadata(const SourceText& source) {
-  std::optional<LaunchSettings> settings;
-  if (!contains(source.text(), "\"num_warps\"")) {
-    return settings;
-  }
-  const auto read_root = [&](const JsonNode& root) {
-    const std::optional<std::uint64_t> warps = root["num_warps"].number();
-    if (warps && root["shared"]) {
-      settings = {block_of(std::min(*warps, Block::largest_extent) * warp_size),
-                  root["shared"].number()};
-    }
-  };
-  try {
-    read_json(source, {.root = read_root});
-  } catch (const Error& error) {
-    throw Error(error.what(),
-                error.location.file.empty() ? Location{source.name()} : error.location,
-                error.excerpt);
-  }
-  return settings;
-}
+constexpr auto metadata_formats = std::to_array<MetadataFormat>({
+    {".json", false, read_triton_metadata},
+    {".thunk_sequence.txt", true, read_thunk_sequence},
+    {".resources.txt", false, read_mosaic_resources},
+});
+
+} // namespace
 
 Siblings siblings_of(const Candidate& candidate) {
   if (candidate.file == nullptr || !candidate.file->size()) {
     return {};
   }
   const std::string& path = candidate.member.origin.path;
-  Siblings siblings{.ptx = sibling(path, ".ptx"),
+  Siblings siblings{.ptx = path.ends_with(".cubin") ? sibling(path, ".ptx") : "",
                     .cubin = path.ends_with(".ptx") ? sibling(path, ".cubin") : ""};
-  if (const std::string metadata = sibling(path, ".json"); !metadata.empty()) {
-    siblings.triton = read_triton_metadata(SourceText(metadata, read_file(metadata)));
-    siblings.metadata = siblings.triton ? metadata : "";
+  for (const MetadataFormat& format : metadata_formats) {
+    const std::string metadata = sibling(
+        format.is_shared ? fs::path(path).replace_extension().string() : path, format.extension);
+    if (!metadata.empty() && siblings.recordings.empty()) {
+      siblings.recordings = format.read(SourceText(metadata, read_file(metadata)));
+      siblings.metadata = siblings.recordings.empty() ? "" : metadata;
+    }
   }
-  if (!siblings.triton && candidate.member.provenance == Provenance::named) {
-    return {};
+  const bool is_triton = is_from_triton(siblings.recordings);
+  if (!is_triton && candidate.member.provenance == Provenance::named) {
+    return {.metadata = siblings.metadata, .recordings = siblings.recordings};
   }
   // A cubin under the name of PTX would be sent back and forth between the two.
   if (!siblings.ptx.empty() && is_cubin(InputFile(siblings.ptx).head())) {
     siblings.ptx.clear();
   }
-  if (siblings.triton) {
+  if (is_triton && (path.ends_with(".ptx") || path.ends_with(".cubin"))) {
     siblings.claim = fs::path(siblings.metadata).lexically_normal().string() + " kernel";
   }
   return siblings;

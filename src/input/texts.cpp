@@ -1,5 +1,6 @@
 #include "ptxres/input/formats.h"
 #include "ptxres/input/siblings.h"
+#include "ptxres/profile/compilers.h"
 #include "ptxres/support/format.h"
 #include "ptxres/support/text.h"
 #include "ptxres/toolchain/command_line.h"
@@ -19,7 +20,7 @@ FileRef reference_to(const Candidate& candidate) {
 
 Opened open_ptx(const Candidate& candidate, const OpenOptions& options) {
   const Siblings siblings = siblings_of(candidate);
-  PtxUnit unit{reference_to(candidate), std::nullopt, siblings.cubin, siblings.triton};
+  PtxUnit unit{reference_to(candidate), std::nullopt, siblings.cubin, siblings.recordings};
   Opened opened{.files = {unit.file.path, siblings.cubin, siblings.metadata},
                 .claim = siblings.claim};
   for (const Arch arch : options.archs) {
@@ -54,7 +55,7 @@ Opened open_cuda_source(const Candidate& candidate, const OpenOptions& options) 
 Opened open_json_object(const Candidate& candidate, const OpenOptions& /*options*/) {
   const FileRef file{candidate.member.origin.path, candidate.file->read_all()};
   const SourceText source(file.path, load(file));
-  if (contains(source.text(), "\"schema_version\"") || !read_triton_metadata(source)) {
+  if (contains(source.text(), "\"schema_version\"") || read_triton_metadata(source).empty()) {
     return {.units = {SavedReportUnit{file}}};
   }
   for (const char* const extension : {".ptx", ".cubin"}) {
@@ -65,6 +66,11 @@ Opened open_json_object(const Candidate& candidate, const OpenOptions& /*options
     }
   }
   throw Error("Triton metadata, with no .ptx or .cubin beside it");
+}
+
+Opened open_profile(const Candidate& candidate, const OpenOptions& /*options*/) {
+  return {.units = {ProfileUnit{candidate.member.origin.path,
+                                candidate.file->size() ? nullptr : candidate.file}}};
 }
 
 Opened open_log(const Candidate& candidate, const OpenOptions& /*options*/) {

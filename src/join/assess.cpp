@@ -1,5 +1,6 @@
 #include "ptxres/join/assess.h"
 
+#include "ptxres/model/dynamic.h"
 #include "ptxres/support/arithmetic.h"
 
 #include <algorithm>
@@ -95,16 +96,12 @@ Figures usage_of(const Measurement& measured) {
 
 MetricSet lower_bounds_of(const Measurement& measured) {
   MetricSet bounds;
-  std::uint64_t largest_frame = 0;
-  for (const Callee& callee : measured.callees) {
-    largest_frame = std::max(largest_frame, callee.frame_bytes.value_or(0));
-  }
   // Old releases print no cumulative size, and new ones leave a recursive callee out of it.
   // A cubin can give a callee the frame that it shares with its kernel.
   const std::uint64_t own_frame =
       measured.source == Source::cubin ? 0 : measured.figures[Metric::frame_bytes].value_or(0);
   if (const std::optional<std::uint64_t> stack = measured.figures[Metric::stack_bytes];
-      stack && *stack < saturating_add(own_frame, largest_frame)) {
+      stack && *stack < saturating_add(own_frame, largest_callee_frame(measured))) {
     bounds.add(Metric::stack_bytes);
   }
   if (measured.callee_spills_unknown || measured.provisional) {
@@ -172,15 +169,17 @@ Assessment assess_halves(const KernelFacts& kernel) {
 /// Adds the dynamic shared memory, known or not, and the total that follows from it.
 Assessment with_dynamic_shared(Assessment result, const KernelFacts& kernel) {
   Figures& usage = result.usage;
-  if (kernel.settings.dynamic_shared_bytes) {
-    usage.set(Metric::dynamic_shared_bytes, kernel.settings.dynamic_shared_bytes);
+  if (const std::optional<std::uint64_t> given =
+          std::max(kernel.settings.dynamic_shared_bytes, largest_dynamic(kernel.launches))) {
+    usage.set(Metric::dynamic_shared_bytes, given);
   }
   const std::optional<std::uint64_t> dynamic = usage[Metric::dynamic_shared_bytes];
   if (const std::optional<std::uint64_t> fixed = usage[Metric::shared_bytes]) {
-    usage.set(Metric::total_shared_bytes, saturating_add(*fixed, dynamic.value_or(0)));
+    usage.set(Metric::total_shared_bytes,
+              saturating_add(
+                  *fixed, dynamic.value_or(usage[Metric::dynamic_shared_min_bytes].value_or(0))));
   }
-  const bool size_missing = !dynamic && kernel.predicted;
-  if (size_missing || result.lower_bounds.has(Metric::shared_bytes)) {
+  if (lacks_dynamic_size(kernel, usage) || result.lower_bounds.has(Metric::shared_bytes)) {
     result.lower_bounds.add(Metric::total_shared_bytes);
   } else {
     result.lower_bounds.remove(Metric::total_shared_bytes);
@@ -195,7 +194,7 @@ Assessment assess(const KernelFacts& kernel, const ModuleInfo& module) {
   if (result.limits == Figures()) {
     result.limits = limits_of(kernel, module);
   }
-  return kernel.saved && !kernel.settings.dynamic_shared_bytes
+  return kernel.saved && !kernel.settings.dynamic_shared_bytes && kernel.launches.empty()
              ? result
              : with_dynamic_shared(std::move(result), kernel);
 }

@@ -32,7 +32,7 @@ Report join_evidence(std::vector<Evidence> evidence, const Request& request, con
   for (Evidence& part : evidence) {
     part = with_companion_paired(std::move(part));
   }
-  evidence = with_log_paired(linked(std::move(evidence)), request);
+  evidence = with_launches_paired(with_log_paired(linked(std::move(evidence)), request), request);
   std::vector<Report> parts(evidence.size());
   parallel_for(parts.size(), request.jobs,
                [&](std::size_t part) { parts[part] = rows_of(std::move(evidence[part]), policy); });

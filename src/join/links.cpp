@@ -32,6 +32,9 @@ bool could_be_linked_from(const Measurement& linked, const KernelFacts& kernel, 
         (same_file && (metric == Metric::const_bytes || metric == Metric::global_bytes))) {
       return true;
     }
+    if (metric == Metric::stack_bytes) {
+      before = std::max(*before, largest_callee_frame(kernel.measured.value()));
+    }
     if (metric == Metric::shared_bytes) {
       // Before the link, ptxas can add one variable's alignment to the plain sum of the PTX.
       constexpr std::uint64_t largest_alignment = 1024;
@@ -52,21 +55,13 @@ Measurement with_spills(Measurement linked, const Measurement& before_link) {
   return linked;
 }
 
-/// Whether `later` is `kernel` after the link. If so, it takes what only `kernel` knows.
+/// Whether `later` is `kernel` after the link.
 bool supersedes(const Linked& later, const KernelFacts& kernel, const Evidence& part) {
-  KernelFacts& linked = *later.kernel;
+  const KernelFacts& linked = *later.kernel;
   // A log shows that ptxas's figures were provisional only by having nvlink's as well.
-  const bool from_nvlink = is_from(linked, Source::nvlink);
-  if (!(is_provisional(kernel) || from_nvlink) ||
-      !could_be_linked_from(linked.measured.value(), kernel,
-                            later.part == &part && linked.path == kernel.path)) {
-    return false;
-  }
-  if (from_nvlink) {
-    linked.measured = with_spills(linked.measured.value(), kernel.measured.value());
-    linked.saved.reset();
-  }
-  return true;
+  return (is_provisional(kernel) || is_from(linked, Source::nvlink)) &&
+         could_be_linked_from(linked.measured.value(), kernel,
+                              later.part == &part && linked.path == kernel.path);
 }
 
 } // namespace
@@ -94,11 +89,19 @@ std::vector<Evidence> linked(std::vector<Evidence> all) {
     const Evidence& part = all[index];
     for (std::size_t row = 0; row < part.kernels.size(); ++row) {
       const KernelFacts& kernel = part.kernels[row];
-      const auto [first, last] =
-          candidates.equal_range(may_be_unlinked(kernel) ? link_key(part, kernel) : "");
-      if (std::count_if(first, last, [&](const auto& entry) {
-            return supersedes(entry.second, kernel, part);
-          }) == 0) {
+      bool is_superseded = false;
+      for (auto [entry, end] =
+               candidates.equal_range(may_be_unlinked(kernel) ? link_key(part, kernel) : "");
+           entry != end; ++entry) {
+        KernelFacts& later = *entry->second.kernel;
+        const bool follows = supersedes(entry->second, kernel, part);
+        if (follows && is_from(later, Source::nvlink)) {
+          later.measured = with_spills(later.measured.value(), kernel.measured.value());
+          later.saved.reset();
+        }
+        is_superseded |= follows;
+      }
+      if (!is_superseded) {
         kept[index].push_back(row);
       }
     }

@@ -52,14 +52,20 @@ Evidence measured_from_log(Evidence evidence, const Logged& logged, const Reques
       kernel.measured = std::move(found.front());
       continue;
     }
-    evidence.observations.push_back(
-        {.rule = request.require_ptxas ? Rule::unknown_figure : Rule::unattributed,
-         .message = formatted("the log has {} for it on {}",
-                              found.empty() ? "no figures" : "several different sets of figures",
-                              to_string(*kernel.arch)),
-         .location = kernel.location,
-         .kernel = kernel.name,
-         .row = row});
+    const std::string reason =
+        formatted("the log has {} for it on {}",
+                  found.empty() ? "no figures" : "several different sets of figures",
+                  to_string(*kernel.arch));
+    if (found.empty() || request.require_ptxas) {
+      evidence.observations.push_back(
+          {.rule = request.require_ptxas ? Rule::unknown_figure : Rule::unattributed,
+           .message = reason,
+           .location = kernel.location,
+           .kernel = kernel.name,
+           .row = row});
+    } else {
+      evidence.omissions.push_back({Rule::unattributed, reason, kernel.location, kernel.name});
+    }
   }
   return evidence;
 }

@@ -1,8 +1,8 @@
 #include "ptxres/lint/lint.h"
 
-#include "ptxres/lint/values.h"
 #include "ptxres/support/demangle.h"
 #include "ptxres/support/format.h"
+#include "ptxres/support/sequence.h"
 #include "ptxres/support/text.h"
 
 #include <algorithm>
@@ -83,9 +83,24 @@ void lint_symbols(const LintInput& input, ptx::FunctionId id, std::vector<Findin
   }
 }
 
+/// Which registers arrive with a value, or have an instruction that can write them.
+std::vector<bool> written_registers(const ptx::Code& code) {
+  std::vector<bool> written(code.register_count);
+  for (const std::uint32_t id : code.incoming_registers) {
+    written[id] = true;
+  }
+  // PTX puts results first. Counting a first operand that is only read errs towards silence.
+  for (const ptx::Operand& operand : code.operands) {
+    if (operand.kind == ptx::OperandKind::reg && !operand.is_address && operand.position == 0) {
+      written[operand.id] = true;
+    }
+  }
+  return written;
+}
+
 void lint_stores(const LintInput& input, const ptx::Function& function,
                  std::vector<Finding>& findings) {
-  const std::vector<std::uint32_t> writes = count_writes(function.code);
+  const std::vector<bool> written = written_registers(function.code);
   for (const ptx::Instruction& instruction : function.code.instructions) {
     // Compilers pass a struct's padding as parameters, and copy an empty struct as one byte, from
     // registers that they never write.
@@ -97,8 +112,7 @@ void lint_stores(const LintInput& input, const ptx::Function& function,
     }
     std::vector<std::string> unwritten;
     for (const ptx::Operand& operand : function.code.operands_of(instruction)) {
-      if (operand.kind == ptx::OperandKind::reg && operand.position == 1 &&
-          writes[operand.id] == 0) {
+      if (operand.kind == ptx::OperandKind::reg && operand.position == 1 && !written[operand.id]) {
         unwritten.emplace_back(operand.text);
       }
     }
@@ -191,7 +205,7 @@ std::vector<Finding> lint(const LintInput& input) {
     lint_symbols(input, id, findings);
     lint_stores(input, input.module->functions[id], findings);
   }
-  lint_accesses(input, findings);
+  append_moving(findings, lint_addresses(input));
   lint_unreferenced(input, findings);
   lint_bounds(input, findings);
   std::ranges::stable_sort(findings, {}, [](const Finding& finding) {

@@ -36,6 +36,14 @@ bool is_provisional(const KernelFacts& kernel) {
   return kernel.measured && kernel.measured->provisional;
 }
 
+std::uint64_t largest_callee_frame(const Measurement& measured) {
+  std::uint64_t largest = 0;
+  for (const Callee& callee : measured.callees) {
+    largest = std::max(largest, callee.frame_bytes.value_or(0));
+  }
+  return largest;
+}
+
 bool is_estimated(const Kernel& kernel, Metric metric) {
   return kernel.usage[metric] && kernel.predicted &&
          kernel.predicted->estimates.has(origin_of(metric)) &&
@@ -48,6 +56,9 @@ bool is_mismatch(const Kernel& kernel, const Difference& difference) {
 
 std::optional<std::uint64_t> gated_figure(const Kernel& kernel, Metric metric) {
   const std::optional<std::uint64_t> used = kernel.usage[metric];
+  if (used && metric == Metric::stack_bytes && is_provisional(kernel)) {
+    return std::max(*used, largest_callee_frame(kernel.measured.value()));
+  }
   const auto gap = std::ranges::find(kernel.differences, origin_of(metric), &Difference::metric);
   if (!used || gap == kernel.differences.end() || gap->delta > 0 ||
       !is_predicted_exactly(kernel, gap->metric)) {
@@ -56,6 +67,24 @@ std::optional<std::uint64_t> gated_figure(const Kernel& kernel, Metric metric) {
   // A cause explains a gap only if the halves are known to be of one build.
   const bool disagree = gap->cause.empty() || (kernel.measured && kernel.measured->paired_by_name);
   return disagree ? saturating_add(*used, 0 - static_cast<std::uint64_t>(gap->delta)) : used;
+}
+
+std::vector<LaunchSettings> launches_of(const KernelFacts& kernel) {
+  const LaunchSettings& given = kernel.settings;
+  std::vector<LaunchSettings> launches;
+  for (const LaunchRecord& record : kernel.launches) {
+    // Warp specialisation launches more warps than Triton's metadata names.
+    const std::optional<Block> block =
+        kernel.bounds.required ? kernel.bounds.required : record.block;
+    launches.push_back({given.block ? given.block : block,
+                        std::max(given.dynamic_shared_bytes, record.dynamic_shared_bytes)});
+  }
+  return launches.empty() ? std::vector{given} : launches;
+}
+
+bool has_run(const KernelFacts& kernel) {
+  return std::ranges::any_of(kernel.launches,
+                             [](const LaunchRecord& record) { return record.count.has_value(); });
 }
 
 Demand demand_of(const Kernel& kernel) {

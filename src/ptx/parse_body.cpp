@@ -20,18 +20,21 @@ void parse_directive(ParseState& state, const Token& directive) {
     parse_declaration(state, Linkage::external, Context::statement);
   } else if (is_one_of(directive.text, {".entry", ".visible"})) {
     throw state.lexer.unexpected(directive, "'}' to close the function before this one");
-  } else if (is_one_of(directive.text, {".callprototype", ".calltargets", ".branchtargets"})) {
+  } else if (directive.text == branch_targets) {
+    parse_branch_targets(state, directive);
+  } else if (is_one_of(directive.text, {".callprototype", ".calltargets"})) {
     skip_statement(state.lexer);
   } else {
     pass_unknown_directive(state, directive);
   }
 }
 
-void close_block(ParseState& state, std::size_t first_variable) {
-  for (std::size_t i = first_variable; i < state.open_variables.size(); ++i) {
+void close_block(ParseState& state, const OpenBlock& block) {
+  resolve_labels(state, block);
+  for (std::size_t i = block.first_variable; i < state.open_variables.size(); ++i) {
     state.module.variables[state.open_variables[i]].block_end = state.lexer.offset();
   }
-  state.open_variables.resize(first_variable);
+  state.open_variables.resize(block.first_variable);
   state.scopes.close();
 }
 
@@ -39,7 +42,7 @@ void close_block(ParseState& state, std::size_t first_variable) {
 
 void parse_body(ParseState& state) {
   Lexer& lexer = state.lexer;
-  std::vector<std::size_t> blocks{0}; // Where each open block's variables start.
+  std::vector<OpenBlock> blocks(1);
   state.scopes.open();
   while (!blocks.empty()) {
     if (state.detail == Detail::declarations && !state.has_hidden_symbols) {
@@ -57,7 +60,8 @@ void parse_body(ParseState& state) {
         throw lexer.error_at(
             token, formatted("blocks are nested more than {} deep", limits::nesting_depth));
       }
-      blocks.push_back(state.open_variables.size());
+      blocks.push_back(
+          {state.open_variables.size(), state.open_labels.size(), state.unknown_operands.size()});
       state.scopes.open();
     } else if (token.is('}')) {
       close_block(state, blocks.back());
@@ -67,8 +71,9 @@ void parse_body(ParseState& state) {
           token, token.kind == TokenKind::end ? "'}'" : "an instruction or a declaration");
     }
   }
+  state.unknown_operands.clear();
   if (state.detail == Detail::instructions) {
-    resolve_labels(state);
+    state.register_ids = {};
   }
 }
 

@@ -76,6 +76,9 @@ private:
     } else if (c == ',') {
       position_ += depth_ == 0 ? 1 : 0;
       term_ = none;
+    } else if (c == '~' ||
+               (c == '-' && term_ == none && !is_digit(Lexer(state_->lexer).skip_trivia()))) {
+      is_plain_ = false;
     }
     // `name[index]` counts in elements, and other arithmetic is not followed.
     if (term_ != none && !is_one_of(token.text, {"+", "-", "]", ")", "}"})) {
@@ -109,7 +112,10 @@ private:
                               state_->has_hidden_symbols || !token.text.starts_with('%');
     const std::optional<Scopes::Found> found =
         needs_lookup ? resolve(*state_, token) : std::nullopt;
-    Operand operand{.text = token.text};
+    const std::string_view rest = state_->lexer.rest();
+    Operand operand{.is_negated = previous_.is('!'),
+                    .selector = rest.size() > 1 && rest.front() == '.' ? rest[1] : '\0',
+                    .text = token.text};
     if (!found || found->symbol.kind == SymbolKind::reg) {
       state_->current().uses_function_pointers |=
           is_callee && (found || token.text.starts_with('%'));
@@ -167,6 +173,7 @@ private:
       function.barriers = std::max(function.barriers, contains(opcode_, ".wait") ? 1U : 0U);
       return;
     }
+    function.has_barrier_in_register |= !barrier_id_;
     const std::uint64_t highest =
         std::min<std::uint64_t>(barrier_id_.value_or(barrier_count), barrier_count - 1);
     function.barriers = std::max(function.barriers, static_cast<std::uint32_t>(highest + 1));
@@ -176,10 +183,14 @@ private:
     if (term_ != none) {
       operands()[term_].is_exact = operand.is_exact = false;
     }
+    operand.is_exact &= std::exchange(is_plain_, true);
     count_kept_item(*state_);
     operand.is_address = in_address_;
     operand.position = position_;
     term_ = static_cast<std::uint32_t>(operands().size());
+    if (operand.kind == OperandKind::unknown) {
+      state_->unknown_operands.push_back(term_);
+    }
     operands().push_back(operand);
   }
 
@@ -189,6 +200,8 @@ private:
   std::string_view opcode_;
   bool awaits_callee_;
   bool in_address_ = false;
+  /// False after an operator that changes the next operand.
+  bool is_plain_ = true;
   Token previous_;
   std::uint32_t depth_ = 0;
   std::uint32_t position_ = 0;
@@ -206,29 +219,15 @@ std::uint32_t end_of_opcode(std::string_view text, std::size_t at) {
   return static_cast<std::uint32_t>(at);
 }
 
-/// Reads what starts with a name: a label or an instruction.
-void read_statement(ParseState& state, const Token& name, Instruction instruction) {
+void read_instruction(ParseState& state, const Token& name, Instruction instruction) {
   Lexer& lexer = state.lexer;
-  const bool keeps_code = state.detail == Detail::instructions;
-  const bool has_modifier = lexer.rest().starts_with('.');
-  if (!has_modifier && lexer.accept(':')) {
-    // The call that names this prototype could have no other name that the scan stops at.
-    state.has_hidden_symbols |=
-        is_hidden_from_scan(name.text) && lexer.peek().text.starts_with(".call");
-    if (keeps_code) {
-      const auto [label, is_new] = state.labels.try_emplace(
-          name.text, static_cast<std::uint32_t>(state.current().code.instructions.size()));
-      label->second = is_new ? label->second : none;
-    }
-    return;
-  }
   const std::uint32_t start = lexer.offset_of(name);
   lexer.seek(end_of_opcode(lexer.text(), lexer.offset()));
   const std::string_view opcode = lexer.text().substr(start, lexer.offset() - start);
   Code& code = state.current().code;
   const auto first = static_cast<std::uint32_t>(code.operands.size());
   InstructionReader(state, opcode).read();
-  if (keeps_code) {
+  if (state.detail == Detail::instructions) {
     count_kept_item(state);
     instruction.opcode = opcode;
     instruction.offset = start;
@@ -237,6 +236,23 @@ void read_statement(ParseState& state, const Token& name, Instruction instructio
     instruction.operand_count = static_cast<std::uint32_t>(code.operands.size()) - first;
     code.instructions.push_back(instruction);
   }
+}
+
+/// Reads what starts with a name: a label or an instruction.
+void read_statement(ParseState& state, const Token& name, Instruction instruction) {
+  Lexer& lexer = state.lexer;
+  const bool has_modifier = lexer.rest().starts_with('.');
+  if (!has_modifier && lexer.accept(':')) {
+    // The call that names this prototype could have no other name that the scan stops at.
+    state.has_hidden_symbols |=
+        is_hidden_from_scan(name.text) && lexer.peek().text.starts_with(".call");
+    if (state.detail == Detail::instructions) {
+      state.open_labels.emplace_back(
+          name.text, static_cast<std::uint32_t>(state.current().code.instructions.size()));
+    }
+    return;
+  }
+  read_instruction(state, name, instruction);
 }
 
 } // namespace
@@ -265,15 +281,31 @@ void parse_guarded_instruction(ParseState& state) {
   read_statement(state, state.lexer.expect(TokenKind::name, "an opcode"), instruction);
 }
 
-void resolve_labels(ParseState& state) {
-  for (Operand& operand : state.current().code.operands) {
-    if (operand.kind == OperandKind::unknown && state.labels.contains(operand.text)) {
-      operand.kind = OperandKind::label;
-      operand.id = state.labels.at(operand.text);
-    }
+void parse_branch_targets(ParseState& state, const Token& directive) {
+  read_instruction(state, directive, {});
+}
+
+void resolve_labels(ParseState& state, const OpenBlock& block) {
+  if (state.open_labels.size() == block.first_label) {
+    return;
   }
-  state.labels = {};
-  state.register_ids = {};
+  const std::span own = std::span(state.open_labels).subspan(block.first_label);
+  const std::unordered_map<std::string_view, std::uint32_t> labels(own.begin(), own.end());
+  std::vector<std::uint32_t>& unknown = state.unknown_operands;
+  const auto resolves = [&](std::uint32_t index) {
+    Operand& operand = state.current().code.operands[index];
+    const auto label = labels.find(operand.text);
+    if (label != labels.end()) {
+      operand.kind = OperandKind::label;
+      operand.id = label->second;
+    }
+    return label != labels.end();
+  };
+  unknown.erase(
+      std::remove_if(unknown.begin() + static_cast<std::ptrdiff_t>(block.first_unknown_operand),
+                     unknown.end(), resolves),
+      unknown.end());
+  state.open_labels.resize(block.first_label);
 }
 
 } // namespace ptxres::ptx

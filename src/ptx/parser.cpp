@@ -149,6 +149,7 @@ void parse_function(ParseState& state, Linkage linkage, bool is_entry) {
   parse_parameters(state, Context::function_parameter);
   lexer.next();
   parse_parameters(state, is_entry ? Context::entry_parameter : Context::function_parameter);
+  function.formals = function.variables;
   while (lexer.skip_trivia() == '.' && !starts_module_statement(lexer.peek())) {
     parse_function_directive(state);
   }
@@ -159,7 +160,12 @@ void parse_function(ParseState& state, Linkage linkage, bool is_entry) {
   }
   if (lexer.accept('{')) {
     function.body = lexer.offset_of(token);
+    if (state.with_code != nullptr) {
+      state.detail =
+          state.with_code->at(state.function) ? Detail::instructions : Detail::declarations;
+    }
     parse_body(state);
+    function.body_end = lexer.offset();
   } else if (!token.is(';') && !starts_module_statement(token)) { // Old prototypes have no `;`.
     throw lexer.unexpected(token, "'{' or ';'");
   } else if (defined) {
@@ -234,13 +240,10 @@ void parse_module_statement(ParseState& state) {
   }
 }
 
-} // namespace
-
-Module parse(const SourceText& source, Detail detail) {
+Module parse_module(const SourceText& source, ParseState state) {
   if (source.text().size() > limits::ptx_bytes) {
     throw Error(formatted("PTX of more than {} bytes", limits::ptx_bytes), {.file = source.name()});
   }
-  ParseState state{.lexer = Lexer(source), .detail = detail};
   parse_header(state);
   while (state.lexer.peek().kind != TokenKind::end) {
     if (!state.lexer.accept(';')) {
@@ -249,6 +252,17 @@ Module parse(const SourceText& source, Detail detail) {
     source.index_lines(state.lexer.offset());
   }
   return std::move(state.module);
+}
+
+} // namespace
+
+Module parse(const SourceText& source, Detail detail) {
+  return parse_module(source, {.lexer = Lexer(source), .detail = detail});
+}
+
+Module parse_code_of(const SourceText& source, const std::vector<bool>& functions) {
+  return parse_module(
+      source, {.lexer = Lexer(source), .detail = Detail::declarations, .with_code = &functions});
 }
 
 } // namespace ptxres::ptx

@@ -1,3 +1,4 @@
+#include "ptxres/model/dynamic.h"
 #include "ptxres/render/formats.h"
 #include "ptxres/render/json_parts.h"
 #include "ptxres/support/demangle.h"
@@ -49,6 +50,9 @@ void write_kernel(JsonWriter& json, const Kernel& kernel, const std::string& nam
   json.key("usage").object([&] { write_known_figures(json, gated); });
   if (!estimates.empty()) {
     write_metric_names(json.key("estimates"), estimates);
+  }
+  if (const Inference* const inference = inference_of(kernel)) {
+    json.key("inference").object([&] { write_inference_method(json, *inference); });
   }
   if (kernel.predicted) {
     json.key("layout").object([&json, &ledger = *kernel.predicted] {

@@ -28,15 +28,22 @@ std::string identity_fields(const Kernel& kernel) {
 
 constexpr std::string_view identity_headings = "name,demangled,id,path,arch";
 
-void write_metric_headings(Output& out) {
+/// Scripts count columns, so those of inferred metrics come after all others.
+enum class Columns : std::uint8_t { main, inferred };
+
+void write_metric_headings(Output& out, Columns columns) {
   for (const MetricInfo& info : metric_table) {
-    out << ',' << info.name;
+    if (is_inferred(info.metric) == (columns == Columns::inferred)) {
+      out << ',' << info.name;
+    }
   }
 }
 
-void write_metric_fields(Output& out, const Figures& figures) {
+void write_metric_fields(Output& out, const Figures& figures, Columns columns) {
   for (const MetricInfo& info : metric_table) {
-    out << ',' << number_field(figures[info.metric]);
+    if (is_inferred(info.metric) == (columns == Columns::inferred)) {
+      out << ',' << number_field(figures[info.metric]);
+    }
   }
 }
 
@@ -54,25 +61,31 @@ std::string metrics_where(const std::function<bool(Metric)>& test) {
 
 void write_csv(Output& out, const Sheet& sheet) {
   if (sheet.groups) {
-    write_metric_headings(out << "name,instantiations,rows,copies");
+    write_metric_headings(out << "name,instantiations,rows,copies", Columns::main);
+    write_metric_headings(out, Columns::inferred);
     for (const Group& group : *sheet.groups) {
       write_metric_fields(out << formatted("\n{},{},{},{}", text_field(group.name),
                                            group.instantiations, group.rows, group.copies),
-                          group.usage);
+                          group.usage, Columns::main);
+      write_metric_fields(out, group.usage, Columns::inferred);
     }
     out << '\n';
     return;
   }
-  write_metric_headings(out << identity_headings);
-  out << ",block,occupancy,launches,estimates,lower_bounds\n";
+  write_metric_headings(out << identity_headings, Columns::main);
+  write_metric_headings(out << ",block,occupancy,launches,estimates,lower_bounds",
+                        Columns::inferred);
+  out << '\n';
   for (const Kernel& kernel : sheet.kernels) {
-    write_metric_fields(out << identity_fields(kernel), kernel.usage);
-    out.line(",{},{},{}",
-             kernel.launch ? formatted("{},{},{}", kernel.launch->block, kernel.launch->occupancy,
-                                       kernel.launch->launches())
-                           : ",,",
-             metrics_where([&](Metric metric) { return is_estimated(kernel, metric); }),
-             metrics_where([&](Metric metric) { return kernel.lower_bounds.has(metric); }));
+    write_metric_fields(out << identity_fields(kernel), kernel.usage, Columns::main);
+    out << formatted(",{},{},{}",
+                     kernel.launch ? formatted("{},{},{}", kernel.launch->block,
+                                               kernel.launch->occupancy, kernel.launch->launches())
+                                   : ",,",
+                     metrics_where([&](Metric metric) { return is_estimated(kernel, metric); }),
+                     metrics_where([&](Metric metric) { return kernel.lower_bounds.has(metric); }));
+    write_metric_fields(out, kernel.usage, Columns::inferred);
+    out << '\n';
   }
 }
 

@@ -1,3 +1,4 @@
+#include "ptxres/render/dynamic_text.h"
 #include "ptxres/render/formats.h"
 #include "ptxres/render/names.h"
 #include "ptxres/render/text.h"
@@ -18,6 +19,9 @@ std::string usage_summary(const Kernel& kernel) {
     if (kernel.usage[metric] > 0) {
       parts.push_back(formatted("{} {}", figure_text(kernel.usage[metric]), info_of(metric).label));
     }
+  }
+  if (const std::string dynamic = dynamic_text(kernel); !dynamic.empty()) {
+    parts.push_back(dynamic + " dynamic shared");
   }
   return join(parts, ", ");
 }

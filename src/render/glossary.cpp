@@ -1,5 +1,7 @@
 #include "ptxres/render/glossary.h"
 
+#include "ptxres/model/dynamic.h"
+#include "ptxres/render/dynamic_text.h"
 #include "ptxres/render/names.h"
 #include "ptxres/support/demangle.h"
 #include "ptxres/support/format.h"
@@ -108,16 +110,25 @@ std::vector<std::string> explain_shared(const Kernel& kernel) {
     notes.emplace_back("cuobjdump and nvlink show 1024 bytes more: the driver's reserve, which is "
                        "not the kernel's to use.");
   }
-  if (!kernel.predicted) {
-    return notes;
-  }
-  for (const std::string& array : kernel.predicted->dynamic_arrays) {
+  for (const std::string& array :
+       kernel.predicted ? kernel.predicted->dynamic_arrays : std::vector<std::string>()) {
     const std::optional<std::uint64_t> size = kernel.usage[Metric::dynamic_shared_bytes];
-    notes.push_back(
-        formatted("The dynamic array {} follows, and is sized at launch{}.", bare_name(array),
-                  size ? formatted(": {} bytes", *size) : "; --dynamic-smem gives that size"));
+    notes.push_back(formatted("The dynamic array {} follows, and is sized at launch{}.",
+                              bare_name(array), size ? formatted(": {} bytes", *size) : ""));
   }
-  if (kernel.predicted->reorder_saving != 0) {
+  if (lacks_dynamic_size(kernel)) {
+    notes.push_back(describe_dynamic(kernel));
+  }
+  if (const Inference* const inference = inference_of(kernel);
+      inference != nullptr && !inference->opcode.empty()) {
+    notes.push_back(
+        formatted("The access that reaches furthest into dynamic memory is the {} at {}.",
+                  inference->opcode, to_string(inference->furthest)));
+  }
+  for (const LaunchRecord& record : kernel.launches) {
+    notes.push_back(formatted("It is launched in {}.", describe(record)));
+  }
+  if (kernel.predicted && kernel.predicted->reorder_saving != 0) {
     notes.push_back(
         formatted("Declaring the variables in order of falling alignment would save {}.",
                   counted(kernel.predicted->reorder_saving, "byte")));

@@ -1,6 +1,7 @@
 #include "page.css.h"
 #include "page.html.h"
 #include "page.js.h"
+#include "ptxres/render/dynamic_text.h"
 #include "ptxres/render/formats.h"
 #include "ptxres/render/json_parts.h"
 #include "ptxres/render/names.h"
@@ -52,6 +53,11 @@ void write_kernel(JsonWriter& json, const Kernel& kernel, std::map<CurveKey, std
         json.key(info.name).text(usage_text(kernel, info.metric));
       }
     }
+  });
+  json.key("dynamic").text(dynamic_text(kernel));
+  json.key("dynamic_note").text(describe_dynamic(kernel));
+  json.key("launches").array(kernel.launches, [&](const LaunchRecord& record) {
+    json.text("Launched in " + describe(record) + '.');
   });
   json.key("gaps").array(kernel.differences, [&](const Difference& gap) {
     json.text(formatted("{} is {:+} on the prediction: {}.", info_of(gap.metric).name, gap.delta,

@@ -40,6 +40,14 @@ void write_toolchain(JsonWriter& json, const Toolchain& toolchain) {
   });
 }
 
+void write_inference_method(JsonWriter& json, const Inference& inference) {
+  json.key("version").number(inference.version);
+  json.key("minimums").objects(inference.minimums, [&](const auto& minimum) {
+    json.key("block").text(to_string(minimum.first));
+    json.key("bytes").number(minimum.second);
+  });
+}
+
 void write_launch(JsonWriter& json, const std::optional<Launch>& planned) {
   json.object_or_null(planned, [&](const Launch& launch) {
     json.key("block").number(launch.block);

@@ -1,6 +1,7 @@
 #include "ptxres/render/names.h"
 #include "ptxres/render/text.h"
 
+#include "ptxres/render/dynamic_text.h"
 #include "ptxres/support/text.h"
 
 #include <algorithm>
@@ -166,6 +167,7 @@ void write_occupancy_text(Output& out, const Terminal& terminal, const Sheet& sh
     } else {
       write_kernel_title(out, terminal, kernel);
     }
+    write_dynamic_notes(out, terminal, kernel);
     write_launch_text(out, terminal, *kernel.arch, *kernel.launch);
   }
   if (gpus.size() > 1) {

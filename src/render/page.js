@@ -29,6 +29,11 @@ const columns = [
   {title: "File", isText: true, value: (kernel) => kernel.path.split("/").pop()},
   {title: "Arch", isText: true, value: (kernel) => kernel.arch},
   metric("Shared", "total_shared_bytes"),
+  {
+    title: "Dynamic",
+    value: ({usage}) => usage.dynamic_shared_bytes ?? usage.dynamic_shared_likely_bytes ?? usage.dynamic_shared_min_bytes ?? -1,
+    text: (kernel) => kernel.dynamic,
+  },
   metric("Const", "const_bytes"),
   metric("Param", "param_bytes"),
   metric("Regs", "registers"),
@@ -112,6 +117,7 @@ function choose(kernel, row) {
   document.getElementById("detail").replaceChildren(
     element("h2", "", kernel.demangled), element("p", "dim", `${kernel.arch}, ${kernel.path}`),
     ...kernel.findings.map(findingLine), ...kernel.gaps.map((gap) => element("p", "dim", gap)),
+    ...[kernel.dynamic_note, ...kernel.launches].filter(Boolean).map((text) => element("p", "", text)),
     ...launchPart(kernel), ...memoryMap("Shared memory", kernel.shared),
     ...memoryMap("Parameters", kernel.param),
     ...memoryMap("Constants", report.modules[kernel.module].constants), ...memoryMap("Locals", kernel.local));

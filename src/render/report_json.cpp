@@ -1,3 +1,4 @@
+#include "ptxres/model/dynamic.h"
 #include "ptxres/render/formats.h"
 #include "ptxres/render/json_parts.h"
 
@@ -72,6 +73,9 @@ void write_details(JsonWriter& json, const Kernel& kernel) {
     if (measured->paired_by_name) {
       json.key("paired_by_name").flag(true);
     }
+    if (measured->may_use_dynamic && !kernel.predicted) {
+      json.key("may_use_dynamic").flag(*measured->may_use_dynamic);
+    }
     if (measured->lmem_bytes) {
       json.key("lmem_bytes").number(measured->lmem_bytes);
     }
@@ -81,6 +85,34 @@ void write_details(JsonWriter& json, const Kernel& kernel) {
         json.key("second").number(pair.second);
       });
     }
+  }
+}
+
+void write_record(JsonWriter& json, const LaunchRecord& record) {
+  json.key("source").text(recorder_names.at(static_cast<std::size_t>(record.source)));
+  json.key("block").text_or_null(record.block ? to_string(*record.block) : "");
+  json.key("dynamic_shared_bytes").number(record.dynamic_shared_bytes);
+  json.key("cluster").number(record.cluster);
+  json.key("count").number(record.count);
+  record.seconds ? json.key("seconds").real(*record.seconds) : json.key("seconds").null();
+  if (record.total_shared_bytes) {
+    json.key("total_shared_bytes").number(record.total_shared_bytes);
+  }
+  if (record.rounding_bytes != 0) {
+    json.key("rounding_bytes").number(record.rounding_bytes);
+  }
+}
+
+void write_inference(JsonWriter& json, const Inference& inference) {
+  write_inference_method(json, inference);
+  json.key("conditional").flag(inference.is_conditional);
+  json.key("unsettled")
+      .text_or_null(inference.unsettled
+                        ? unsettled_names.at(static_cast<std::size_t>(*inference.unsettled))
+                        : "");
+  if (!inference.opcode.empty()) {
+    json.key("opcode").text(inference.opcode);
+    write_location(json.key("furthest"), inference.furthest);
   }
 }
 
@@ -135,6 +167,12 @@ void write_kernel(JsonWriter& json, const Kernel& kernel) {
     json.key("max_registers").number(kernel.bounds.max_registers);
   });
   write_launch(json.key("launch"), kernel.launch);
+  json.key("recorded_launches").objects(kernel.launches, [&](const LaunchRecord& record) {
+    write_record(json, record);
+  });
+  if (const Inference* const inference = inference_of(kernel)) {
+    json.key("inference").object([&] { write_inference(json, *inference); });
+  }
   json.key("details").object([&] { write_details(json, kernel); });
 }
 

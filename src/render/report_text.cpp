@@ -1,3 +1,5 @@
+#include "ptxres/model/dynamic.h"
+#include "ptxres/render/dynamic_text.h"
 #include "ptxres/render/names.h"
 #include "ptxres/render/text.h"
 #include "ptxres/support/arithmetic.h"
@@ -54,10 +56,7 @@ std::vector<Cell> cells_of(const Kernel& kernel, Density density, bool with_orig
   for (const Metric metric : compared_metrics) {
     add_comparison(cells, kernel, metric, density);
     if (metric == Metric::shared_bytes) {
-      const std::optional<std::uint64_t> dynamic = kernel.usage[Metric::dynamic_shared_bytes];
-      cells.push_back({dynamic > 0                    ? figure_text(dynamic)
-                       : !dynamic && kernel.predicted ? "?"
-                                                      : ""});
+      cells.push_back({dynamic_text(kernel)});
     }
   }
   const bool spills =
@@ -159,10 +158,11 @@ std::string describe_sources(const Sheet& sheet, const Rows& rows) {
     if (kernel->measured) {
       const std::string& version = sheet.modules[kernel->module].toolchain.version;
       const Source source = kernel->measured->source;
-      sources.insert(source == Source::ptxas    ? std::string(trim("ptxas " + version))
-                     : source == Source::nvlink ? "nvlink"
-                     : source == Source::log    ? "the log"
-                                                : "the cubin");
+      sources.insert(source == Source::ptxas     ? std::string(trim("ptxas " + version))
+                     : source == Source::nvlink  ? "nvlink"
+                     : source == Source::log     ? "the log"
+                     : source == Source::profile ? "the profiler"
+                                                 : "the cubin");
     }
   }
   const bool predicted = std::ranges::any_of(
@@ -202,6 +202,9 @@ void write_launches(Output& out, const Terminal& terminal, const Rows& rows,
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const Kernel& kernel = *rows[i];
     const std::optional<Launch>& launch = kernel.launch;
+    if (few_rows && inference_of(kernel) != nullptr && lacks_dynamic_size(kernel)) {
+      write_paragraph(out, terminal, 0, formatted("{}: {}", names[i], describe_dynamic(kernel)));
+    }
     if (launch && launch->launches() &&
         (launch->needs_opt_in ||
          (few_rows &&
@@ -247,9 +250,14 @@ void write_legend(Output& out, const Terminal& terminal, const Sheet& sheet) {
              kernel.lower_bounds.has(Metric::spill_store_bytes);
     });
   }
-  explain(" ? needs --dynamic-smem.", [](const Kernel& kernel) {
-    return !kernel.usage[Metric::dynamic_shared_bytes] && kernel.predicted;
-  });
+  explain(" In dynamic, N+ is the proven minimum, and ~N the likely size where that is more.",
+          [](const Kernel& kernel) {
+            return contains_any(dynamic_text(kernel), {"+", "~"}) && lacks_dynamic_size(kernel);
+          });
+  explain(" A dynamic size with ~ is as ncu rounded it.",
+          [](const Kernel& kernel) { return largest_rounding(kernel.launches) != 0; });
+  explain(" ? needs --block, --dynamic-smem or --launches.",
+          [](const Kernel& kernel) { return dynamic_text(kernel).ends_with('?'); });
   Output wrapped;
   write_wrapped(wrapped, terminal.width, 0, 0, legend);
   out << '\n';
@@ -273,6 +281,7 @@ void write_report_text(Output& out, const Terminal& terminal, const Sheet& sheet
     out << "No kernels.\n";
     return;
   }
+  write_launch_table(out, terminal, sheet);
   std::vector<Rows> sections;
   std::map<std::pair<std::string_view, std::string>, std::size_t> index;
   for (const Kernel& kernel : sheet.kernels) {

@@ -67,7 +67,12 @@ Sheet sheet_of(Report report, std::vector<Finding> findings, const Arrangement& 
   }
   std::vector<std::size_t> rows(sheet.kernels.size());
   std::iota(rows.begin(), rows.end(), std::size_t{0});
-  if (arrangement.sort_by_occupancy) {
+  if (!arrangement.sort && !arrangement.sort_by_occupancy &&
+      std::ranges::any_of(sheet.kernels, has_run)) {
+    std::ranges::stable_sort(rows, std::greater(), [&](std::size_t row) {
+      return std::pair(has_run(sheet.kernels[row]), total_seconds(sheet.kernels[row].launches));
+    });
+  } else if (arrangement.sort_by_occupancy) {
     std::ranges::stable_sort(rows, {}, [&](std::size_t row) {
       const std::optional<Launch>& launch = sheet.kernels[row].launch;
       return launch ? launch->occupancy : 2.0;

@@ -1,3 +1,4 @@
+#include "ptxres/render/dynamic_text.h"
 #include "ptxres/render/formats.h"
 #include "ptxres/render/text.h"
 
@@ -55,6 +56,7 @@ void write_tunings_text(Output& out, const Terminal& terminal, const Sheet& shee
     write_table(out, terminal, table);
     out << '\n';
     write_paragraph(out, terminal, 2, verdict_of(tuning));
+    write_dynamic_notes(out, terminal, kernel);
     if (tuning.block_is_best) {
       write_paragraph(
           out, terminal, 2,

@@ -94,7 +94,9 @@ std::vector<MixRow> instruction_mix(std::span<const ptx::Function* const> functi
   std::map<Key, std::pair<std::uint64_t, std::uint64_t>> counts;
   for (const ptx::Function* function : functions) {
     for (const ptx::Instruction& instruction : function->code.instructions) {
-      ++counts[ptx_key(instruction.opcode)].first;
+      if (instruction.opcode != ptx::branch_targets) {
+        ++counts[ptx_key(instruction.opcode)].first;
+      }
     }
   }
   for (const SassInstruction& instruction : instructions) {

@@ -56,6 +56,39 @@ class Sources(Case):
         self.assertEqual(len(self.report("linked.o", "old.o", "--max-smem", "400")["kernels"]), 1)
         self.ptxres("linked.o", "new.o", "--max-smem", "400", code=1)
 
+    @needs("nvcc")
+    def test_a_stale_link_with_a_callee_that_grew(self):
+        self.write("k.cu", "__device__ __noinline__ int f(int n) { volatile int a[N]; a[n] = n; return a[n / 2]; }\n__global__ void k(int* p) { *p = f(*p); }")
+        for name, words in (("old.o", 4), ("new.o", 4000)):
+            self.run_tool("nvcc", "-arch=sm_80", "-dc", f"-DN={words}", "k.cu", "-o", name)
+        self.run_tool("nvcc", "-arch=sm_80", "-dlink", "old.o", "-o", "linked.o")
+        self.ptxres("linked.o", "old.o", "--max-stack", "1K", "--deny", "lower-bound")
+        self.ptxres("linked.o", "new.o", "--max-stack", "1K", code=1)
+
+    @needs("nvcc")
+    def test_device_code_that_the_hosts_lto_hides(self):
+        self.run_tool("nvcc", "-arch=sm_80", "-c", self.write("k.cu", "__global__ void k() {}"), "-Xcompiler", "-flto")
+        self.assertIn("-flto", self.ptxres("--static", self.write("k.ptx", HEADER + kernel()), "k.o", "--max-smem", "2K", code=2).stderr)
+
+    @needs("ptxas")
+    def test_a_cubin_under_another_extension_is_no_companion(self):
+        self.write("d/k.ptx", HEADER + kernel())
+        self.run_tool("ptxas", "-arch=sm_80", self.write("big.ptx", HEADER + kernel("big", 40000)), "-o", "d/k.o")
+        self.ptxres("d", "--max-smem", "2K", code=1)
+
+    def test_a_log_with_two_answers(self):
+        self.write("k.log", log_block(shared=16) + log_block(shared=40000) + log_block("other"))
+        self.ptxres(self.write("k.ptx", HEADER + kernel(shared=16) + kernel("other")), "--log", "k.log", "--max-smem", "2K", code=2)
+
+    def test_a_rewrite_keeps_what_was_omitted(self):
+        self.ptxres(self.write("k.log", log_block("a") + log_block("k")), "--write-baseline", "base.json")
+        self.ptxres(self.write("k.log", log_block("a") + START), "--baseline", "base.json", "--write-baseline", "base.json", "--allow", "unattributed")
+        self.assertEqual(set(self.rows("base.json")), {"a", "k"})
+
+    def test_a_static_report_does_not_meet_require_ptxas(self):
+        self.ptxres("--static", self.write("k.ptx", HEADER + kernel()), "--json", "-o", "saved.json")
+        self.ptxres("saved.json", "--require-ptxas", code=2)
+
     def test_saved_reports_keep_an_unbounded_stack_through_a_link(self):
         self.write("link.log", "nvlink warning : Stack size for entry function 'k' cannot be statically determined\n"
                    "nvlink info : Function properties for 'k': (target: sm_80)\nnvlink info : used 32 registers, 0 stack, 0 bytes smem (target: sm_80)\n")

@@ -4,7 +4,7 @@ import re
 
 from harness import ROOT, Case, main
 
-ROWS = ["cli", "render check", "tune sass", "join", "gather", "input", "lint toolchain", "account binary", "ptx", "model", "target", "support"]
+ROWS = ["cli", "render check", "tune sass", "join", "gather", "input", "lint toolchain profile", "account binary", "flow", "ptx", "model", "target", "support"]
 DEPTH = {layer: depth for depth, row in enumerate(ROWS) for layer in row.split()}
 # They are slow to compile and to lint.
 CONFINED = {"CLI/": "src/cli/arguments.cpp", "nlohmann/json.hpp": "src/support/json.cpp", "toml++/": "src/check/budget_file.cpp", "regex": None}

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ptxres/account/call_graph.h"
 #include "ptxres/account/mode.h"
 #include "ptxres/model/finding.h"
 #include "ptxres/model/ledger.h"
@@ -15,6 +16,7 @@ struct KernelAccount {
   ptx::FunctionId entry;
   Ledger ledger;
   std::vector<Callee> callees;
+  Reach reach;
 };
 
 struct Accounts {

@@ -18,6 +18,7 @@ struct ElfSection {
   std::uint64_t size = 0;
   std::uint32_t link = 0;
   std::uint32_t info = 0;
+  std::uint64_t align = 0;
 };
 
 struct ElfSymbol {

@@ -18,7 +18,7 @@ struct Rewrite {
 };
 
 /// The baseline with this run's gains and new kernels, and with no limit raised. A row goes only if
-/// the run read its file, for its architecture, and would have selected it.
+/// the run omitted nothing, read its file for its architecture, and would have selected it.
 Report tightened(const Report& run, const Rewrite& rewrite);
 
 } // namespace ptxres

@@ -2,6 +2,7 @@
 
 #include "ptxres/input/open.h"
 #include "ptxres/model/evidence.h"
+#include "ptxres/model/policy.h"
 #include "ptxres/model/selection.h"
 #include "ptxres/toolchain/toolbox.h"
 
@@ -17,6 +18,11 @@ struct GatherOptions {
   Selection selection;
   /// A saved log that gives the PTX inputs their measured figures.
   std::string log_path;
+  /// Profiles that give the inputs' kernels their launches.
+  std::vector<std::string> launch_paths;
+  /// Whether to follow addresses, and the policy that gives the blocks to follow them for.
+  bool infer = true;
+  Policy policy;
   /// Run the lint rules, instead of ptxas.
   bool lint = false;
   /// Compile and assemble with line information.
@@ -26,8 +32,8 @@ struct GatherOptions {
   std::function<void(std::size_t, std::size_t)> progress;
 };
 
-/// The evidence of `--log`, and then of each unit in order. Units run in parallel. What goes wrong
-/// with one becomes a finding in its evidence, and the others are still read.
+/// The evidence of `--log` and `--launches`, and then of each unit in order. Units run in parallel.
+/// What goes wrong with one becomes a finding in its evidence, and the others are still read.
 std::vector<Evidence> gather(const Inventory& inventory, const GatherOptions& options);
 
 /// A nameless kernel with these measured figures, on each architecture.

@@ -34,9 +34,9 @@ struct PredictedHalf {
   Artifact artifact;
 };
 
-/// `path` is the input that holds the PTX.
+/// `path` is the input that holds the PTX, and `recordings` are its compiler's.
 PredictedHalf predict(const ParsedPtx& ptx, const std::string& path, const Target& target,
-                      const GatherOptions& options);
+                      const Context& context, std::span<const Recording> recordings = {});
 
 struct MeasuredHalf {
   Toolchain toolchain;
@@ -65,7 +65,7 @@ struct Halves {
   std::optional<Arch> arch;
   std::optional<PredictedHalf> predicted;
   MeasuredHalf measured;
-  std::optional<LaunchSettings> triton;
+  std::span<const Recording> recordings;
   Role role = Role::independent;
 };
 

@@ -16,12 +16,15 @@ struct Context {
   Toolbox* tools;
   /// With `--log`: the architectures that it has for each kernel, which PTX is then accounted for.
   std::optional<std::unordered_multimap<std::string, std::optional<Arch>>> logged_archs;
+  /// The kernels of `--launches`, by their `loose_key`.
+  std::unordered_multimap<std::string, KernelFacts> profiled;
 };
 
 Evidence evidence_of(const PtxUnit& unit, const Context& context);
 Evidence evidence_of(const BinaryUnit& unit, const Context& context);
 Evidence evidence_of(const CompileCommand& unit, const Context& context);
 Evidence evidence_of(const LogUnit& unit, const Context& context);
+Evidence evidence_of(const ProfileUnit& unit, const Context& context);
 Evidence evidence_of(const SavedReportUnit& unit, const Context& context);
 
 /// A log that has been read.

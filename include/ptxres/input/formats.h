@@ -18,6 +18,7 @@ Opened open_cuda_source(const Candidate& candidate, const OpenOptions& options);
 Opened open_compile_database(const Candidate& candidate, const OpenOptions& options);
 /// A saved report, or Triton's metadata.
 Opened open_json_object(const Candidate& candidate, const OpenOptions& options);
+Opened open_profile(const Candidate& candidate, const OpenOptions& options);
 Opened open_log(const Candidate& candidate, const OpenOptions& options);
 Opened open_unknown(const Candidate& candidate, const OpenOptions& options);
 

@@ -24,9 +24,10 @@ enum class Provenance : std::uint8_t {
 struct Member {
   Origin origin;
   Provenance provenance = Provenance::named;
-  /// For a contained member: the whole file, its own bytes, and the containers around it.
+  /// For a contained member: the whole file, and its own bytes.
   Buffer file;
   ByteView bytes;
+  /// The archives that hold it, or name it as a thin one does.
   std::size_t depth = 0;
 };
 

@@ -14,15 +14,14 @@ struct Siblings {
   std::string ptx;
   std::string cubin;
   std::string metadata;
-  std::optional<LaunchSettings> triton;
+  /// From the metadata.
+  std::vector<Recording> recordings;
   /// The same for each file of the set, and empty for a file that stands alone.
   std::string claim;
 };
 
-/// A file that was named has siblings only in a Triton cache. Throws if the metadata is damaged.
+/// A file that was named has sibling code only in a Triton cache. Throws if the metadata is
+/// damaged.
 Siblings siblings_of(const Candidate& candidate);
-
-/// Nothing if the text is not the metadata of a Triton kernel.
-std::optional<LaunchSettings> read_triton_metadata(const SourceText& source);
 
 } // namespace ptxres

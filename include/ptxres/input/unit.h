@@ -29,8 +29,8 @@ struct PtxUnit {
   std::optional<Arch> arch;
   /// The cubin of the same name beside it, if there is one.
   std::string cubin_path;
-  /// From Triton's metadata, which also vouches for the cubin.
-  std::optional<LaunchSettings> triton;
+  /// From its compiler's metadata. Triton's also vouches for the cubin.
+  std::vector<Recording> recordings;
 };
 
 struct LogUnit {
@@ -46,7 +46,13 @@ struct BinaryUnit {
   /// The whole file, which the fatbin's views point into.
   Buffer file;
   Fatbin fatbin;
-  std::optional<LaunchSettings> triton;
+  std::vector<Recording> recordings;
+};
+
+struct ProfileUnit {
+  std::string path;
+  /// Set for a pipe, which cannot be opened again.
+  std::shared_ptr<InputFile> pipe;
 };
 
 struct SavedReportUnit {
@@ -55,7 +61,7 @@ struct SavedReportUnit {
 
 /// One piece of work that depends on no other. A `Finding` or an `Omission` stands for an input
 /// that gave no work.
-using Unit =
-    std::variant<PtxUnit, LogUnit, BinaryUnit, CompileCommand, SavedReportUnit, Finding, Omission>;
+using Unit = std::variant<PtxUnit, LogUnit, BinaryUnit, CompileCommand, SavedReportUnit,
+                          ProfileUnit, Finding, Omission>;
 
 } // namespace ptxres

@@ -16,6 +16,7 @@ struct Request {
   bool searched_folder = false;
   Selection selection;
   std::string log_path;
+  bool has_launches = false;
   /// Whether a kernel must have its measured half.
   bool require_ptxas = false;
   /// For lint: only kernels with PTX count, and a module of device functions is work too.

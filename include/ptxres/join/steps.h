@@ -17,6 +17,9 @@ std::vector<Evidence> linked(std::vector<Evidence> all);
 /// Gives PTX the measurements of `--log`, whose own kernels then go. Its findings stay.
 std::vector<Evidence> with_log_paired(std::vector<Evidence> all, const Request& request);
 
+/// Gives kernels their launches from `--launches`, whose own kernels then go.
+std::vector<Evidence> with_launches_paired(std::vector<Evidence> all, const Request& request);
+
 /// The rows of one unit, each with its launch and the findings that it calls for.
 Report rows_of(Evidence evidence, const Policy& policy);
 

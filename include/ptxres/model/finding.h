@@ -61,6 +61,12 @@ enum class Rule : std::uint8_t {
   unreferenced_shared,
   launch_bounds,
   kernel_renamed,
+  likely_over_budget,
+  dynamic_too_small,
+  unmatched_launch,
+  ambiguous_launch,
+  bank_conflict,
+  not_followed,
 };
 
 enum class RuleKind : std::uint8_t {

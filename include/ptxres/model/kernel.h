@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ptxres/model/launch_record.h"
 #include "ptxres/model/ledger.h"
 #include "ptxres/model/measurement.h"
 #include "ptxres/target/occupancy.h"
@@ -73,8 +74,9 @@ struct KernelFacts {
   std::optional<Measurement> measured;
   /// Those that the PTX shows; in a row, then any more that the toolchain names.
   std::vector<Callee> callees;
-  /// Those that came with the input; in a row, those that the options replace them with.
+  /// Those that a saved report was given; in a row, those that the options replace them with.
   LaunchSettings settings;
+  std::vector<LaunchRecord> launches;
   /// Only a saved report gives these two. A baseline has nothing else to go by.
   KernelId id;
   std::shared_ptr<const Assessment> saved;
@@ -88,14 +90,21 @@ struct Kernel : KernelFacts, Assessment {
 std::optional<std::uint64_t> predicted_figure(const KernelFacts& kernel, Metric metric);
 std::optional<std::uint64_t> measured_figure(const KernelFacts& kernel, Metric metric);
 bool is_provisional(const KernelFacts& kernel);
+std::uint64_t largest_callee_frame(const Measurement& measured);
 /// Whether `usage` holds only an estimate of the metric.
 bool is_estimated(const Kernel& kernel, Metric metric);
 
 /// Whether the halves disagree on a figure that is predicted exactly, with no known cause.
 bool is_mismatch(const Kernel& kernel, const Difference& difference);
 /// The figure that a gate goes by: that of `usage`, or the exact prediction if the halves disagree
-/// and it is the worse.
+/// and it is the worse. Before the device link, a stack is at least the frame of each callee.
 std::optional<std::uint64_t> gated_figure(const Kernel& kernel, Metric metric);
+
+/// Each way in which it is launched: its records, or else its settings alone. A given block
+/// replaces a recorded one, but a given size can only raise a recorded one.
+std::vector<LaunchSettings> launches_of(const KernelFacts& kernel);
+/// Whether a profiler saw it run.
+bool has_run(const KernelFacts& kernel);
 
 Demand demand_of(const Kernel& kernel);
 

@@ -2,6 +2,7 @@
 
 #include "ptxres/model/metric.h"
 #include "ptxres/support/error.h"
+#include "ptxres/target/occupancy.h"
 
 #include <array>
 #include <cstdint>
@@ -62,6 +63,28 @@ struct Callee {
   std::optional<std::uint64_t> spill_load_bytes;
 };
 
+/// Why the likely size of dynamic shared memory is unknown.
+enum class Unsettled : std::uint8_t { block, argument, unseen, too_long };
+inline constexpr std::array<std::string_view, 4> unsettled_names{"block", "argument", "unseen",
+                                                                 "too_long"};
+
+/// Raised by each change that can alter what is inferred. Figures of two versions are not compared.
+inline constexpr std::uint64_t inference_version = 1;
+
+/// What a kernel's addresses show of its dynamic shared memory, beside the two figures.
+struct Inference {
+  std::uint64_t version = inference_version;
+  /// The minimum for each block that the kernel is known to be launched with. If there is none,
+  /// the figure holds for any block.
+  std::vector<std::pair<Block, std::uint64_t>> minimums;
+  /// Whether a launch may touch none of it, by returning early.
+  bool is_conditional = false;
+  std::optional<Unsettled> unsettled;
+  /// The access that reaches furthest, and its instruction.
+  Location furthest;
+  std::string opcode;
+};
+
 struct Ledger {
   Figures figures;
   /// The figures that are not exact.
@@ -71,6 +94,8 @@ struct Ledger {
   Layout local;
   /// The dynamic shared arrays that the kernel reaches.
   std::vector<std::string> dynamic_arrays;
+  /// Only for a kernel that has dynamic shared memory, with or without such an array.
+  std::optional<Inference> inference;
   /// The shared bytes that declaring the variables in a better order would save.
   std::uint64_t reorder_saving = 0;
   /// The 32-bit registers that the kernel's own body declares.

@@ -14,8 +14,9 @@
 /// The measured half of a report, which comes from the toolchain's output alone.
 namespace ptxres {
 
-enum class Source : std::uint8_t { ptxas, log, nvlink, cubin };
-inline constexpr std::array<std::string_view, 4> source_names{"ptxas", "log", "nvlink", "cubin"};
+enum class Source : std::uint8_t { ptxas, log, nvlink, cubin, profile };
+inline constexpr std::array<std::string_view, 5> source_names{"ptxas", "log", "nvlink", "cubin",
+                                                              "profile"};
 
 struct Measurement {
   Source source = Source::ptxas;
@@ -30,6 +31,8 @@ struct Measurement {
   /// Whether it is from a file that only a name ties to the PTX, so that it can be of another
   /// build.
   bool paired_by_name = false;
+  /// Only a cubin shows this. It can rule dynamic shared memory out, but never prove it.
+  std::optional<bool> may_use_dynamic;
   /// The limit on static shared memory that the toolchain refused the kernel for.
   std::optional<std::uint64_t> shared_limit;
   /// The size of each constant bank.

@@ -24,6 +24,8 @@ enum class Metric : std::uint8_t {
   stack_bytes,
   spill_store_bytes,
   spill_load_bytes,
+  dynamic_shared_min_bytes,
+  dynamic_shared_likely_bytes,
 };
 
 struct MetricInfo {
@@ -44,7 +46,7 @@ inline constexpr auto metric_table = std::to_array<MetricInfo>({
     {Metric::dynamic_shared_bytes, "dynamic_shared_bytes", "dynamic shared",
      "Shared memory given at launch", Metric::dynamic_shared_bytes},
     {Metric::total_shared_bytes, "total_shared_bytes", "total shared",
-     "Static plus known dynamic shared memory", Metric::shared_bytes},
+     "Static plus given or proven dynamic shared memory", Metric::shared_bytes},
     {Metric::param_bytes, "param_bytes", "param", "The parameters with their padding",
      Metric::param_bytes},
     {Metric::cmem0_bytes, "cmem0_bytes", "cmem[0]", "All of constant bank 0", Metric::param_bytes},
@@ -67,7 +69,16 @@ inline constexpr auto metric_table = std::to_array<MetricInfo>({
      "Bytes of spill stores in the code", Metric::spill_store_bytes},
     {Metric::spill_load_bytes, "spill_load_bytes", "spill loads",
      "Bytes of spill loads in the code", Metric::spill_load_bytes},
+    {Metric::dynamic_shared_min_bytes, "dynamic_shared_min_bytes", "least dynamic shared",
+     "The dynamic shared memory that it is proven to touch", Metric::dynamic_shared_bytes},
+    {Metric::dynamic_shared_likely_bytes, "dynamic_shared_likely_bytes", "likely dynamic shared",
+     "The dynamic shared memory that some path touches", Metric::dynamic_shared_bytes},
 });
+
+constexpr bool is_inferred(Metric metric) {
+  return metric == Metric::dynamic_shared_min_bytes ||
+         metric == Metric::dynamic_shared_likely_bytes;
+}
 
 constexpr const MetricInfo& info_of(Metric metric) {
   return metric_table.at(static_cast<std::size_t>(metric));

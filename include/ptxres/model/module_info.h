@@ -40,6 +40,8 @@ enum class Role : std::uint8_t {
   awaits_log,
   /// A part of `--log`, which gives no rows of its own.
   given_log,
+  /// A part of `--launches`, which gives no rows of its own either.
+  given_launches,
   /// A cubin that lies beside the PTX of the module before it, under the same name.
   companion,
 };

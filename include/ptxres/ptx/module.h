@@ -65,10 +65,14 @@ struct Operand {
   bool is_address = false;
   /// Whether `displacement` is all that is added to it.
   bool is_exact = true;
+  /// Whether a `!` stands before it.
+  bool is_negated = false;
+  /// The `x` of `%tid.x`, or 0.
+  char selector = 0;
   /// Which of the instruction's comma-separated operands holds it.
   std::uint32_t position = 0;
   /// The variable, the function, a number that tells a register from the function's others, or the
-  /// instruction that a label stands before (`none` if several labels have the name).
+  /// instruction that a label stands before.
   std::uint32_t id = none;
   /// The constant added to a name, or a number's value.
   std::int64_t displacement = 0;
@@ -89,7 +93,10 @@ struct Instruction {
   bool guard_negated = false;
 };
 
-/// What only lint and the instruction mix need.
+/// A list of labels is kept as an instruction with this opcode, which does nothing.
+inline constexpr std::string_view branch_targets = ".branchtargets";
+
+/// The instructions of a function, which accounting does not need.
 struct Code {
   std::vector<Instruction> instructions;
   std::vector<Operand> operands;
@@ -118,9 +125,12 @@ struct Function {
   bool uses_function_pointers = false;
   bool uses_alloca = false;
   bool spills_to_shared = false;
+  /// Whether it names a barrier by a register, which `barriers` takes for the highest.
+  bool has_barrier_in_register = false;
   std::uint32_t offset = 0;
   /// The body's `{`, or `none` for a prototype.
   std::uint32_t body = none;
+  std::uint32_t body_end = none;
   std::uint32_t first_loc = none;
   /// The function that `.alias` makes it stand for, or `none`.
   FunctionId alias_of = none;
@@ -132,7 +142,9 @@ struct Function {
   std::vector<Span> bound_directives;
   /// An entry's parameters, in order.
   std::vector<VariableId> params;
-  /// The other variables that it declares.
+  /// A device function's `.param` results and parameters, in order.
+  std::vector<VariableId> formals;
+  /// The other variables that it declares, those too.
   std::vector<VariableId> variables;
   /// The variables that it names, without repeats.
   std::vector<VariableId> references;

@@ -22,6 +22,8 @@ struct VariableRange {
 struct ParseState {
   Lexer lexer;
   Detail detail;
+  /// If set, it decides `detail` for each function.
+  const std::vector<bool>* with_code = nullptr;
   Module module;
   Scopes scopes;
   std::vector<VariableRange> ranges;
@@ -36,9 +38,11 @@ struct ParseState {
   std::vector<FunctionId> last_named_by;
   /// The variables of the open blocks, innermost last.
   std::vector<VariableId> open_variables;
-  /// With `Detail::instructions`: the function's labels, and its register ids by declaration and
-  /// element.
-  std::unordered_map<std::string_view, std::uint32_t> labels;
+  /// With `Detail::instructions`: the labels of the open blocks, each with the instruction that it
+  /// stands before; the operands that may yet name one; and the function's register ids by
+  /// declaration and element.
+  std::vector<std::pair<std::string_view, std::uint32_t>> open_labels;
+  std::vector<std::uint32_t> unknown_operands;
   std::unordered_map<std::uint64_t, std::uint32_t> register_ids;
 
   /// The instructions and operands kept so far.
@@ -70,8 +74,18 @@ void parse_body(ParseState& state);
 void parse_named_statement(ParseState& state, const Token& name);
 /// Reads an instruction from after its `@`.
 void parse_guarded_instruction(ParseState& state);
-/// At a function's end, tells its labels from unknown names: a branch can name one further down.
-void resolve_labels(ParseState& state);
+/// Reads the labels after `.branchtargets`.
+void parse_branch_targets(ParseState& state, const Token& directive);
+
+/// Where a block's own entries start in the lists of `ParseState`.
+struct OpenBlock {
+  std::size_t first_variable = 0;
+  std::size_t first_label = 0;
+  std::size_t first_unknown_operand = 0;
+};
+
+/// At a block's end, tells its labels from unknown names: a branch can name one further down.
+void resolve_labels(ParseState& state, const OpenBlock& block);
 
 /// Steps over the statements that need no tokens, noting what they mean for memory.
 void skip_plain_statements(ParseState& state);

@@ -4,6 +4,7 @@
 #include "ptxres/support/source_text.h"
 
 #include <cstdint>
+#include <vector>
 
 namespace ptxres::ptx {
 
@@ -17,5 +18,8 @@ enum class Detail : std::uint8_t {
 /// Throws a located error at the first fault. Instructions are read only for the symbols in them,
 /// so an opcode or ISA version newer than ptxres is no fault.
 Module parse(const SourceText& source, Detail detail = Detail::declarations);
+
+/// The same module again, with the code of just those functions whose ids are marked.
+Module parse_code_of(const SourceText& source, const std::vector<bool>& functions);
 
 } // namespace ptxres::ptx

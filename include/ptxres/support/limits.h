@@ -27,6 +27,11 @@ inline constexpr std::size_t code_items = 10'000'000;
 inline constexpr std::size_t declarations = 2'000'000;
 /// The functions and variables that each kernel of a module reaches, summed.
 inline constexpr std::size_t reached_items = 10'000'000;
+/// For one walk through one kernel. Past it, what the walk would show is unknown.
+inline constexpr std::size_t flow_steps = 8'000'000;
+/// In one profile, whatever its length.
+inline constexpr std::size_t distinct_launches = 200'000;
+inline constexpr std::size_t csv_row_bytes = 16 * mebibyte;
 inline constexpr std::size_t nesting_depth = 1000;
 /// Archives inside archives.
 inline constexpr std::size_t container_depth = 16;

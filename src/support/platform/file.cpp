@@ -97,14 +97,20 @@ Buffer InputFile::read_all() {
 }
 
 void InputFile::stream(const std::function<void(std::string_view)>& take) {
-  take(head());
-  if (size_ == head().size()) {
-    return;
+  take(next_piece());
+  for (std::string_view piece = next_piece(); !piece.empty(); piece = next_piece()) {
+    take(piece);
   }
-  std::string piece(piece_bytes, '\0');
-  for (std::size_t size = fill(piece); size != 0; size = fill(piece)) {
-    take({piece.data(), size});
+}
+
+std::string_view InputFile::next_piece() {
+  if (!piece_) {
+    piece_.emplace();
+    return head();
   }
+  piece_->resize(size_ == head().size() ? 0 : piece_bytes);
+  piece_->resize(fill(*piece_));
+  return *piece_;
 }
 
 Buffer read_file(const std::string& path) { return InputFile(path).read_all(); }

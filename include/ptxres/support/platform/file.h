@@ -20,10 +20,12 @@ public:
   /// The size of a regular file; nothing for what can be read only once.
   [[nodiscard]] std::optional<std::uint64_t> size() const { return size_; }
 
-  /// The whole content. Call this or `stream`, once.
+  /// The whole content. Call this or `stream` once, or else `next_piece`.
   Buffer read_all();
   /// Passes the whole content to `take` in pieces, holding one at a time.
   void stream(const std::function<void(std::string_view)>& take);
+  /// The next piece, which lasts until the next call; empty at the end.
+  std::string_view next_piece();
 
 private:
   std::size_t fill(std::string& buffer);
@@ -32,6 +34,8 @@ private:
   Descriptor descriptor_;
   std::optional<std::uint64_t> size_;
   std::optional<std::string> head_;
+  /// Nothing until the head has been given as a piece.
+  std::optional<std::string> piece_;
 };
 
 Buffer read_file(const std::string& path);

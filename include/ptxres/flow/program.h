@@ -1,0 +1,126 @@
+#pragma once
+
+#include "ptxres/ptx/module.h"
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+/// A function and its callees as one list of small typed steps. Only integers and predicates are
+/// modelled; every other result is unknown.
+namespace ptxres::flow {
+
+using Reg = std::uint32_t;
+using ptx::none;
+
+enum class Op : std::uint8_t {
+  // Functions of up to four numbers. A predicate is a number of one bit.
+  move,
+  convert,
+  add,
+  subtract,
+  multiply,
+  multiply_high,
+  multiply_wide,
+  divide,
+  remainder,
+  minimum,
+  maximum,
+  bit_and,
+  bit_or,
+  bit_xor,
+  shift_left,
+  shift_right,
+  funnel_left,
+  funnel_right,
+  extract,
+  insert,
+  permute,
+  logic3,
+  count_ones,
+  leading_zeros,
+  equal,
+  less,
+  // Other results.
+  select,
+  shuffle,
+  elect,
+  load,
+  opaque,
+  // Effects, which an observer is told of.
+  access,
+  barrier,
+  // The end of a block.
+  jump,
+  jump_table,
+  exit,
+  trap,
+};
+
+constexpr bool is_effect(Op op) { return op >= Op::access && op < Op::jump; }
+constexpr bool ends_block(Op op) { return op >= Op::jump; }
+
+/// How the lanes of an access are served, for bank conflicts.
+enum class Pattern : std::uint8_t { load, store, atomic, matrix, copy, other };
+
+/// An access's inputs are its address, and the bytes that each lane touches.
+struct AccessShape {
+  Pattern pattern = Pattern::other;
+  /// Whether the instruction names shared memory. Otherwise only its address can tell.
+  bool is_shared = false;
+  bool is_vector = false;
+  /// The lanes whose address counts.
+  std::uint32_t lanes = ~0U;
+  std::int64_t displacement = 0;
+};
+
+struct Step {
+  Op op = Op::opaque;
+  /// The width of the inputs; for `convert`, of the source, and `result_bits` of the result.
+  std::uint8_t bits = 32;
+  std::uint8_t result_bits = 32;
+  bool is_signed = false;
+  bool guard_negated = false;
+  Reg guard = none;
+  Reg result = none;
+  std::array<Reg, 4> inputs{none, none, none, none};
+  /// For a jump, the step that it leads to; for a table, an index into `Program::tables`.
+  std::uint32_t target = none;
+  AccessShape access;
+  const ptx::Function* function = nullptr;
+  const ptx::Instruction* instruction = nullptr;
+};
+
+/// What a register holds before any step writes it.
+struct Initial {
+  enum class Kind : std::uint8_t {
+    unknown,
+    number,
+    /// The address of variable `value`.
+    address,
+    /// `value` is the dimension.
+    thread_index,
+    block_size,
+    lane_index,
+    /// The same for a whole block: from its place in the grid, or from the kernel's arguments.
+    grid,
+    argument,
+  };
+  Kind kind = Kind::unknown;
+  std::uint64_t value = 0;
+};
+
+struct Program {
+  /// It starts at the first, and the last is an `exit`.
+  std::vector<Step> steps;
+  /// One for each register.
+  std::vector<Initial> registers;
+  std::vector<std::vector<std::uint32_t>> tables;
+};
+
+/// `root` with its direct calls in line. A call that cannot be followed may do anything. Nothing if
+/// a branch has no known target. The module must have the functions' code.
+std::optional<Program> decode(const ptx::Module& module, ptx::FunctionId root);
+
+} // namespace ptxres::flow

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "ptxres/flow/graph.h"
+
+#include <optional>
+#include <vector>
+
+namespace ptxres::flow {
+
+struct SlicedBlock {
+  /// The steps that matter, without the one that ends the block.
+  std::vector<std::uint32_t> steps;
+  /// Whether it matters which way threads leave it. If not, they go straight to its `rejoin`.
+  bool decides = false;
+  /// The registers that are written somewhere and may be read from its start on.
+  std::vector<Reg> live;
+  /// Whether a wanted effect can come before its end; and whether one can come from its start on.
+  bool follows_effect = false;
+  bool leads_to_effect = false;
+};
+
+/// The part of a program that decides some of its effects: their inputs, and whether they happen.
+struct Slice {
+  Program program;
+  Graph graph;
+  std::vector<SlicedBlock> blocks;
+  /// For each register, whether the slice reads it, and whether several steps write it.
+  std::vector<bool> is_read;
+  std::vector<bool> is_rewritten;
+
+  /// Whether the slice reads the y or z of a thread's index or of the block's size.
+  [[nodiscard]] bool needs_block_shape() const;
+};
+
+/// Which effects are wanted.
+enum class Focus : std::uint8_t {
+  /// The accesses that can be to shared memory.
+  shared_accesses,
+  /// Also those whose address comes from any variable but a global one.
+  all_accesses,
+  barriers,
+};
+
+/// Nothing if the function cannot be decoded, or is too large to follow.
+std::optional<Slice> slice_of(const ptx::Module& module, ptx::FunctionId root, Focus focus);
+
+} // namespace ptxres::flow

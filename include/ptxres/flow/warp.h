@@ -1,0 +1,62 @@
+#pragma once
+
+#include "ptxres/flow/program.h"
+#include "ptxres/flow/value.h"
+
+#include <map>
+#include <optional>
+#include <span>
+#include <vector>
+
+namespace ptxres::flow {
+
+/// Which threads are followed.
+struct Threads {
+  /// Nothing leaves their indices unknown: one warp then stands for any.
+  std::optional<Block> block;
+  /// False if the real block may be larger, so that `%ntid` is unknown.
+  bool is_whole_block = true;
+};
+
+/// The offset of each shared variable in a block's shared memory.
+using Placement = std::map<ptx::VariableId, std::uint64_t>;
+
+/// The number that stands for a variable's address. Its low bits are the real ones.
+std::uint64_t address_of(const Placement& placement, ptx::VariableId variable);
+
+/// The registers of one warp, and what steps do to them.
+class Warp {
+public:
+  Warp(const Program& program, const Placement& placement, const Threads& threads,
+       std::uint64_t index);
+
+  /// The lanes that hold a thread.
+  [[nodiscard]] Mask lanes() const { return lanes_; }
+  LanePool& pool() { return pool_; }
+  Value& operator[](Reg reg) { return registers_[reg]; }
+
+  /// Among `active`: the lanes whose guard holds, and those where that is unknown.
+  struct Guard {
+    Mask holds;
+    Mask unknown;
+    Causes causes;
+  };
+  [[nodiscard]] Guard guard_of(const Step& step, Mask active) const;
+
+  /// Runs a step that has a result. Only the `active` lanes of that result mean anything.
+  void run(const Step& step, Mask active);
+
+private:
+  Value evaluate(const Step& step, Mask active);
+  Value evaluate_numbers(const Step& step);
+  Value shuffle(const Step& step, Mask active);
+  /// `first` where `guard` holds, `second` where it fails, and what they share where it is unknown.
+  Value choose(const Guard& guard, const Value& first, const Value& second, Mask active);
+
+  LanePool pool_;
+  Mask lanes_ = all_lanes;
+  std::vector<Value> registers_;
+  std::array<Lanes, 4> scratch_{};
+};
+
+} // namespace ptxres::flow

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "ptxres/target/occupancy.h"
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+/// How a kernel was launched, by a profiler's account, or will be, by its compiler's.
+namespace ptxres {
+
+enum class Recorder : std::uint8_t { ncu, pytorch, jax, triton, xla, mosaic };
+inline constexpr std::array<std::string_view, 6> recorder_names{"ncu",    "pytorch", "jax",
+                                                                "triton", "xla",     "mosaic"};
+
+/// The launches of one kernel with one configuration.
+struct LaunchRecord {
+  Recorder source = Recorder::ncu;
+  std::optional<Block> block;
+  std::optional<std::uint64_t> dynamic_shared_bytes;
+  /// Static plus dynamic, from a recorder that does not tell them apart.
+  std::optional<std::uint64_t> total_shared_bytes;
+  /// How far the real size can be from the one here, either way, because the recorder rounded it.
+  std::uint64_t rounding_bytes = 0;
+  /// The blocks in a cluster, if it is known to have clusters.
+  std::optional<std::uint64_t> cluster;
+  /// Only a profiler has these two.
+  std::optional<std::uint64_t> count;
+  std::optional<double> seconds;
+};
+
+/// A record, with what its file says of the kernel.
+struct Recording {
+  /// As the recorder spells it. Empty for every kernel of the module that it lies beside.
+  std::string kernel;
+  /// The GPU's.
+  std::optional<Arch> arch;
+  std::optional<std::uint64_t> registers;
+  std::optional<std::uint64_t> static_shared_bytes;
+  LaunchRecord launch;
+};
+
+std::optional<std::uint64_t> largest_dynamic(std::span<const LaunchRecord> records);
+std::uint64_t largest_rounding(std::span<const LaunchRecord> records);
+/// Nothing if none of them was timed.
+std::optional<double> total_seconds(std::span<const LaunchRecord> records);
+
+} // namespace ptxres

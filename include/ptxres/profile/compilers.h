@@ -1,0 +1,25 @@
+#pragma once
+
+#include "ptxres/model/launch_record.h"
+#include "ptxres/support/source_text.h"
+
+#include <span>
+#include <vector>
+
+/// The launches that compilers write down beside their code.
+namespace ptxres {
+
+/// Triton's `NAME.json`. Empty for any other JSON.
+std::vector<Recording> read_triton_metadata(const SourceText& source);
+/// XLA's `MODULE.thunk_sequence.txt`.
+std::vector<Recording> read_thunk_sequence(const SourceText& source);
+/// Mosaic GPU's `NAME.resources.txt`.
+std::vector<Recording> read_mosaic_resources(const SourceText& source);
+
+bool is_from_triton(std::span<const Recording> recordings);
+
+/// The records among these that are of this kernel.
+std::vector<LaunchRecord> records_of(std::string_view kernel,
+                                     std::span<const Recording> recordings);
+
+} // namespace ptxres

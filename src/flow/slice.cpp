@@ -1,0 +1,252 @@
+#include "ptxres/flow/slice.h"
+
+#include <algorithm>
+#include <functional>
+
+namespace ptxres::flow {
+namespace {
+
+/// Bounds the tables that hold something for each block and each register, or each pair of blocks.
+constexpr std::size_t most_table_entries = 50'000'000;
+
+template <typename Visit> void for_each_read(const Step& step, const Visit& visit) {
+  for (const Reg reg : step.inputs) {
+    if (reg != none) {
+      visit(reg);
+    }
+  }
+  if (step.guard != none) {
+    visit(step.guard);
+  }
+}
+
+/// For each register, whether it can hold the address of a variable that `counts`.
+std::vector<bool> address_holders(const Program& program,
+                                  const std::function<bool(ptx::VariableId)>& counts) {
+  std::vector<std::vector<Reg>> feeds(program.registers.size());
+  for (const Step& step : program.steps) {
+    if (step.result != none && step.op != Op::load) {
+      for_each_read(step, [&](Reg reg) { feeds[reg].push_back(step.result); });
+    }
+  }
+  std::vector<bool> holds(program.registers.size());
+  std::vector<Reg> pending;
+  for (Reg reg = 0; reg < holds.size(); ++reg) {
+    const Initial& initial = program.registers[reg];
+    if (initial.kind == Initial::Kind::address &&
+        counts(static_cast<ptx::VariableId>(initial.value))) {
+      pending.push_back(reg);
+    }
+  }
+  while (!pending.empty()) {
+    const Reg reg = pending.back();
+    pending.pop_back();
+    if (!holds[reg]) {
+      holds[reg] = true;
+      pending.insert(pending.end(), feeds[reg].begin(), feeds[reg].end());
+    }
+  }
+  return holds;
+}
+
+/// For each step, whether it is a wanted effect.
+std::vector<bool> wanted_effects(const ptx::Module& module, const Program& program, Focus focus) {
+  const std::vector<bool> holds = address_holders(program, [&](ptx::VariableId id) {
+    const ptx::Space space = module.variables[id].space;
+    return focus == Focus::all_accesses ? space != ptx::Space::global : space == ptx::Space::shared;
+  });
+  std::vector<bool> wanted(program.steps.size());
+  for (std::size_t at = 0; at < wanted.size(); ++at) {
+    const Step& step = program.steps[at];
+    wanted[at] = focus == Focus::barriers
+                     ? step.op == Op::barrier
+                     : step.op == Op::access && (step.access.is_shared || holds[step.inputs[0]]);
+  }
+  return wanted;
+}
+
+/// For each block, those whose last step decides whether it runs. Nothing if there are too many.
+std::optional<std::vector<std::vector<BlockId>>> controllers_in(const Graph& graph) {
+  std::vector<std::vector<BlockId>> controllers(graph.size());
+  std::size_t entries = 0;
+  for (BlockId id = 0; id < graph.size(); ++id) {
+    for (BlockId other : graph[id].successors()) {
+      for (; other != graph[id].rejoin && other + 1 != graph.size(); other = graph[other].rejoin) {
+        controllers[other].push_back(id);
+        ++entries;
+      }
+    }
+    if (entries > most_table_entries / 8) {
+      return std::nullopt;
+    }
+  }
+  return controllers;
+}
+
+/// Whether threads can be lost at its end, to a trap or to a loop that never ends.
+bool can_strand(const Program& program, const Graph& graph, const BasicBlock& block) {
+  return !block.finishes || program.steps[block.end - 1].op == Op::trap ||
+         std::ranges::any_of(block.successors(),
+                             [&](BlockId next) { return !graph[next].finishes; });
+}
+
+/// Adds to `needed` each step that one of them depends on, for a value or for being run.
+std::vector<bool> with_dependencies(std::vector<bool> needed, const Program& program,
+                                    const Graph& graph,
+                                    const std::vector<std::vector<BlockId>>& controllers) {
+  std::vector<std::vector<std::uint32_t>> writers(program.registers.size());
+  std::vector<BlockId> block_of(program.steps.size(), none);
+  std::vector<std::uint32_t> pending;
+  for (BlockId id = 0; id + 1 < graph.size(); ++id) {
+    for (std::uint32_t at = graph[id].begin; at < graph[id].end; ++at) {
+      block_of[at] = id;
+      if (program.steps[at].result != none) {
+        writers[program.steps[at].result].push_back(at);
+      }
+      if (needed[at] || (at + 1 == graph[id].end && ends_block(program.steps[at].op) &&
+                         can_strand(program, graph, graph[id]))) {
+        pending.push_back(at);
+      }
+    }
+  }
+  needed.assign(needed.size(), false);
+  std::vector<bool> block_seen(graph.size());
+  while (!pending.empty()) {
+    const std::uint32_t at = pending.back();
+    pending.pop_back();
+    if (needed[at]) {
+      continue;
+    }
+    needed[at] = true;
+    for_each_read(program.steps[at], [&](Reg reg) {
+      pending.insert(pending.end(), writers[reg].begin(), writers[reg].end());
+      writers[reg].clear();
+    });
+    if (const BlockId id = block_of[at]; !block_seen[id]) {
+      block_seen[id] = true;
+      for (const BlockId controller : controllers[id]) {
+        pending.push_back(graph[controller].end - 1);
+      }
+    }
+  }
+  return needed;
+}
+
+/// Marks each block that `edges` lead to from a marked one.
+std::vector<bool> spread(std::vector<bool> marked, const std::vector<std::vector<BlockId>>& edges) {
+  std::vector<BlockId> pending;
+  for (BlockId id = 0; id < marked.size(); ++id) {
+    if (marked[id]) {
+      pending.push_back(id);
+    }
+  }
+  while (!pending.empty()) {
+    const BlockId id = pending.back();
+    pending.pop_back();
+    for (const BlockId other : edges[id]) {
+      if (!marked[other]) {
+        marked[other] = true;
+        pending.push_back(other);
+      }
+    }
+  }
+  return marked;
+}
+
+/// Each register's liveness spreads back from its reads, until it meets a write with no guard.
+/// Returns false if the lists grow too long.
+bool add_liveness(Slice& slice, const std::vector<bool>& needed,
+                  const std::vector<std::vector<BlockId>>& predecessors) {
+  const std::size_t count = slice.program.registers.size();
+  std::vector<std::vector<BlockId>> readers(count);
+  std::vector<std::vector<BlockId>> killers(count);
+  std::vector<std::uint32_t> writes(count);
+  for (BlockId id = 0; id < slice.graph.size(); ++id) {
+    for (std::uint32_t at = slice.graph[id].begin; at < slice.graph[id].end; ++at) {
+      const Step& step = slice.program.steps[at];
+      if (!needed[at]) {
+        continue;
+      }
+      for_each_read(step, [&](Reg reg) {
+        slice.is_read[reg] = true;
+        if (killers[reg].empty() || killers[reg].back() != id) {
+          readers[reg].push_back(id);
+        }
+      });
+      if (step.result != none) {
+        slice.is_rewritten[step.result] = ++writes[step.result] > 1;
+        killers[step.result].insert(killers[step.result].end(), step.guard == none ? 1 : 0, id);
+      }
+    }
+  }
+  std::size_t entries = 0;
+  for (Reg reg = 0; reg < count && entries < most_table_entries / 8; ++reg) {
+    for (std::vector<BlockId>& pending = readers[reg]; writes[reg] != 0 && !pending.empty();) {
+      const BlockId id = pending.back();
+      pending.pop_back();
+      if (std::vector<Reg>& live = slice.blocks[id].live; live.empty() || live.back() != reg) {
+        live.push_back(reg);
+        ++entries;
+        std::ranges::copy_if(predecessors[id], std::back_inserter(pending), [&](BlockId earlier) {
+          return !std::ranges::binary_search(killers[reg], earlier);
+        });
+      }
+    }
+  }
+  return entries < most_table_entries / 8;
+}
+
+} // namespace
+
+bool Slice::needs_block_shape() const {
+  for (Reg reg = 0; reg < is_read.size(); ++reg) {
+    const auto [kind, dimension] = program.registers[reg];
+    if (is_read[reg] && dimension != 0 &&
+        (kind == Initial::Kind::thread_index || kind == Initial::Kind::block_size)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+std::optional<Slice> slice_of(const ptx::Module& module, ptx::FunctionId root, Focus focus) {
+  std::optional<Program> decoded = decode(module, root);
+  if (!decoded) {
+    return std::nullopt;
+  }
+  Slice slice{.program = std::move(*decoded)};
+  const Program& program = slice.program;
+  const Graph& graph = slice.graph = graph_of(program);
+  const auto controllers = controllers_in(graph);
+  if (!controllers) {
+    return std::nullopt;
+  }
+  const std::vector<bool> wanted = wanted_effects(module, program, focus);
+  const std::vector<bool> needed = with_dependencies(wanted, program, graph, *controllers);
+  std::vector<bool> has_effect(graph.size());
+  std::vector<std::vector<BlockId>> successors(graph.size());
+  slice.blocks.resize(graph.size());
+  for (BlockId id = 0; id < graph.size(); ++id) {
+    successors[id] = graph[id].successors();
+    for (std::uint32_t at = graph[id].begin; at < graph[id].end; ++at) {
+      has_effect[id] = has_effect[id] || wanted[at];
+      if (needed[at] && ends_block(program.steps[at].op)) {
+        slice.blocks[id].decides = true;
+      } else if (needed[at]) {
+        slice.blocks[id].steps.push_back(at);
+      }
+    }
+  }
+  const std::vector<std::vector<BlockId>> predecessors = predecessors_in(graph);
+  const std::vector<bool> follows = spread(has_effect, successors);
+  const std::vector<bool> leads = spread(has_effect, predecessors);
+  for (BlockId id = 0; id < graph.size(); ++id) {
+    slice.blocks[id].follows_effect = follows[id];
+    slice.blocks[id].leads_to_effect = leads[id];
+  }
+  slice.is_read.resize(program.registers.size());
+  slice.is_rewritten.resize(program.registers.size());
+  return add_liveness(slice, needed, predecessors) ? std::optional(std::move(slice)) : std::nullopt;
+}
+
+} // namespace ptxres::flow

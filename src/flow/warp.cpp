@@ -1,0 +1,234 @@
+#include "ptxres/flow/warp.h"
+
+#include "ptxres/flow/calculate.h"
+
+#include <algorithm>
+
+namespace ptxres::flow {
+namespace {
+
+constexpr Value uniform(std::uint64_t number) { return {.number = number, .known = all_lanes}; }
+
+/// The variable that a step's result points into.
+ptx::VariableId pointee_of(const Step& step, const Value& left, const Value& right) {
+  const ptx::VariableId either = left.variable == none    ? right.variable
+                                 : right.variable == none ? left.variable
+                                                          : none;
+  // Clearing an address's low bits aligns it; keeping only those gives a plain number.
+  constexpr std::uint64_t high_bits = 0x30000;
+  const Value& mask = left.variable == none ? left : right;
+  switch (step.op) {
+  case Op::move:
+  case Op::convert:
+    return left.variable;
+  case Op::add:
+  case Op::bit_or:
+  case Op::bit_xor:
+    return either;
+  case Op::subtract:
+    return right.variable == none ? left.variable : none;
+  case Op::bit_and:
+    return mask.lanes == 0 && (mask.number & high_bits) == high_bits ? either : none;
+  default:
+    return none;
+  }
+}
+
+/// The result of comparing or subtracting the addresses of two variables depends on the layout.
+bool mixes_variables(const Step& step, const Value& left, const Value& right) {
+  const bool relates = step.op == Op::subtract || step.op == Op::less || step.op == Op::equal;
+  return relates && left.variable != right.variable &&
+         (right.variable != none || step.op != Op::subtract) &&
+         (step.op != Op::equal || (left.variable != none && right.variable != none));
+}
+
+} // namespace
+
+std::uint64_t address_of(const Placement& placement, ptx::VariableId variable) {
+  constexpr std::uint64_t start = 1024; // No address is null.
+  const auto placed = placement.find(variable);
+  return start + (placed == placement.end() ? 0 : placed->second);
+}
+
+Warp::Warp(const Program& program, const Placement& placement, const Threads& threads,
+           std::uint64_t index) {
+  const auto [x, y, z] = threads.block.value_or(Block{}).extents;
+  if (threads.block && x * y * z < (index + 1) * warp_size) {
+    lanes_ = (Mask{1} << (x * y * z % warp_size)) - 1;
+  }
+  const auto per_lane = [&](const auto& number_of) {
+    Lanes numbers{};
+    for_each_lane(lanes_,
+                  [&](unsigned lane) { numbers[lane] = number_of((index * warp_size) + lane); });
+    Value value = pool_.value_of(numbers, threads.block ? lanes_ : 0);
+    value.causes = by_thread;
+    return value;
+  };
+  const std::array<std::uint64_t, 3> extents{x, y, z};
+  const std::array<std::uint64_t, 3> strides{1, x, x * y};
+  registers_.reserve(program.registers.size());
+  for (const Initial& initial : program.registers) {
+    Value& value = registers_.emplace_back(Value{.causes = by_thread});
+    switch (initial.kind) {
+    case Initial::Kind::number:
+      value = uniform(initial.value);
+      break;
+    case Initial::Kind::address:
+      value = uniform(address_of(placement, static_cast<ptx::VariableId>(initial.value)));
+      value.variable = static_cast<ptx::VariableId>(initial.value);
+      break;
+    case Initial::Kind::thread_index:
+      value = per_lane([&](std::uint64_t thread) {
+        return thread / strides.at(initial.value) % extents.at(initial.value);
+      });
+      break;
+    case Initial::Kind::lane_index:
+      value = per_lane([](std::uint64_t thread) { return thread % warp_size; });
+      break;
+    case Initial::Kind::block_size:
+      value =
+          threads.block && threads.is_whole_block ? uniform(extents.at(initial.value)) : Value();
+      value.causes = by_block_size;
+      break;
+    case Initial::Kind::grid:
+    case Initial::Kind::argument:
+      value.causes = initial.kind == Initial::Kind::grid ? by_grid : by_argument;
+      break;
+    case Initial::Kind::unknown:
+      break;
+    }
+  }
+}
+
+Warp::Guard Warp::guard_of(const Step& step, Mask active) const {
+  if (step.guard == none) {
+    return {active, 0, 0};
+  }
+  const Value& predicate = registers_[step.guard];
+  const Mask is_true = pool_.nonzero(predicate);
+  return {active & (step.guard_negated ? predicate.known & ~is_true : is_true),
+          active & ~predicate.known, predicate.causes};
+}
+
+void Warp::run(const Step& step, Mask active) {
+  const Guard guard = guard_of(step, active);
+  const Value result = evaluate(step, active);
+  Value& held = registers_[step.result];
+  held = step.guard == none ? result : choose(guard, result, held, active);
+}
+
+Value Warp::choose(const Guard& guard, const Value& first, const Value& second, Mask active) {
+  Value chosen = pool_.blend(guard.holds | guard.unknown, first, second, active);
+  if (guard.unknown != 0) {
+    Mask agree = 0;
+    for_each_lane(first.variable == second.variable ? guard.unknown & first.known & second.known
+                                                    : 0,
+                  [&](unsigned lane) {
+                    agree |= (pool_.at(first, lane) == pool_.at(second, lane) ? 1U : 0U) << lane;
+                  });
+    chosen.known &= active & (~guard.unknown | agree);
+    chosen.causes |= first.causes | second.causes;
+    if (chosen.known == 0) {
+      chosen = {.variable = first.variable == second.variable ? first.variable : none,
+                .causes = chosen.causes};
+    }
+  }
+  chosen.causes |= guard.causes;
+  return chosen;
+}
+
+Value Warp::shuffle(const Step& step, Mask active) {
+  const Value& source = registers_[step.inputs[0]];
+  const Value& index = registers_[step.inputs[1]];
+  const Value& control = registers_[step.inputs[2]];
+  Lanes numbers{};
+  Mask known = 0;
+  for_each_lane(active & index.known & control.known, [&](unsigned lane) {
+    // The control's second byte marks the bits of a lane's number that choose its segment, and its
+    // first is the last lane that may be read.
+    const std::uint64_t segment = (pool_.at(control, lane) >> 8U) & 31U;
+    const auto from =
+        static_cast<unsigned>((lane & segment) | (pool_.at(index, lane) & 31U & ~segment));
+    if ((from & ~segment) <= (pool_.at(control, lane) & 31U) &&
+        (((active & source.known) >> from) & 1U) != 0) {
+      numbers[lane] = pool_.at(source, from);
+      known |= 1U << lane;
+    }
+  });
+  Value result = pool_.value_of(numbers, known);
+  result.variable = source.variable;
+  result.causes = source.causes | index.causes | control.causes;
+  return result;
+}
+
+Value Warp::evaluate_numbers(const Step& step) {
+  static constexpr Value absent = uniform(0);
+  std::array<const Value*, 4> inputs{};
+  Mask known = all_lanes;
+  Causes causes = 0;
+  bool is_uniform = true;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const Value& input =
+        *(inputs[i] = step.inputs[i] == none ? &absent : &registers_[step.inputs[i]]);
+    known &= input.known;
+    causes |= input.causes;
+    is_uniform &= input.lanes == 0;
+  }
+  const Value& left = *inputs[0];
+  const Value& right = *inputs[1];
+  // One operand can settle the result: a zero for `and`, and a true for `or`.
+  if (step.op == Op::bit_and || step.op == Op::multiply) {
+    known |= (left.known & ~pool_.nonzero(left)) | (right.known & ~pool_.nonzero(right));
+  } else if (step.op == Op::bit_or && step.bits == 1) {
+    known |= pool_.nonzero(left) | pool_.nonzero(right);
+  }
+  Value result;
+  if (known != 0 && !mixes_variables(step, left, right)) {
+    const unsigned count = is_uniform ? 1 : warp_size;
+    for (std::size_t i = 0; i < inputs.size() && (i < 2 || step.op >= Op::funnel_left); ++i) {
+      pool_.copy(*inputs[i], std::span(scratch_[i]).first(count));
+    }
+    Lanes numbers; // NOLINT(cppcoreguidelines-pro-type-member-init): most steps fill one lane.
+    const Mask undefined = calculate(step, scratch_, std::span(numbers).first(count));
+    result = !is_uniform      ? pool_.value_of(numbers, known & ~undefined)
+             : undefined == 0 ? Value{.number = numbers[0], .known = known}
+                              : Value();
+  }
+  result.variable = pointee_of(step, left, right);
+  // What a mask or a remainder leaves of an argument is bounded by the code.
+  const bool is_bounded =
+      step.bits > 1 && right.known != 0 &&
+      ((step.op == Op::bit_and && right.number < 0x10000) || step.op == Op::remainder);
+  result.causes =
+      is_bounded && (causes & by_argument) != 0 ? (causes & ~by_argument) | by_grid : causes;
+  return result;
+}
+
+Value Warp::evaluate(const Step& step, Mask active) {
+  switch (step.op) {
+  case Op::select: {
+    const Guard guard = guard_of({.guard = step.inputs[2]}, active);
+    return choose(guard, registers_[step.inputs[0]], registers_[step.inputs[1]], active);
+  }
+  case Op::shuffle:
+    return shuffle(step, active);
+  case Op::elect: {
+    Lanes numbers{};
+    numbers[0] = 1;
+    Value elected = pool_.value_of(numbers, (active & 1U) != 0 ? active : 0);
+    elected.causes = by_thread;
+    return elected;
+  }
+  case Op::load: {
+    // A load from one address is as good as an argument. One that differs by thread is data.
+    const Causes causes = registers_[step.inputs[0]].causes & (by_thread | by_grid);
+    return {.causes = causes != 0 ? causes : by_argument};
+  }
+  case Op::opaque:
+    return {.causes = by_thread};
+  default:
+    return evaluate_numbers(step);
+  }
+}
+
+} // namespace ptxres::flow

@@ -1,0 +1,94 @@
+#include "ptxres/support/pieces.h"
+
+#include "ptxres/support/encoding.h"
+#include "ptxres/support/error.h"
+#include "ptxres/support/format.h"
+
+#include <bit>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#define ZLIB_CONST
+#include <zlib.h>
+
+namespace ptxres {
+namespace {
+
+class Inflater {
+public:
+  explicit Inflater(Pieces bytes) : bytes_(std::move(bytes)) {
+    constexpr int gzip_window = MAX_WBITS + 16;
+    if (inflateInit2(&stream_, gzip_window) != Z_OK) {
+      throw std::bad_alloc();
+    }
+  }
+  Inflater(const Inflater&) = delete;
+  Inflater(Inflater&&) = delete;
+  Inflater& operator=(const Inflater&) = delete;
+  Inflater& operator=(Inflater&&) = delete;
+  ~Inflater() { inflateEnd(&stream_); }
+
+  std::string_view next() {
+    stream_.next_out = std::bit_cast<Bytef*>(piece_.data());
+    stream_.avail_out = static_cast<uInt>(piece_.size());
+    while (stream_.avail_out == piece_.size()) {
+      if (stream_.avail_in == 0) {
+        const std::string_view input = bytes_();
+        if (input.empty() && is_whole_) {
+          break;
+        }
+        stream_.next_in = std::bit_cast<const Bytef*>(input.data());
+        stream_.avail_in = static_cast<uInt>(input.size());
+      }
+      // One file can hold several streams, end to end.
+      const int status = is_whole_ ? inflateReset(&stream_) : inflate(&stream_, Z_NO_FLUSH);
+      if (status != Z_OK && status != Z_STREAM_END) {
+        throw Error(formatted("the gzip data is {} at offset {}",
+                              status == Z_BUF_ERROR ? "cut short" : "damaged", stream_.total_in));
+      }
+      is_whole_ = status == Z_STREAM_END;
+    }
+    return std::string_view(piece_).substr(0, piece_.size() - stream_.avail_out);
+  }
+
+private:
+  Pieces bytes_;
+  z_stream stream_{};
+  bool is_whole_ = false;
+  std::string piece_ = std::string(65536, '\0');
+};
+
+} // namespace
+
+Pieces gunzipped(Pieces bytes) {
+  return [inflater = std::make_shared<Inflater>(std::move(bytes))] { return inflater->next(); };
+}
+
+std::string gunzipped_head(std::string_view head) {
+  try {
+    return std::string(gunzipped([&] { return std::exchange(head, {}); })());
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+Pieces decoded(Pieces bytes) {
+  return [bytes = std::move(bytes), decoder = std::optional<Decoder>()]() mutable {
+    for (std::string_view piece = bytes(); !piece.empty(); piece = bytes()) {
+      if (const std::string_view text = (decoder ? *decoder : decoder.emplace(piece)).decode(piece);
+          !text.empty()) {
+        return text;
+      }
+    }
+    return std::string_view();
+  };
+}
+
+Pieces prefixed(std::string first, Pieces rest) {
+  return [first = std::move(first), rest = std::move(rest), is_first = true]() mutable {
+    return std::exchange(is_first, false) && !first.empty() ? std::string_view(first) : rest();
+  };
+}
+
+} // namespace ptxres
