@@ -16,7 +16,8 @@ __global__ void __launch_bounds__(threads) pipeline(float4* out, const float4* i
     __pipeline_commit();
     __pipeline_wait_prior(0);
     __syncthreads();
-    sum += ring[stage][tile % loads][threads - 1 - threadIdx.x].x;
+    const float4 value = ring[stage][tile % loads][threads - 1 - threadIdx.x];
+    sum += value.x + value.y + value.z + value.w;
   }
   out[threadIdx.x].x = sum;
 }

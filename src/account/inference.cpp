@@ -93,8 +93,9 @@ Ledger inferred_ledger(const ptx::Module& module, const SourceText& source,
     return ledger;
   }
   // `.maxntid` bounds the number of threads, and says nothing of their shape.
-  const std::optional<Block> largest =
-      slice->needs_block_shape() ? std::nullopt : module.functions[kernel.entry].bounds.maximum;
+  const std::optional<Block> largest = flow::needs_block_shape(slice->program)
+                                           ? std::nullopt
+                                           : module.functions[kernel.entry].bounds.maximum;
   Sizes sizes = sizes_of(*slice, memory_of(module, source, kernel), blocks, largest);
   if (const flow::Step* const step = sizes.furthest) {
     const std::optional<Location> line = ptx::source_line(module, source, step->instruction->loc);

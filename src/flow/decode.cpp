@@ -185,6 +185,13 @@ private:
 
 } // namespace
 
+bool needs_block_shape(const Program& program) {
+  return std::ranges::any_of(program.registers, [](const Initial& initial) {
+    return initial.value != 0 && (initial.kind == Initial::Kind::thread_index ||
+                                  initial.kind == Initial::Kind::block_size);
+  });
+}
+
 std::optional<Program> decode(const ptx::Module& module, ptx::FunctionId root) {
   return Decoder(module).decode(module.functions[root]);
 }

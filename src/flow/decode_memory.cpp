@@ -90,7 +90,7 @@ void emit_bulk_copy(Emitter& out) {
   std::size_t index = 0;
   for (const std::string_view modifier : split(out.opcode(), '.')) {
     if (modifier.starts_with("shared")) {
-      emit_access(out, index, bytes, {.is_shared = true});
+      emit_access(out, index, bytes, {.is_shared = true, .is_box = out.has("tensor")});
     }
     index += starts_with_any(modifier, {"shared", "global"}) ? 1U : 0U;
   }

@@ -21,6 +21,9 @@ Initial special_register(const ptx::Operand& operand) {
   if (operand.text == "%laneid") {
     return {lane_index};
   }
+  if (is_one_of(operand.text, {"%cluster_ctarank", "%cluster_ctaid"})) {
+    return {cluster_rank};
+  }
   if (starts_with_any(operand.text, {"%ctaid", "%nctaid", "%cluster", "%nclusterid"})) {
     return {grid};
   }

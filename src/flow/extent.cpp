@@ -49,6 +49,8 @@ struct Search {
   /// The accesses whose address has come from an argument, and those seen to move by themselves.
   std::set<const Step*> from_argument;
   std::set<const Step*> moving;
+  /// Where the boxes of tensor copies start.
+  std::set<std::uint64_t> boxes;
 };
 
 void note(Search& search, const Effect& access, std::uint64_t bytes) {
@@ -65,9 +67,13 @@ void note(Search& search, const Effect& access, std::uint64_t bytes) {
   if ((access.lanes & ~(access.first.known & access.second.known)) != 0) {
     // It advanced in nearly every round until the search stopped counting them.
     search.keeps_growing |= progress.advances + 2 >= rounds_followed;
-    if ((causes & by_argument) != 0) {
+    // A pipeline's barriers are few and small, so its buffers say whether it follows an argument.
+    if ((causes & by_argument) != 0 && !access.step->instruction->opcode.starts_with("mbarrier.")) {
       search.from_argument.insert(access.step);
     }
+  }
+  if (access.step->access.is_box && bytes >= access.second.number) {
+    search.boxes.insert(bytes - access.second.number);
   }
   if (access.is_doubtful) {
     search.doubtful_bytes = std::max(search.doubtful_bytes, bytes);
@@ -126,8 +132,10 @@ ProvenExtent proven_extent(const Slice& slice, const DynamicMemory& memory,
 LikelyExtent likely_extent(const Slice& slice, const DynamicMemory& memory,
                            std::optional<Block> block) {
   Search search;
+  Threads threads = threads_of(block);
+  threads.guesses_rank = true;
   const bool finished =
-      walk(slice, {Mode::search, threads_of(block), &memory.placement}, [&](const Effect& access) {
+      walk(slice, {Mode::search, threads, &memory.placement}, [&](const Effect& access) {
         if (is_dynamic(access, memory)) {
           note(search, access, end_of(access, memory));
         }
@@ -144,6 +152,13 @@ LikelyExtent likely_extent(const Slice& slice, const DynamicMemory& memory,
     extent.unsettled = Unsettled::argument;
   } else if (search.sure.step == nullptr) {
     extent.unsettled = Unsettled::unseen;
+  } else if (search.sure.step->access.is_box && search.boxes.size() < 2) {
+    extent.unsettled = Unsettled::tensor_map;
+  } else if (search.sure.step->access.is_box) {
+    // The last box is most likely the size of the one before it.
+    const std::uint64_t last = *search.boxes.rbegin();
+    extent.reach.bytes =
+        std::max(extent.reach.bytes, last + (last - *std::next(search.boxes.rbegin())));
   }
   return extent;
 }

@@ -168,7 +168,6 @@ bool add_liveness(Slice& slice, const std::vector<bool>& needed,
         continue;
       }
       for_each_read(step, [&](Reg reg) {
-        slice.is_read[reg] = true;
         if (killers[reg].empty() || killers[reg].back() != id) {
           readers[reg].push_back(id);
         }
@@ -197,17 +196,6 @@ bool add_liveness(Slice& slice, const std::vector<bool>& needed,
 }
 
 } // namespace
-
-bool Slice::needs_block_shape() const {
-  for (Reg reg = 0; reg < is_read.size(); ++reg) {
-    const auto [kind, dimension] = program.registers[reg];
-    if (is_read[reg] && dimension != 0 &&
-        (kind == Initial::Kind::thread_index || kind == Initial::Kind::block_size)) {
-      return true;
-    }
-  }
-  return false;
-}
 
 std::optional<Slice> slice_of(const ptx::Module& module, ptx::FunctionId root, Focus focus) {
   std::optional<Program> decoded = decode(module, root);
@@ -244,7 +232,6 @@ std::optional<Slice> slice_of(const ptx::Module& module, ptx::FunctionId root, F
     slice.blocks[id].follows_effect = follows[id];
     slice.blocks[id].leads_to_effect = leads[id];
   }
-  slice.is_read.resize(program.registers.size());
   slice.is_rewritten.resize(program.registers.size());
   return add_liveness(slice, needed, predecessors) ? std::optional(std::move(slice)) : std::nullopt;
 }

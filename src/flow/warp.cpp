@@ -90,6 +90,10 @@ Warp::Warp(const Program& program, const Placement& placement, const Threads& th
           threads.block && threads.is_whole_block ? uniform(extents.at(initial.value)) : Value();
       value.causes = by_block_size;
       break;
+    case Initial::Kind::cluster_rank:
+      value = threads.guesses_rank ? uniform(0) : Value();
+      value.causes = threads.guesses_rank ? by_grid | by_guess : by_grid;
+      break;
     case Initial::Kind::grid:
     case Initial::Kind::argument:
       value.causes = initial.kind == Initial::Kind::grid ? by_grid : by_argument;
@@ -181,6 +185,9 @@ Value Warp::evaluate_numbers(const Step& step) {
     known |= (left.known & ~pool_.nonzero(left)) | (right.known & ~pool_.nonzero(right));
   } else if (step.op == Op::bit_or && step.bits == 1) {
     known |= pool_.nonzero(left) | pool_.nonzero(right);
+  }
+  if ((causes & by_guess) != 0 && (step.op == Op::equal || step.op == Op::less)) {
+    return {.causes = causes & ~by_guess};
   }
   Value result;
   if (known != 0 && !mixes_variables(step, left, right)) {

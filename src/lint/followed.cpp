@@ -17,8 +17,8 @@ std::string check_kernel(const Followed& code, const LaunchSettings& launch,
                          AccessChecker& accesses, BankChecker& banks) {
   bool is_whole = accesses.check_constants(code, launch);
   is_whole &= accesses.check_threads(code, launch);
-  if (!launch.block && code.slice.needs_block_shape()) {
-    return "its addresses depend on the block's shape, which --block gives";
+  if (!launch.block && flow::needs_block_shape(code.slice.program)) {
+    return "its block has more than one dimension, which --block gives";
   }
   // Any block of one dimension has the first warp, and most have all that their bounds allow.
   const std::optional<Block> likely = launch.block ? launch.block : code.root->bounds.maximum;

@@ -18,6 +18,9 @@ std::string_view why_unsettled(Unsettled cause) {
     return "The size follows an argument, so only --dynamic-smem or --launches can give it.";
   case Unsettled::unseen:
     return "No address in it is known from the code; --dynamic-smem or --launches gives the size.";
+  case Unsettled::tensor_map:
+    return "It ends with a TMA copy, whose size the host sets; --dynamic-smem or --launches gives "
+           "the size.";
   case Unsettled::too_long:
     break;
   }

@@ -9,6 +9,10 @@ from harness import HEADER, PTXRES, ROOT, Case, kernel, log_block, main, needs
 RECURSIVE = HEADER + ".func r() { call r; ret; }\n" + kernel(body="call r;")
 
 
+def without_new_fields(after, before):
+    return {key: without_new_fields(after[key], before[key]) for key in before} if isinstance(before, dict) else after
+
+
 class Budgets(Case):
     def check_edge(self, *flags):
         self.ptxres(*flags, "--max-smem", "4K", self.write("k.ptx", HEADER + kernel(shared=4096)))
@@ -70,9 +74,9 @@ class Budgets(Case):
 
     def test_a_lower_bound_fails_when_over_and_otherwise_warns(self):
         self.write("k.ptx", HEADER + ".extern .shared .b8 d[];" + kernel(shared=16, body="st.shared.u8 [d], 1;"))
-        self.finding(self.report("--static", "k.ptx", "--max-smem", "16"), "lower-bound")
-        self.ptxres("--static", "k.ptx", "--max-smem", "15", code=1)
-        self.ptxres("--static", "k.ptx", "--max-smem", "16", "--deny", "lower-bound", code=1)
+        self.finding(self.report("--static", "k.ptx", "--max-smem", "17"), "lower-bound")  # 16 static bytes, and the one that it stores.
+        self.ptxres("--static", "k.ptx", "--max-smem", "16", code=1)
+        self.ptxres("--static", "k.ptx", "--max-smem", "17", "--deny", "lower-bound", code=1)
         self.assertEqual(self.report("--static", "k.ptx", "--max-smem", "20", "--dynamic-smem", "4")["findings"], [])
 
     def test_rows_that_top_hides_are_still_checked(self):
@@ -129,7 +133,7 @@ class Baselines(Case):
         stored = ROOT / "tests/check/stored"
         saved = json.loads((stored / "report-1.json").read_text())
         for before, after in zip(saved["kernels"], self.report(stored / "report-1.json")["kernels"], strict=True):
-            self.assertEqual({key: after[key] for key in before}, before)
+            self.assertEqual(without_new_fields(after, before), before)
         report = self.report(stored / "report-1.json", "--baseline", stored / "baseline-1.json", "--budget", stored / "budget-1.toml")
         self.assertEqual([finding for finding in report["findings"] if finding["severity"] != "note"], [])
 

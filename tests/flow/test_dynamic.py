@@ -53,6 +53,13 @@ class Inference(Case):
         row = self.row(module(BY_ARGUMENT), "--block", "32")
         self.assertEqual((*sizes(row), row["inference"]["unsettled"]), (4, None, "argument"))
 
+    def test_a_ring_that_ends_with_tensor_copies(self):
+        copy = ".reg .b64 %m; cp.async.bulk.tensor.1d.shared::cluster.global.mbarrier::complete_tx::bytes [%a+128], [%m, {%n}], [%b];"
+        rank = "mov.u32 %a, %cluster_ctarank; mad.lo.s32 %a, %a, 512, %b; mad.lo.s32 %a, %s, 1024, %a;"
+        for stages, likely in ((3, 128 + 3 * 1024), (1, None)):
+            text = ring(stages).replace("st.shared.u32 [%a+1020], 0;", copy).replace("mad.lo.s32 %a, %s, 1024, %b;", rank)
+            self.assertEqual(sizes(self.row(text, "--block", "32"))[1], likely)
+
     def test_running_out_of_steps_gives_unknown(self):
         row = self.row(module("mov.u32 %s, 0; again: add.s32 %s, %s, 1; setp.lt.u32 %p, %s, 2000000000; @%p bra again; add.s32 %a, %b, %s; st.shared.u8 [%a], 0;"))
         self.assertEqual((*sizes(row), row["inference"]["unsettled"]), (0, None, "too_long"))
@@ -74,7 +81,7 @@ class Inference(Case):
 
     @needs("ptxas")
     def test_barriers_in_registers(self):
-        for source, barriers in (("mov.u32 %s, 1; add.s32 %s, %s, 2;", 4), ("mov.u32 %s, %n;", 16)):
+        for source, barriers in (("mov.u32 %a, 1; add.s32 %s, %a, 2;", 4), ("mov.u32 %s, %n;", 16)):
             row = self.row(module(source + " bar.sync %s, 64;"))
             self.assertIn(f"used {barriers} barriers", self.run_tool("ptxas", "-v", "-arch=sm_80", "k.ptx").stderr)
             self.assertEqual(row["predicted"]["barriers"], barriers)
@@ -149,7 +156,7 @@ class Lint(Case):
             self.assertRegex(found["message"], f"thread 287's .* offset {287 * 16} ")
 
     def test_an_error_needs_proof(self):
-        store = "mad.lo.s32 %a, %a, 4, %t; @%p st.shared.u32 [%a+3072], 0;"
+        store = "mad.lo.s32 %s, %a, 4, %t; @%p st.shared.u32 [%s+3072], 0;"
         self.assertEqual(self.lint("setp.lt.u32 %p, %a, %n;" + store, "--block", "512")["findings"], [])
         self.assertEqual(self.finding(self.lint("setp.eq.u32 %p, %n, 1;" + store, "--block", "512"), "out-of-bounds")["severity"], "warning")
 

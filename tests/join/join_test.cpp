@@ -67,8 +67,9 @@ TEST(Join, TwoDifferentLoggedKernelsMeasureNeither) {
       report_with_log(predicted_kernel({}), {measured_kernel(Source::log, {{registers, 9}}),
                                              measured_kernel(Source::log, {{registers, 10}})});
   EXPECT_FALSE(report.kernels.at(0).measured);
-  EXPECT_EQ(rules_of(report.observations), std::vector{Rule::unattributed});
-  EXPECT_EQ(report.omissions.size(), 1); // The log then measures nothing.
+  ASSERT_EQ(report.omissions.size(), 2);
+  EXPECT_EQ(report.omissions[0].rule, Rule::unattributed);
+  EXPECT_EQ(report.omissions[1].rule, Rule::unused_selector); // The log then measures nothing.
 }
 
 TEST(Join, ACubinBesideThePtxKeepsItsRowsIfPtxasMeasuresOtherFigures) {

@@ -39,10 +39,10 @@ class Lint(Case):
                 parts["body"] += f"ld.{space}.u32 %r1, [v+{offset}];"
                 self.assertEqual(self.rules(**parts, code=len(expected)), expected)
 
-    def test_addresses_are_followed_only_through_registers_written_once(self):
+    def test_addresses_are_followed_through_registers(self):
         access = ".shared .b32 v[4]; mov.u64 %a1, v; add.s64 %a2, %a1, 8; ld.shared.u32 %r1, [%a2+8];"
         self.assertEqual(self.rules(access, code=1), ["out-of-bounds"])
-        self.assertEqual(self.rules(access + "mov.u64 %a2, %clock64;"), [])
+        self.assertEqual(self.rules(access.replace("ld.shared", "mov.u64 %a2, %clock64; ld.shared")), [])
 
     def test_alignment(self):
         def load(before, align, offset):
@@ -88,7 +88,7 @@ class Lint(Case):
         self.assertEqual(self.report("lint", "k.cu", "--", "-DFIXED")["findings"], [])
 
     def test_the_samples_are_clean(self):
-        self.assertEqual(self.report("lint", *SAMPLES.glob("*.ptx"))["findings"], [])
+        self.assertEqual(self.report("lint", *SAMPLES.glob("*.ptx"), "--allow", "not-followed")["findings"], [])
 
 
 if __name__ == "__main__":

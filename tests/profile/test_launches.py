@@ -87,7 +87,7 @@ class Launches(Case):
 
     def test_damage_is_located(self):
         page = raw_page(LAUNCHES)
-        for content, words in ((page[:-4], "a profile:8: error: this row is cut short"), (page.replace("4,096", "4,10"), "a profile:3: error: '4,10'"),
+        for content, words in ((page[:-3], "a profile:8: error: this row is cut short"), (page.replace("4,096", "4,10"), "a profile:3: error: '4,10'"),
                                (page.replace("byte/block", "words"), "unit 'words'"), (gzip.compress(page.encode())[:-9], "cut short"),
                                ("hello", "no launch records"), (trace([]), "no launch"), (trace(LAUNCHES)[:-9], "a profile")):
             self.assertIn(words, self.ptxres("--static", "k.ptx", "--launches", self.write("a profile", content), code=2).stderr)

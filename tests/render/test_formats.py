@@ -95,7 +95,7 @@ class Schema(Case):
     def test_documents_with_tools(self):
         self.validate(self.report("tune", SAMPLES / "pressure.ptx", "--block", "128"), "tune")
         self.validate(self.report("sass", SAMPLES / "pressure.ptx", "--listing"), "sass")
-        saved = self.ptxres("--json", *SAMPLES.glob("*.ptx"), "--arch", "80,90", "--block", "64", "--dynamic-smem", "1K").stdout
+        saved = self.ptxres("--json", *SAMPLES.glob("*.ptx"), "--arch", "80,90", "--block", "64", "--dynamic-smem", "32K").stdout
         self.validate(json.loads(saved))
         self.assertEqual(self.ptxres("--json", self.write("saved.json", saved)).stdout, saved)
 

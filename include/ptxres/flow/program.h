@@ -70,6 +70,8 @@ struct AccessShape {
   /// Whether the instruction names shared memory. Otherwise only its address can tell.
   bool is_shared = false;
   bool is_vector = false;
+  /// Whether it copies a box of a tensor, whose real size is in a tensor map.
+  bool is_box = false;
   /// The lanes whose address counts.
   std::uint32_t lanes = ~0U;
   std::int64_t displacement = 0;
@@ -105,6 +107,7 @@ struct Initial {
     lane_index,
     /// The same for a whole block: from its place in the grid, or from the kernel's arguments.
     grid,
+    cluster_rank,
     argument,
   };
   Kind kind = Kind::unknown;
@@ -118,6 +121,10 @@ struct Program {
   std::vector<Initial> registers;
   std::vector<std::vector<std::uint32_t>> tables;
 };
+
+/// Whether it reads the y or z of a thread's index or of the block's size, so that a count of
+/// threads does not say what its block is.
+bool needs_block_shape(const Program& program);
 
 /// `root` with its direct calls in line. A call that cannot be followed may do anything. Nothing if
 /// a branch has no known target. The module must have the functions' code.

@@ -24,12 +24,8 @@ struct Slice {
   Program program;
   Graph graph;
   std::vector<SlicedBlock> blocks;
-  /// For each register, whether the slice reads it, and whether several steps write it.
-  std::vector<bool> is_read;
+  /// For each register, whether several steps write it.
   std::vector<bool> is_rewritten;
-
-  /// Whether the slice reads the y or z of a thread's index or of the block's size.
-  [[nodiscard]] bool needs_block_shape() const;
 };
 
 /// Which effects are wanted.

@@ -32,6 +32,8 @@ inline constexpr Causes by_grid = 1U << 2U;
 inline constexpr Causes by_argument = 1U << 3U;
 /// It could be different on another path to the same step.
 inline constexpr Causes by_path = 1U << 4U;
+/// It is that of a cluster's first block. It gives addresses, but decides no condition.
+inline constexpr Causes by_guess = 1U << 5U;
 
 struct Value {
   /// The number in every lane, if `lanes` is 0.

@@ -16,6 +16,8 @@ struct Threads {
   std::optional<Block> block;
   /// False if the real block may be larger, so that `%ntid` is unknown.
   bool is_whole_block = true;
+  /// Whether to take the addresses of the first block of a cluster for those of any.
+  bool guesses_rank = false;
 };
 
 /// The offset of each shared variable in a block's shared memory.

@@ -64,9 +64,9 @@ struct Callee {
 };
 
 /// Why the likely size of dynamic shared memory is unknown.
-enum class Unsettled : std::uint8_t { block, argument, unseen, too_long };
-inline constexpr std::array<std::string_view, 4> unsettled_names{"block", "argument", "unseen",
-                                                                 "too_long"};
+enum class Unsettled : std::uint8_t { block, argument, unseen, tensor_map, too_long };
+inline constexpr std::array<std::string_view, 5> unsettled_names{"block", "argument", "unseen",
+                                                                 "tensor_map", "too_long"};
 
 /// Raised by each change that can alter what is inferred. Figures of two versions are not compared.
 inline constexpr std::uint64_t inference_version = 1;
