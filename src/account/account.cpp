@@ -1,5 +1,6 @@
 #include "ptxres/account/account.h"
 
+#include "ptxres/account/allocations.h"
 #include "ptxres/account/dynamic.h"
 #include "ptxres/account/spaces.h"
 #include "ptxres/support/arithmetic.h"
@@ -118,6 +119,7 @@ Accounts account(const ptx::Module& module, const SourceText& source, Arch arch,
     lay_out_params(setting, param_plan, reach, ledger);
     lay_out_shared(setting, shared_plan, reach, ledger);
     lay_out_stack(setting, stacks, reach, ledger);
+    note_allocations(module, source, reach, ledger);
     if (!dynamic_users.includes(reach)) {
       ledger.figures.set(Metric::dynamic_shared_bytes, 0);
       ledger.figures.set(Metric::dynamic_shared_min_bytes, 0);

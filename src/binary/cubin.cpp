@@ -101,6 +101,37 @@ Arch arch_of(const Elf& elf, const SectionIndex& index, const Toolchain& toolcha
                                                                         : arch;
 }
 
+void note_launch_attribute(const Attribute& attribute, MeasuredKernel& kernel) {
+  const ByteView& payload = attribute.payload;
+  const auto extents = [&] { return block_of(payload.u32(0), payload.u32(4), payload.u32(8)); };
+  switch (attribute.id) {
+  case AttributeId::max_threads:
+    kernel.bounds.maximum = extents();
+    break;
+  case AttributeId::required_threads:
+    kernel.bounds.required = extents();
+    break;
+  case AttributeId::cluster_size:
+    kernel.bounds.cluster = extents().threads();
+    break;
+  case AttributeId::explicit_cluster:
+    kernel.bounds.needs_cluster = true;
+    break;
+  case AttributeId::max_cluster_size:
+    kernel.bounds.max_cluster = payload.u32(0);
+    break;
+  case AttributeId::tensor_memory_of_one_block:
+  case AttributeId::tensor_memory_of_two_blocks:
+    kernel.measurement.allocates_tensor_memory = true;
+    break;
+  case AttributeId::register_reallocation:
+    kernel.measurement.reallocates_registers = true;
+    break;
+  default:
+    break;
+  }
+}
+
 /// What `.nv.info` says of one function symbol.
 struct SymbolFigures {
   std::optional<std::uint64_t> registers;
@@ -191,6 +222,7 @@ private:
     measured = {.source = Source::cubin,
                 .provisional = cubin_.relocatable,
                 .unbounded_stack = recorded.stack == unknown_stack,
+                .reallocates_registers = false,
                 .banks = own.banks};
     const std::map<unsigned, std::uint64_t>& module_banks = index_.functions[""].banks;
     measured.banks.insert(module_banks.begin(), module_banks.end());
@@ -218,14 +250,11 @@ private:
     std::vector<SpillSite> sites;
     for (const Attribute& attribute : attributes_in(elf_, own.info)) {
       const ByteView& payload = attribute.payload;
+      note_launch_attribute(attribute, kernel);
       if (attribute.id == AttributeId::param_size) {
         figures.set(Metric::param_bytes, attribute.value);
       } else if (attribute.id == AttributeId::barrier_count) {
         figures.set(Metric::barriers, attribute.value);
-      } else if (attribute.id == AttributeId::max_threads) {
-        kernel.bounds.maximum = block_of(payload.u32(0), payload.u32(4), payload.u32(8));
-      } else if (attribute.id == AttributeId::required_threads) {
-        kernel.bounds.required = block_of(payload.u32(0), payload.u32(4), payload.u32(8));
       } else if (attribute.id == AttributeId::annotations) {
         std::ranges::copy(read_spill_sites(payload, elf_.content(*own.code), cubin_.arch.number),
                           std::back_inserter(sites));

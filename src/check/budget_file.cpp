@@ -121,14 +121,18 @@ private:
         rule.launch.block = converted(value, require_block);
       } else if (key == "dynamic_smem") {
         rule.launch.dynamic_shared_bytes = converted(value, require_size);
+      } else if (key == "cluster") {
+        rule.launch.cluster = converted(value, require_cluster);
+      } else if (key == "carveout") {
+        rule.launch.carveout = converted(value, require_carveout);
       } else if (key == "deny" || key == "allow") {
         read_treatments(key, value, rule.treatments);
       } else if (key == "reason") {
         rule.reason = text_of(value);
       } else {
-        std::vector<std::string_view> keys{"kernel",        "path",  "arch",
-                                           "min_occupancy", "block", "dynamic_smem",
-                                           "deny",          "allow", "reason"};
+        std::vector<std::string_view> keys{"kernel", "path",         "arch",    "min_occupancy",
+                                           "block",  "dynamic_smem", "deny",    "allow",
+                                           "reason", "cluster",      "carveout"};
         std::ranges::transform(metric_table, std::back_inserter(keys), &MetricInfo::name);
         // An option's name, such as max_regs, is a likely slip.
         const std::string word = replace_all(

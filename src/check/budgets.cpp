@@ -19,6 +19,10 @@ std::string why_unknown(const Kernel& kernel, Metric metric) {
   if (metric == Metric::dynamic_shared_bytes) {
     return "it is given at launch; pass --dynamic-smem or --launches";
   }
+  if (metric == Metric::tensor_memory_columns) {
+    return kernel.predicted ? "the PTX does not show how many it allocates"
+                            : "only PTX or Triton's metadata shows it";
+  }
   if (is_inferred(metric)) {
     return "the kernel's addresses do not show it";
   }
@@ -115,7 +119,7 @@ std::optional<Finding> check_occupancy(const Report& report, std::size_t row,
     return finding_at(report, row, Rule::unknown_figure,
                       kernel.arch
                           ? "cannot check occupancy before sm_30"
-                          : "cannot check occupancy: the log names no architecture; pass --arch");
+                          : "cannot check occupancy: the input names no architecture; pass --arch");
   }
   if (const Launch& launch = *kernel.launch; launch.occupancy + slack < least) {
     const std::string limiters = describe_limiters(launch);

@@ -1,7 +1,9 @@
 #include "ptxres/check/compare.h"
 
+#include "ptxres/check/consequences.h"
 #include "ptxres/check/dynamic.h"
 #include "ptxres/check/pairing.h"
+#include "ptxres/model/dynamic.h"
 #include "ptxres/support/demangle.h"
 #include "ptxres/support/encoding.h"
 #include "ptxres/support/format.h"
@@ -95,7 +97,8 @@ std::vector<MetricChange> changes_between(const Report& old_report, const Kernel
     const bool needs_ptx =
         !after.predicted && (info.gated_as != info.metric ||
                              (info.metric == Metric::dynamic_shared_bytes && change.before == 0));
-    if (!change.before || change.before == change.after ||
+    const bool had_none = !is_original(info.metric) && change.before == 0;
+    if (!change.before || change.before == change.after || (!change.after && had_none) ||
         (!change.after && (needs_ptx || !info.gated_as))) {
       continue;
     }
@@ -134,6 +137,11 @@ void note_unchecked(const Kernel& before, const Kernel& after, MetricSet& unchec
   }
   // Most kernels have none of these, and many inputs cannot show that.
   note(Metric::const_bytes, 1);
+  note(Metric::tensor_memory_columns, 1);
+  if (inference_of(before) != nullptr && lacks_dynamic_size(after) &&
+      inference_of(after) == nullptr) {
+    unchecked.add(Metric::dynamic_shared_min_bytes);
+  }
   note(after.usage[Metric::dynamic_shared_bytes] ? Metric::dynamic_shared_bytes
                                                  : Metric::dynamic_shared_min_bytes,
        1);
@@ -197,10 +205,18 @@ Diff compare(const Report& before, const Report& after, const Tolerances& tolera
     std::vector<MetricChange> changes = changes_between(before, before.kernels[*old_row], after,
                                                         after.kernels[row], tolerances, causes);
     note_unchecked(before.kernels[*old_row], after.kernels[row], diff.unchecked);
-    if (changes.empty()) {
+    // Two rows with the same figures can differ in their bounds, but only PTX is sure to show
+    // those.
+    const Kernel& was = before.kernels[*old_row];
+    std::vector<std::string> consequences =
+        !changes.empty() ||
+                (was.target && after.kernels[row].target && was.arch == after.kernels[row].arch)
+            ? consequences_of(was, after.kernels[row])
+            : std::vector<std::string>();
+    if (changes.empty() && consequences.empty()) {
       ++diff.unchanged;
     } else {
-      diff.changed.push_back({*old_row, row, std::move(changes)});
+      diff.changed.push_back({*old_row, row, std::move(changes), std::move(consequences)});
     }
   }
   for (std::size_t row = 0; row < paired.size(); ++row) {

@@ -72,9 +72,11 @@ std::vector<Finding> hardware_findings(const Report& report) {
       }
     }
     if (kernel.launch && !kernel.launch->launches() && !shared) {
-      Finding finding = finding_at(report, row, Rule::launch,
-                                   formatted("cannot launch on {}: {}", arch_label(kernel.arch),
-                                             join(kernel.launch->obstacles, "; ")));
+      Finding finding = finding_at(
+          report, row, kernel.launch->hangs ? Rule::register_pool : Rule::launch,
+          formatted("{} on {}: {}", kernel.launch->hangs ? "hangs" : "cannot launch",
+                    kernel.launch->gpu.empty() ? arch_label(kernel.arch) : kernel.launch->gpu,
+                    join(kernel.launch->obstacles, "; ")));
       if (kernel.usage[Metric::total_shared_bytes] > kernel.limits[Metric::total_shared_bytes]) {
         finding.metric = Metric::total_shared_bytes;
         finding.value = kernel.usage[Metric::total_shared_bytes];

@@ -156,6 +156,9 @@ std::vector<Finding> regression_findings(const Reference& before, const Report& 
     for (const MetricChange& change : kernel.changes) {
       add(judge_change(after, kernel.new_row, change, before.name));
     }
+    if (!kernel.consequences.empty()) {
+      add(finding_at(after, kernel.new_row, Rule::launch_changed, join(kernel.consequences, "; ")));
+    }
   }
   append_moving(findings, judge_added(before.report, after, diff.added));
   for (std::size_t row = 0; row < after.kernels.size(); ++row) {
@@ -164,11 +167,12 @@ std::vector<Finding> regression_findings(const Reference& before, const Report& 
   }
   for (const MetricInfo& info : metric_table) {
     if (diff.unchecked.has(info.metric)) {
-      add(Finding{.rule = Rule::unchecked_figure,
-                  .message = formatted("it lacks a comparable {}, so growth in that goes unseen",
-                                       info.name),
-                  .location = {.file = before.name},
-                  .metric = info.metric});
+      add(Finding{
+          .rule = Rule::unchecked_figure,
+          .message = formatted(
+              "it has no {} to compare with this run's, so growth in that goes unseen", info.name),
+          .location = {.file = before.name},
+          .metric = info.metric});
     }
   }
   if (!diff.added.empty()) {

@@ -29,7 +29,13 @@ std::uint64_t require_count(Value text, std::uint64_t least = 0) {
 void add_archs(Options& options, Value list) {
   for (const std::string_view name : split(list, ',')) {
     const Arch arch = require_arch(name);
-    options.gpus.push_back({std::string(trim(name)), arch});
+    const std::optional<Gpu> gpu = find_gpu(name);
+    options.gpus.push_back(gpu.value_or(Gpu{std::string(trim(name)), arch}));
+    if (gpu) {
+      options.gather.selection.gpus.push_back(*gpu);
+    } else {
+      options.gather.selection.filters.push_back(arch);
+    }
     if (std::ranges::count(options.gather.selection.archs, arch) == 0) {
       options.gather.selection.archs.push_back(arch);
     }
@@ -92,7 +98,7 @@ constexpr unsigned most_jobs = 1024;
 
 constexpr auto option_rows = std::to_array<OptionInfo>({
     {"--arch", "A,...", "Selection",
-     "Targets for PTX and .cu, a filter otherwise: sm_80, 8.0, sm_90a, h100", readers, add_archs,
+     "sm_80, 8.0 or sm_90a for that code; a GPU such as h100 for the code that it runs", readers, add_archs,
      true},
     {"--kernel", "GLOB", "Selection", "Only kernels whose mangled, demangled or bare name matches",
      readers, [](Options& o, Value v) { o.gather.selection.kernel_globs.push_back(v); },
@@ -116,6 +122,10 @@ constexpr auto option_rows = std::to_array<OptionInfo>({
      [](Options& o, Value v) { o.budget.launch.block = require_block(v); }},
     {"--dynamic-smem", "SIZE", "Launch", "Dynamic shared memory a block", launchers | bit(Verb::lint),
      [](Options& o, Value v) { o.budget.launch.dynamic_shared_bytes = require_size(v); }},
+    {"--cluster", "N", "Launch", "Blocks per cluster; by default what the code declares", launchers,
+     [](Options& o, Value v) { o.budget.launch.cluster = require_cluster(v); }},
+    {"--carveout", "P%", "Launch", "The preferred shared-memory carve-out; by default the driver's", launchers,
+     [](Options& o, Value v) { o.budget.launch.carveout = require_carveout(v); }},
 
     {"--max-smem", "SIZE", "Gate", "Budget for static plus dynamic shared memory", gates,
      set_budget<Metric::total_shared_bytes>},

@@ -173,6 +173,11 @@ private:
       if (out_.has("red")) {
         out_.emit_unknown_results();
       }
+    } else if (mnemonic == "setmaxnreg" ||
+               starts_with_any(out_.opcode(), {"tcgen05.alloc.", "tcgen05.dealloc."})) {
+      out_.emit(
+          {.op = Op::allocate, .inputs = inputs({out_.input(mnemonic == "setmaxnreg" ? 0 : 1)})});
+      emit_memory(out_);
     } else if (!emit_memory(out_) && !emit_arithmetic(out_)) {
       out_.emit_unknown_results();
     }

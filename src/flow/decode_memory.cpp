@@ -25,6 +25,7 @@ const ptx::Operand* address_at(const Emitter& out, std::size_t index) {
 void emit_access(Emitter& out, std::size_t index, Reg bytes, AccessShape shape) {
   if (const ptx::Operand* const address = address_at(out, index)) {
     shape.displacement = address->displacement;
+    shape.is_remote = contains(out.opcode(), "shared::cluster");
     out.emit(
         {.op = Op::access, .inputs = inputs({out.value_of(*address), bytes}), .access = shape});
   }
@@ -62,6 +63,7 @@ void emit_plain(Emitter& out, const ptx::Access& access) {
                             : access.is_store  ? Pattern::store
                                                : Pattern::load,
                  .is_shared = access.space == "shared",
+                 .is_generic = access.space.empty(),
                  .is_vector = access.is_vector});
   }
   if (address == nullptr || (access.space == "param" && emit_passing(out, access, *address))) {

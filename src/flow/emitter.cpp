@@ -27,7 +27,7 @@ Initial special_register(const ptx::Operand& operand) {
   if (starts_with_any(operand.text, {"%ctaid", "%nctaid", "%cluster", "%nclusterid"})) {
     return {grid};
   }
-  return {operand.text.ends_with("smem_size") ? argument : unknown};
+  return {operand.text.ends_with("smem_size") ? shared_size : unknown};
 }
 
 } // namespace

@@ -13,6 +13,13 @@ Threads threads_of(std::optional<Block> block) {
   return {block.value_or(Block{}), block.has_value()};
 }
 
+/// Addresses in these spaces have 32 bits, whatever the width of the register. In a cluster, the
+/// top 8 of them choose a block.
+std::int64_t wrapped(std::uint64_t offset, const Step& step) {
+  const unsigned spare = step.access.is_remote ? 40 : 32;
+  return static_cast<std::int64_t>(offset << spare) >> spare;
+}
+
 bool is_dynamic(const Effect& access, const DynamicMemory& memory) {
   return memory.arrays.empty() ? access.first.variable == none && access.step->access.is_shared
                                : memory.arrays.contains(access.first.variable);
@@ -86,10 +93,10 @@ void note(Search& search, const Effect& access, std::uint64_t bytes) {
 
 std::int64_t offset_of(const Effect& access, const Placement& placement, unsigned lane) {
   const ptx::VariableId variable = access.first.variable;
-  // Addresses in these spaces have 32 bits, whatever the width of the register.
-  return static_cast<std::int32_t>(access.pool->at(access.first, lane) +
-                                   static_cast<std::uint64_t>(access.step->access.displacement) -
-                                   (variable == none ? 0 : address_of(placement, variable)));
+  const std::uint64_t offset = access.pool->at(access.first, lane) +
+                               static_cast<std::uint64_t>(access.step->access.displacement) -
+                               (variable == none ? 0 : address_of(placement, variable));
+  return wrapped(offset, *access.step);
 }
 
 std::optional<Span> span_of(const Effect& access, const Placement& placement) {
@@ -104,8 +111,7 @@ std::optional<Span> span_of(const Effect& access, const Placement& placement) {
   Span span{first_offset, first_offset, first, first};
   for_each_lane(lanes, [&](unsigned lane) {
     const std::int64_t begin =
-        first_offset +
-        static_cast<std::int32_t>(access.pool->at(access.first, lane) - first_address);
+        first_offset + wrapped(access.pool->at(access.first, lane) - first_address, *access.step);
     const std::int64_t end =
         begin + static_cast<std::uint32_t>(access.pool->at(access.second, lane));
     span.first_lane = begin < span.begin ? lane : span.first_lane;

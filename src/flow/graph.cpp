@@ -114,8 +114,12 @@ Graph with_rejoins(Graph graph) {
       changed |= std::exchange(graph[id].rejoin, common) != common;
     }
   }
-  for (BasicBlock& block : graph) {
+  for (std::size_t id = graph.size(); id-- > 0;) {
+    BasicBlock& block = graph[id];
     block.rejoin = block.finishes ? block.rejoin : end;
+    block.traps = !block.finishes && std::ranges::all_of(block.successors(), [&](BlockId next) {
+      return graph[next].traps;
+    });
   }
   return graph;
 }

@@ -58,8 +58,9 @@ std::vector<bool> wanted_effects(const ptx::Module& module, const Program& progr
   std::vector<bool> wanted(program.steps.size());
   for (std::size_t at = 0; at < wanted.size(); ++at) {
     const Step& step = program.steps[at];
-    wanted[at] = focus == Focus::barriers
-                     ? step.op == Op::barrier
+    wanted[at] = focus == Focus::barriers ? step.op == Op::barrier
+                 : focus == Focus::allocations
+                     ? step.op == Op::allocate
                      : step.op == Op::access && (step.access.is_shared || holds[step.inputs[0]]);
   }
   return wanted;
@@ -233,6 +234,11 @@ std::optional<Slice> slice_of(const ptx::Module& module, ptx::FunctionId root, F
     slice.blocks[id].leads_to_effect = leads[id];
   }
   slice.is_rewritten.resize(program.registers.size());
+  slice.sees_all_accesses =
+      std::ranges::count(program.registers, Initial::Kind::shared_size, &Initial::kind) == 0;
+  for (std::size_t at = 0; at < program.steps.size(); ++at) {
+    slice.sees_all_accesses &= !program.steps[at].access.is_generic || needed[at];
+  }
   return add_liveness(slice, needed, predecessors) ? std::optional(std::move(slice)) : std::nullopt;
 }
 

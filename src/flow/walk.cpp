@@ -199,8 +199,17 @@ private:
   void face_unknown(Path path, Causes causes) {
     const BasicBlock& block = slice_->graph[path.block];
     std::vector<BlockId> ways = block.successors();
-    // A launch that traps or hangs is no launch to size memory for.
-    std::erase_if(ways, [&](BlockId id) { return block.finishes && !slice_->graph[id].finishes; });
+    // A launch that traps is no launch to size memory for. One that runs for ever can be.
+    bool may_run_for_ever = false;
+    std::erase_if(ways, [&](BlockId id) {
+      const bool strays = block.finishes && !slice_->graph[id].finishes;
+      const bool serves = strays && slice_->blocks[id].leads_to_effect && !slice_->graph[id].traps;
+      may_run_for_ever |= serves;
+      return strays && !serves;
+    });
+    if (may_run_for_ever && !searches()) {
+      return;
+    }
     if (ways.size() == 1) {
       send(path, ways.front(), path.lanes);
       return;
@@ -214,7 +223,7 @@ private:
     const Region& region = known->second;
     if (searches()) {
       fork(std::move(path), causes, ways, region);
-    } else if (ways.size() == 1 && !path.has_diverged &&
+    } else if (ways.size() == 1 && slice_->sees_all_accesses && !path.has_diverged &&
                !slice_->blocks[path.block].follows_effect) {
       // A whole block that goes the other way has no effect at all.
       path.conditions |= causes | by_path;

@@ -95,6 +95,7 @@ Warp::Warp(const Program& program, const Placement& placement, const Threads& th
       value.causes = threads.guesses_rank ? by_grid | by_guess : by_grid;
       break;
     case Initial::Kind::grid:
+    case Initial::Kind::shared_size:
     case Initial::Kind::argument:
       value.causes = initial.kind == Initial::Kind::grid ? by_grid : by_argument;
       break;

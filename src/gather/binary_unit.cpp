@@ -1,4 +1,5 @@
 #include "ptxres/gather/halves.h"
+#include "ptxres/gather/images.h"
 #include "ptxres/support/format.h"
 #include "ptxres/toolchain/command_line.h"
 
@@ -41,9 +42,11 @@ MeasuredCubin read_cubin_image(const BinaryUnit& unit, const Image& image) {
   return cubin;
 }
 
-/// The PTX with the one of `cubins` that was made from it, which is then taken from the list.
+/// The PTX with the one of `cubins` that was made from it, which is then taken from the list. With
+/// `compiled_for`, it is as that GPU's driver would compile it.
 Evidence ptx_evidence(const BinaryUnit& unit, const Image& image,
-                      std::vector<MeasuredCubin>& cubins, const Context& context) {
+                      std::vector<MeasuredCubin>& cubins, const Context& context,
+                      std::optional<Arch> compiled_for = {}) {
   const GatherOptions& options = *context.options;
   const ParsedPtx ptx(
       formatted("{}[{}{}]", unit.origin.path, prefix_of(unit), label_of(image, "PTX")),
@@ -55,7 +58,9 @@ Evidence ptx_evidence(const BinaryUnit& unit, const Image& image,
   };
   const auto cubin =
       cubins.size() == 1 ? cubins.begin() : std::ranges::find_if(cubins, shares_a_kernel);
-  Target target{cubin != cubins.end() ? cubin->arch : image.arch.value_or(ptx.module.target),
+  Target target{cubin != cubins.end()
+                    ? cubin->arch
+                    : compiled_for.value_or(image.arch.value_or(ptx.module.target)),
                 split_command(image.options)};
   if (unit.fatbin.relocatable) {
     target.ptxas_options.emplace_back("--compile-only");
@@ -127,6 +132,10 @@ Evidence arch_evidence(const BinaryUnit& unit, std::span<const Image* const> ima
                                        .measured = std::move(cubin.half),
                                        .recordings = unit.recordings},
                                       *context.options));
+    } else {
+      const std::array alone{Image{.arch = cubin.arch}};
+      parts.push_back(
+          {.observations = choose_images(alone, unit.origin, context.options->selection).findings});
     }
   }
   return concatenated(std::move(parts));
@@ -136,10 +145,9 @@ Evidence arch_evidence(const BinaryUnit& unit, std::span<const Image* const> ima
 
 Evidence evidence_of(const BinaryUnit& unit, const Context& context) {
   std::map<std::string, std::vector<const Image*>> by_arch;
-  for (const Image& image : unit.fatbin.images) {
-    if (selects_arch(context.options->selection, image.arch)) {
-      by_arch[arch_label(image.arch)].push_back(&image);
-    }
+  ChosenImages chosen = choose_images(unit.fatbin.images, unit.origin, context.options->selection);
+  for (const Image* image : chosen.own) {
+    by_arch[arch_label(image->arch)].push_back(image);
   }
   // An architecture stands where its first cubin does, or else its first image.
   std::map<const Image*, std::span<const Image* const>> in_order;
@@ -148,9 +156,16 @@ Evidence evidence_of(const BinaryUnit& unit, const Context& context) {
     in_order.emplace(cubin != images.end() ? *cubin : images.front(), images);
   }
   std::vector<Evidence> parts;
-  parts.reserve(in_order.size());
+  if (!chosen.findings.empty()) {
+    parts.push_back({.observations = std::move(chosen.findings)});
+  }
   for (const auto& [first, images] : in_order) {
     parts.push_back(arch_evidence(unit, images, context));
+  }
+  for (const auto& [image, arch] : chosen.compiled) {
+    std::vector<MeasuredCubin> no_cubins;
+    parts.push_back(guarded(unit, *image,
+                            [&] { return ptx_evidence(unit, *image, no_cubins, context, arch); }));
   }
   release_pages(unit.file.part(unit.fatbin.whole.bytes()));
   return concatenated(std::move(parts));

@@ -112,6 +112,8 @@ Evidence module_evidence(Halves halves, const GatherOptions& options) {
   for (KernelFacts& kernel : evidence.kernels) {
     kernel.launches = records_of(kernel.name, halves.recordings);
   }
+  module.awaits_link =
+      predicted.is_relocatable || std::ranges::any_of(evidence.kernels, is_provisional);
   evidence.modules.push_back(std::move(module));
   return evidence;
 }

@@ -1,4 +1,5 @@
 #include "ptxres/account/account.h"
+#include "ptxres/account/allocations.h"
 #include "ptxres/account/dynamic.h"
 #include "ptxres/gather/halves.h"
 #include "ptxres/lint/lint.h"
@@ -42,15 +43,7 @@ std::vector<LaunchSettings> known_launches(KernelFacts kernel, const Context& co
       std::ranges::copy(entry->second.launches, std::back_inserter(kernel.launches));
     }
   }
-  std::vector<LaunchSettings> launches = launches_of(kernel);
-  for (LaunchSettings& launch : launches) {
-    // A count of threads that is given for a kernel of one shape means that shape.
-    const std::optional<Block> required = kernel.bounds.required;
-    launch.block = required && (!launch.block || launch.block->threads() == required->threads())
-                       ? required
-                       : launch.block;
-  }
-  return launches;
+  return launches_of(kernel);
 }
 
 /// None if any launch's block is unknown, or if they are too many to follow each.
@@ -70,10 +63,11 @@ std::vector<Block> blocks_of(std::span<const LaunchSettings> launches) {
 
 /// The module with the code of the functions that inference needs, unless those are too many to
 /// hold; their figures then stay unknown.
-std::optional<ptx::Module> code_for(const ParsedPtx& ptx, std::span<const KernelAccount> kernels) {
+std::optional<ptx::Module> code_for(const ParsedPtx& ptx, std::span<const KernelAccount> kernels,
+                                    bool infers) {
   std::vector<bool> needed;
   for (const KernelAccount& kernel : kernels) {
-    if (gains_by_inference(ptx.module, kernel)) {
+    if (has_allocations(kernel.ledger) || (infers && gains_by_inference(ptx.module, kernel))) {
       needed.resize(ptx.module.functions.size());
       for (const Reach::Step& step : kernel.reach.steps) {
         needed[step.function] = true;
@@ -128,22 +122,33 @@ PredictedHalf predict(const ParsedPtx& ptx, const std::string& path, const Targe
     append_moving(accounts.findings, lint({&module, &source, &accounts, target.arch, launches}));
   }
   const std::optional<ptx::Module> code =
-      options.infer && !options.lint ? code_for(ptx, accounts.kernels) : std::nullopt;
+      options.lint ? std::nullopt : code_for(ptx, accounts.kernels, options.infer);
   PredictedHalf half{.ptx_version = module.version,
                      .ledger = std::move(accounts.module),
                      .findings = std::move(accounts.findings),
                      .omissions = unknown_directives(ptx),
-                     .artifact = {source.buffer(), {}, source.name(), target.ptxas_options}};
+                     .artifact = {source.buffer(), {}, source.name(), target.ptxas_options},
+                     .is_relocatable = mode_of(target.ptxas_options).relocatable};
   half.kernels.reserve(accounts.kernels.size());
   for (KernelAccount& account : accounts.kernels) {
     if (options.lint && !is_selected(module.functions[account.entry].name)) {
       continue;
     }
     KernelFacts& kernel = half.kernels.emplace_back(facts_of(account, ptx, path, target.arch));
-    kernel.predicted = code && gains_by_inference(module, account)
-                           ? inferred_ledger(*code, source, account,
-                                             blocks_of(known_launches(kernel, context, recordings)))
-                           : std::move(account.ledger);
+    const bool infers = options.infer && gains_by_inference(module, account);
+    if (code && (infers || has_allocations(account.ledger))) {
+      const std::vector<Block> blocks = blocks_of(known_launches(kernel, context, recordings));
+      if (infers) {
+        account.ledger = inferred_ledger(*code, source, account, blocks);
+      }
+      if (has_allocations(account.ledger)) {
+        account.ledger = with_allocations(
+            std::move(account.ledger), *code, account.entry,
+            blocks.empty() ? std::nullopt
+                           : std::optional(std::ranges::max(blocks, {}, &Block::threads)));
+      }
+    }
+    kernel.predicted = std::move(account.ledger);
     kernel.callees = std::move(account.callees);
   }
   return half;

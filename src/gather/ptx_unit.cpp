@@ -29,7 +29,8 @@ std::vector<Arch> logged_archs(const ptx::Module& module, const Context& context
 Arch assemblable_arch(Arch target, const Ptxas* ptxas) {
   const std::optional<Version> release =
       ptxas != nullptr ? parse_version(ptxas->version()) : std::nullopt;
-  return release && target.number >= 30 && target.number < oldest_arch(*release).number
+  return release && release->major >= 13 && target.number == 101 ? Arch{110, target.suffix}
+         : release && target.number >= 30 && target.number < oldest_arch(*release).number
              ? oldest_arch(*release)
              : target;
 }
@@ -109,7 +110,12 @@ Evidence with_companion(const ParsedPtx& ptx, const PtxUnit& unit, MeasuredCubin
 Evidence evidence_of(const PtxUnit& unit, const Context& context) {
   const ParsedPtx ptx(unit.file.path, load(unit.file), *context.options);
   const Arch own = ptx.module.target;
-  const std::optional<Arch> wanted = unit.arch && selects(*unit.arch, own) ? own : unit.arch;
+  const std::optional<Arch> wanted =
+      !unit.arch                 ? std::nullopt
+      : selects(*unit.arch, own) ? std::optional(own)
+      : own.suffix == 'a' && can_assemble(own, {unit.arch->number, 'a'})
+          ? std::optional(Arch{unit.arch->number, 'a'})
+          : unit.arch;
   std::vector<Evidence> parts;
   std::optional<MeasuredCubin> cubin;
   try {

@@ -70,9 +70,11 @@ bool is_json_array(const Candidate& candidate) {
 }
 
 bool holds_launches(const Candidate& candidate) {
-  return is_named(candidate) && !has_log_lines(candidate) &&
-         is_profile(candidate.head.starts_with(gzip_magic) ? gunzipped_head(candidate.head)
-                                                           : candidate.text);
+  if (is_named(candidate) && candidate.head.starts_with(gzip_magic)) {
+    const std::string head = gunzipped_head(candidate.head);
+    return head.empty() || is_profile(head); // The reader says what the damage is.
+  }
+  return is_named(candidate) && !has_log_lines(candidate) && is_profile(candidate.text);
 }
 
 constexpr auto table = std::to_array<Recogniser>({

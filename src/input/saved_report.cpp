@@ -98,6 +98,14 @@ LaunchRecord record_in(const Node& node) {
           .seconds = node["seconds"] ? std::optional(node["seconds"].real()) : std::nullopt};
 }
 
+std::optional<std::vector<RegisterShare>> shares_in(const Node& node) {
+  std::vector<RegisterShare> shares;
+  node.each([&](const Node& item) {
+    shares.push_back({item["lowered_to"].number(), item["raised_to"].number()});
+  });
+  return node ? std::optional(std::move(shares)) : std::nullopt;
+}
+
 Ledger ledger_in(const Node& row) {
   const Node predicted = row["predicted"];
   const Node layout = row["layout"];
@@ -113,7 +121,9 @@ Ledger ledger_in(const Node& row) {
               row["inference"] ? std::optional(inference_in(row["inference"])) : std::nullopt,
           .reorder_saving = details["reorder_saving_bytes"].number().value_or(0),
           .virtual_registers = details["virtual_registers"].number().value_or(0),
-          .unbounded_stack = details["unbounded_stack"].text()};
+          .unbounded_stack = details["unbounded_stack"].text(),
+          .allocates_tensor_memory = details["allocates_tensor_memory"].flag(),
+          .register_shares = shares_in(details["register_shares"])};
 }
 
 /// Also recovers what a report shows only by its effect on `usage`.
@@ -127,6 +137,8 @@ Measurement measurement_in(const Node& row, const KernelFacts& kernel) {
       .may_use_dynamic = details["may_use_dynamic"]
                              ? std::optional(details["may_use_dynamic"].flag())
                              : std::nullopt,
+      .allocates_tensor_memory = details["allocates_tensor_memory"].flag(),
+      .reallocates_registers = details["register_shares"] ? std::optional(true) : std::nullopt,
       .lmem_bytes = details["lmem_bytes"].number()};
   const bool from_log = measured.source == Source::log || measured.source == Source::nvlink;
   measured.paired_by_name = details["paired_by_name"].flag() || (from_log && kernel.predicted);
@@ -176,20 +188,26 @@ Assessment assessment_in(const Node& row) {
 
 KernelFacts kernel_in(const Node& row) {
   const Node bounds = row["bounds"];
-  KernelFacts kernel{.name = row["name"].text(),
-                     .demangled =
-                         row["demangled"] ? row["demangled"].text() : demangle(row["name"].text()),
-                     .path = row["path"].text(),
-                     .module = row["module"].number().value_or(0),
-                     .arch = arch_in(row["arch"]),
-                     .target = arch_in(row["target"]),
-                     .location = row["location"] ? location_in(row["location"])
-                                                 : Location{.file = row["path"].text()},
-                     .bounds = {block_in(bounds["required_block"]), block_in(bounds["max_block"]),
-                                bounds["min_blocks"].number(), bounds["max_registers"].number()},
-                     .settings = {.block = block_in(bounds["given_block"])},
-                     .id = id_in(row["id"]),
-                     .saved = std::make_shared<const Assessment>(assessment_in(row))};
+  KernelFacts kernel{
+      .name = row["name"].text(),
+      .demangled = row["demangled"] ? row["demangled"].text() : demangle(row["name"].text()),
+      .path = row["path"].text(),
+      .module = row["module"].number().value_or(0),
+      .arch = arch_in(row["arch"]),
+      .target = arch_in(row["target"]),
+      .location =
+          row["location"] ? location_in(row["location"]) : Location{.file = row["path"].text()},
+      .bounds = {block_in(bounds["required_block"]), block_in(bounds["max_block"]),
+                 bounds["min_blocks"].number(), bounds["max_registers"].number(),
+                 bounds["required_cluster"].number(), bounds["max_cluster"].number(),
+                 bounds["explicit_cluster"].flag()},
+      .settings = {.block = block_in(bounds["given_block"]),
+                   .cluster = bounds["given_cluster"].number(),
+                   .carveout = bounds["given_carveout"]
+                                   ? std::min(bounds["given_carveout"].number(), {100})
+                                   : std::nullopt},
+      .id = id_in(row["id"]),
+      .saved = std::make_shared<const Assessment>(assessment_in(row))};
   if (kernel.name.empty() || kernel.saved->usage == Figures()) {
     throw row.fault("a kernel, with a name and a usage");
   }
@@ -198,6 +216,11 @@ KernelFacts kernel_in(const Node& row) {
                               item["frame_bytes"].number(), item["spill_store_bytes"].number(),
                               item["spill_load_bytes"].number()});
   });
+  for (const std::string& name : row["gpus"].texts()) {
+    if (std::optional<Gpu> gpu = find_gpu(name)) {
+      kernel.gpus.push_back(std::move(*gpu));
+    }
+  }
   row["recorded_launches"].each(
       [&](const Node& item) { kernel.launches.push_back(record_in(item)); });
   if (row["predicted"] || (!row["measured"] && row["layout"])) {

@@ -137,6 +137,9 @@ Figures limits_of(const KernelFacts& kernel, const ModuleInfo& module) {
     limits.set(Metric::param_bytes,
                param_limit(*kernel.arch, kernel.target.value_or(*kernel.arch), module.ptx_version));
     limits.set(Metric::registers, traits.registers_per_thread);
+    if (traits.tensor_columns != 0) {
+      limits.set(Metric::tensor_memory_columns, traits.tensor_columns);
+    }
   }
   if (kernel.measured && kernel.measured->shared_limit) {
     limits.set(Metric::shared_bytes, kernel.measured->shared_limit);
@@ -166,6 +169,16 @@ Assessment assess_halves(const KernelFacts& kernel) {
   return result;
 }
 
+/// Whether a saved report's inferred sizes are for other blocks than it is now launched with.
+bool is_for_other_blocks(const KernelFacts& kernel) {
+  const Inference* const inference = inference_of(kernel);
+  return inference != nullptr &&
+         std::ranges::any_of(launches_of(kernel), [&](const LaunchSettings& launch) {
+           return launch.block && std::ranges::count(inference->minimums, *launch.block,
+                                                     &std::pair<Block, std::uint64_t>::first) == 0;
+         });
+}
+
 /// Adds the dynamic shared memory, known or not, and the total that follows from it.
 Assessment with_dynamic_shared(Assessment result, const KernelFacts& kernel) {
   Figures& usage = result.usage;
@@ -179,7 +192,14 @@ Assessment with_dynamic_shared(Assessment result, const KernelFacts& kernel) {
               saturating_add(
                   *fixed, dynamic.value_or(usage[Metric::dynamic_shared_min_bytes].value_or(0))));
   }
-  if (lacks_dynamic_size(kernel, usage) || result.lower_bounds.has(Metric::shared_bytes)) {
+  const bool lacks_some =
+      !kernel.settings.dynamic_shared_bytes &&
+      predicted_figure(kernel, Metric::dynamic_shared_bytes) != 0 &&
+      std::ranges::any_of(kernel.launches, [&](const LaunchRecord& record) {
+        return !record.dynamic_shared_bytes && (dynamic || !record.total_shared_bytes);
+      });
+  if (lacks_some || lacks_dynamic_size(kernel, usage) ||
+      result.lower_bounds.has(Metric::shared_bytes)) {
     result.lower_bounds.add(Metric::total_shared_bytes);
   } else {
     result.lower_bounds.remove(Metric::total_shared_bytes);
@@ -193,6 +213,19 @@ Assessment assess(const KernelFacts& kernel, const ModuleInfo& module) {
   Assessment result = kernel.saved ? *kernel.saved : assess_halves(kernel);
   if (result.limits == Figures()) {
     result.limits = limits_of(kernel, module);
+  }
+  if (kernel.saved && is_for_other_blocks(kernel)) {
+    result.usage.set(Metric::dynamic_shared_likely_bytes, std::nullopt);
+    result.usage.set(Metric::dynamic_shared_min_bytes,
+                     inference_of(kernel)->minimums.empty()
+                         ? result.usage[Metric::dynamic_shared_min_bytes]
+                         : 0);
+    return with_dynamic_shared(std::move(result), kernel);
+  }
+  for (const LaunchRecord& record : kernel.launches) {
+    result.usage.set(
+        Metric::tensor_memory_columns,
+        std::max(result.usage[Metric::tensor_memory_columns], record.tensor_memory_columns));
   }
   return kernel.saved && !kernel.settings.dynamic_shared_bytes && kernel.launches.empty()
              ? result

@@ -41,8 +41,10 @@ std::vector<Finding> unused_selectors(const Report& report, const Selection& sel
     });
   }
   for (const Arch arch : selection.archs) {
-    require("--arch " + to_string(arch),
-            [&](const Kernel& kernel) { return !kernel.arch || selects(arch, *kernel.arch); });
+    require("--arch " + to_string(arch), [&](const Kernel& kernel) {
+      return !kernel.arch || selects(arch, *kernel.arch) ||
+             std::ranges::count(kernel.gpus, arch, &Gpu::arch) != 0;
+    });
   }
   return findings;
 }

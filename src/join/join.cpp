@@ -32,12 +32,14 @@ Report join_evidence(std::vector<Evidence> evidence, const Request& request, con
   for (Evidence& part : evidence) {
     part = with_companion_paired(std::move(part));
   }
-  evidence = with_launches_paired(with_log_paired(linked(std::move(evidence)), request), request);
+  evidence = with_log_paired(linked(std::move(evidence)), request);
+  evidence = with_launches_paired(with_gpus(std::move(evidence), request.selection), request);
   std::vector<Report> parts(evidence.size());
   parallel_for(parts.size(), request.jobs,
                [&](std::size_t part) { parts[part] = rows_of(std::move(evidence[part]), policy); });
-  return with_coverage(with_ids(concatenated(without_repeats(std::move(parts))), request.jobs),
-                       request);
+  Report report = concatenated(without_repeats(std::move(parts)));
+  append_moving(report.observations, linked_constant_findings(report));
+  return with_coverage(with_ids(std::move(report), request.jobs), request);
 }
 
 } // namespace ptxres

@@ -101,6 +101,10 @@ std::optional<std::string> hand_over(const KernelFacts& recorded, const Candidat
     keep_best(chosen, [&](const KernelFacts* kernel) { return fits(*kernel, recorded, record); });
     std::set<std::pair<std::string_view, std::optional<std::uint64_t>>> distinct;
     for (KernelFacts* kernel : chosen) {
+      if (record.total_shared_bytes && !fits(*kernel, recorded, record)) {
+        doubt = "ran as another build, so its dynamic size, which is the trace's total less "
+                "today's static size, may be wrong";
+      }
       distinct.emplace(kernel->name, figure_of(*kernel, Metric::shared_bytes));
       const LaunchRecord& applied = kernel->launches.emplace_back(applied_to(*kernel, record));
       if (applied.total_shared_bytes && !applied.dynamic_shared_bytes) {

@@ -1,5 +1,6 @@
 #include "ptxres/join/assess.h"
 #include "ptxres/join/steps.h"
+#include "ptxres/model/launch.h"
 #include "ptxres/support/format.h"
 
 #include <algorithm>
@@ -25,54 +26,12 @@ std::vector<Callee> merged(std::vector<Callee> callees, std::span<const Callee> 
   return callees;
 }
 
-/// Of all its launches, one that fails, or else the one with the lowest occupancy.
-Launch worst_launch(const Kernel& kernel, Arch arch) {
-  const std::optional<std::uint64_t> largest = kernel.usage[Metric::dynamic_shared_bytes];
-  std::optional<Launch> worst;
-  for (std::size_t i = 0; const LaunchSettings& settings : launches_of(kernel)) {
-    Demand demand = demand_of(kernel);
-    if (largest && settings.dynamic_shared_bytes) {
-      demand.shared_bytes -=
-          std::min(demand.shared_bytes, *largest - *settings.dynamic_shared_bytes);
-    } else if (!kernel.launches.empty() && !kernel.usage[Metric::shared_bytes]) {
-      demand.shared_bytes = kernel.launches[i].total_shared_bytes.value_or(demand.shared_bytes);
-    }
-    Launch launch = plan_launch(arch, demand, kernel.bounds, settings.block);
-    launch.needs_opt_in |= worst && worst->needs_opt_in;
-    if (!worst || std::pair(launch.launches(), launch.occupancy) <
-                      std::pair(worst->launches(), worst->occupancy)) {
-      worst = std::move(launch);
-    } else {
-      worst->needs_opt_in = launch.needs_opt_in;
-    }
-    ++i;
-  }
-  return worst.value();
-}
-
-std::optional<Launch> launch_of(const Kernel& kernel) {
-  if (!kernel.arch || !models_occupancy(*kernel.arch)) {
-    return std::nullopt;
-  }
-  Launch launch = worst_launch(kernel, *kernel.arch);
-  if (kernel.limits[Metric::shared_bytes] &&
-      gated_figure(kernel, Metric::shared_bytes) > kernel.limits[Metric::shared_bytes]) {
-    return Launch{.block = launch.block,
-                  .block_is_best = launch.block_is_best,
-                  .max_block = launch.max_block,
-                  .limiters = {Limiter::shared_memory},
-                  .obstacles = {"its static shared memory is over the limit"}};
-  }
-  launch.upper_bound |= kernel.lower_bounds.has(Metric::total_shared_bytes) ||
-                        kernel.lower_bounds.has(Metric::registers);
-  return launch;
-}
-
 Kernel row_of(KernelFacts&& facts, const ModuleInfo& module, const Policy& policy) {
   facts.settings = settings_for(policy, facts);
   if (const std::vector<LaunchSettings> launches = launches_of(facts);
-      !has_run(facts) && std::ranges::count(launches, launches.front().block,
-                                            &LaunchSettings::block) == std::ssize(launches)) {
+      !facts.launches.empty() && !has_run(facts) &&
+      std::ranges::count(launches, launches.front().block, &LaunchSettings::block) ==
+          std::ssize(launches)) {
     facts.settings.block = launches.front().block; // Its compiler's choice is as good as given.
   }
   if (facts.measured && !facts.saved) {

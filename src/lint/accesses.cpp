@@ -82,7 +82,7 @@ AccessChecker::AccessChecker(const LintInput& input, std::vector<Finding>& findi
 
 bool AccessChecker::check_constants(const Followed& code, const LaunchSettings& launch) {
   return flow::walk(
-      code.slice, {flow::Mode::search, {}, &code.memory.placement},
+      code.slice, {flow::Mode::search, {launch.block}, &code.memory.placement},
       [&](const flow::Effect& access) {
         // A callee is checked on its own too. What it does with one caller's arguments can be dead
         // code.

@@ -1,6 +1,6 @@
 #include "ptxres/model/dynamic.h"
 
-#include "ptxres/support/arithmetic.h"
+#include "ptxres/model/launch.h"
 
 #include <algorithm>
 
@@ -24,14 +24,11 @@ std::uint64_t likely_excess(const Kernel& kernel) {
 }
 
 std::optional<Launch> likely_launch(const Kernel& kernel) {
-  if (!kernel.launch || !kernel.arch || likely_excess(kernel) == 0) {
+  if (!kernel.launch || likely_excess(kernel) == 0) {
     return std::nullopt;
   }
-  Demand demand = demand_of(kernel);
-  demand.shared_bytes = saturating_add(demand.shared_bytes, likely_excess(kernel));
-  Launch launch = plan_launch(*kernel.arch, demand, kernel.bounds, kernel.settings.block);
-  return launch.occupancy < kernel.launch->occupancy ? std::optional(std::move(launch))
-                                                     : std::nullopt;
+  std::optional<Launch> launch = launch_of(kernel, likely_excess(kernel));
+  return launch && launch->occupancy < kernel.launch->occupancy ? launch : std::nullopt;
 }
 
 } // namespace ptxres

@@ -105,6 +105,16 @@ constexpr auto table = std::to_array<RuleInfo>({
      "A warp's access to shared memory takes more wavefronts than it needs"},
     {Rule::not_followed, "not-followed", observation, note,
      "lint could not follow every thread's addresses"},
+    {Rule::register_pool, "register-pool", verdict, error,
+     "setmaxnreg asks for more registers than the block owns, so the kernel hangs"},
+    {Rule::launch_changed, "launch-changed", verdict, warning,
+     "A kernel's launch has become worse since the baseline"},
+    {Rule::linked_const_limit, "linked-const-limit", observation, warning,
+     "Separately compiled files have too many constants to be linked together"},
+    {Rule::no_code_for_gpu, "no-code-for-gpu", message, warning,
+     "A fatbin has nothing that the GPU can run"},
+    {Rule::skipped_code, "skipped-code", message, warning,
+     "An architecture's filter skips code that its GPUs would run"},
 });
 
 static_assert(std::ranges::all_of(table,

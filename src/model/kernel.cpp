@@ -70,14 +70,19 @@ std::optional<std::uint64_t> gated_figure(const Kernel& kernel, Metric metric) {
 }
 
 std::vector<LaunchSettings> launches_of(const KernelFacts& kernel) {
-  const LaunchSettings& given = kernel.settings;
+  const std::optional<Block> required = kernel.bounds.required;
+  LaunchSettings given = kernel.settings;
+  // A count of threads that is given for a kernel of one shape means that shape. Warp
+  // specialisation launches more warps than Triton's metadata names.
+  if (required && (!given.block || given.block == block_of(required->threads()))) {
+    given.block = required;
+  }
   std::vector<LaunchSettings> launches;
+  launches.reserve(kernel.launches.size());
   for (const LaunchRecord& record : kernel.launches) {
-    // Warp specialisation launches more warps than Triton's metadata names.
-    const std::optional<Block> block =
-        kernel.bounds.required ? kernel.bounds.required : record.block;
-    launches.push_back({given.block ? given.block : block,
-                        std::max(given.dynamic_shared_bytes, record.dynamic_shared_bytes)});
+    launches.push_back({given.block ? given.block : record.block,
+                        std::max(given.dynamic_shared_bytes, record.dynamic_shared_bytes),
+                        given.cluster ? given.cluster : record.cluster, given.carveout});
   }
   return launches.empty() ? std::vector{given} : launches;
 }
@@ -85,13 +90,6 @@ std::vector<LaunchSettings> launches_of(const KernelFacts& kernel) {
 bool has_run(const KernelFacts& kernel) {
   return std::ranges::any_of(kernel.launches,
                              [](const LaunchRecord& record) { return record.count.has_value(); });
-}
-
-Demand demand_of(const Kernel& kernel) {
-  // An estimate of barriers can be too high, which would spoil an upper bound on occupancy.
-  return {.registers = kernel.usage[Metric::registers],
-          .shared_bytes = gated_figure(kernel, Metric::total_shared_bytes).value_or(0),
-          .barriers = measured_figure(kernel, Metric::barriers).value_or(0)};
 }
 
 std::string arch_label(const std::optional<Arch>& arch) {

@@ -16,7 +16,8 @@ bool matches(const BudgetRule& rule, const KernelFacts& kernel, const KernelName
   return any(rule.archs,
              [&](Arch arch) {
                return (kernel.arch && selects(arch, *kernel.arch)) ||
-                      (kernel.target && selects(arch, *kernel.target));
+                      (kernel.target && selects(arch, *kernel.target)) ||
+                      std::ranges::count(kernel.gpus, arch, &Gpu::arch) != 0;
              }) &&
          any(rule.path_globs,
              [&](const std::string& glob) { return matches_path(glob, kernel); }) &&
@@ -76,6 +77,8 @@ LaunchSettings settings_for(const Policy& policy, const KernelFacts& kernel) {
     };
     take(&LaunchSettings::block);
     take(&LaunchSettings::dynamic_shared_bytes);
+    take(&LaunchSettings::cluster);
+    take(&LaunchSettings::carveout);
   }
   return settings;
 }

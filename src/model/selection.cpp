@@ -21,9 +21,16 @@ bool matches_kernel(std::string_view glob, const KernelNames& names) {
                              [&](std::string_view name) { return matches_glob(glob, name); });
 }
 
+bool filters_in(const Selection& selection, Arch code) {
+  return std::ranges::any_of(selection.gpus.empty() ? selection.archs : selection.filters,
+                             [&](Arch wanted) { return selects(wanted, code); }) ||
+         selection.archs.empty();
+}
+
 bool selects_arch(const Selection& selection, std::optional<Arch> arch) {
-  return !arch || selection.archs.empty() ||
-         std::ranges::any_of(selection.archs, [&](Arch wanted) { return selects(wanted, *arch); });
+  return !arch || filters_in(selection, *arch) ||
+         std::ranges::any_of(selection.gpus,
+                             [&](const Gpu& gpu) { return runs_cubin(gpu.arch, *arch); });
 }
 
 bool selects_kernel(const Selection& selection, std::string_view name) {

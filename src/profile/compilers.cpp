@@ -21,7 +21,8 @@ std::vector<Recording> read_triton_metadata(const SourceText& source) {
           {.launch = {.source = Recorder::triton,
                       .block = block_of(std::min(*warps, Block::largest_extent) * warp_size),
                       .dynamic_shared_bytes = root["shared"].number(),
-                      .cluster = blocks > 1 ? blocks : std::nullopt}});
+                      .cluster = blocks > 1 ? blocks : std::nullopt,
+                      .tensor_memory_columns = root["tmem_size"].number()}});
     }
   };
   try {

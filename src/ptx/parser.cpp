@@ -91,7 +91,12 @@ void parse_function_directive(ParseState& state) {
   } else {
     if (directive.text == ".reqntid") {
       function.bounds.required = block_of(numbers[0], numbers[1], numbers[2]);
+    } else if (directive.text == ".reqnctapercluster") {
+      function.bounds.cluster = block_of(numbers[0], numbers[1], numbers[2]).threads();
+    } else if (directive.text == ".maxclusterrank") {
+      function.bounds.max_cluster = numbers[0];
     }
+    function.bounds.needs_cluster |= directive.text == ".explicitcluster";
     return;
   }
   function.bound_directives.push_back({lexer.offset_of(directive), lexer.offset()});

@@ -29,11 +29,14 @@ void write_trial(JsonWriter& json, const Tuning& tuning, const Trial& trial) {
   json.key("launch_bounds").text_or_null(launch_bounds_text(tuning, trial));
   json.key("min_blocks").number(trial.min_blocks);
   json.key("register_cap").number(trial.register_cap);
-  json.key("registers").number(trial.registers);
-  json.key("spill_store_bytes").number(trial.spill_store_bytes);
-  json.key("spill_load_bytes").number(trial.spill_load_bytes);
+  for (const auto& [name, value] : {std::pair("registers", trial.registers),
+                                    std::pair("spill_store_bytes", trial.spill_store_bytes),
+                                    std::pair("spill_load_bytes", trial.spill_load_bytes)}) {
+    json.key(name).number(trial.refusal.empty() ? std::optional(value) : std::nullopt);
+  }
   json.key("blocks_per_sm").number(trial.blocks_per_sm);
   json.key("occupancy").real(trial.occupancy);
+  json.key("refusal").text_or_null(trial.refusal);
 }
 
 void write_source(JsonWriter& json, const InlineChain& chain) {
@@ -54,6 +57,7 @@ void write_code(JsonWriter& json, const Kernel& kernel, const Disassembly& code,
       .number(kernel.predicted ? std::optional(kernel.predicted->virtual_registers) : std::nullopt);
   json.key("registers").number(kernel.usage[Metric::registers]);
   json.key("peak_live_registers").number(code.peak_live_registers);
+  json.key("why_no_live_registers").text_or_null(code.why_no_live_registers);
   json.key("spill_store_bytes").number(code.spill_store_bytes);
   json.key("spill_load_bytes").number(code.spill_load_bytes);
   json.key("lines").objects(code.lines, [&](const LineUsage& line) {
@@ -64,6 +68,9 @@ void write_code(JsonWriter& json, const Kernel& kernel, const Disassembly& code,
         .number(code.spill_store_bytes ? std::optional(line.spill_store_bytes) : std::nullopt);
     json.key("spill_load_bytes")
         .number(code.spill_load_bytes ? std::optional(line.spill_load_bytes) : std::nullopt);
+    json.key("spill_loop_depth").number(line.spill_loop_depth);
+    json.key("local_stores").number(line.local_stores);
+    json.key("local_loads").number(line.local_loads);
   });
   json.key("mix").objects(code.mix, [&](const MixRow& row) {
     json.key("class").text(row.kind);
@@ -77,6 +84,7 @@ void write_code(JsonWriter& json, const Kernel& kernel, const Disassembly& code,
       json.key("text").text(instruction.text);
       write_source(json, instruction.source);
       json.key("live_registers").number(instruction.live_registers);
+      json.key("loop_depth").number(instruction.loop_depth);
       json.key("spill").flag(instruction.spill_store_bytes + instruction.spill_load_bytes != 0);
     });
   }
@@ -92,6 +100,7 @@ void write_diff_json(Output& out, const Report& before, const Sheet& after, cons
       json.key("regression").flag(std::ranges::any_of(kernel.changes, &MetricChange::regression));
       json.key("changes").objects(kernel.changes,
                                   [&](const MetricChange& change) { write_change(json, change); });
+      json.key("consequences").texts(kernel.consequences);
     });
     const auto write_rows = [&](std::string_view name, std::span<const Kernel> kernels,
                                 const std::vector<std::size_t>& rows) {

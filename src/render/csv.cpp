@@ -28,12 +28,12 @@ std::string identity_fields(const Kernel& kernel) {
 
 constexpr std::string_view identity_headings = "name,demangled,id,path,arch";
 
-/// Scripts count columns, so those of inferred metrics come after all others.
-enum class Columns : std::uint8_t { main, inferred };
+/// Scripts count columns, so those of added metrics come after all others.
+enum class Columns : std::uint8_t { original, added };
 
 void write_metric_headings(Output& out, Columns columns) {
   for (const MetricInfo& info : metric_table) {
-    if (is_inferred(info.metric) == (columns == Columns::inferred)) {
+    if (is_original(info.metric) == (columns == Columns::original)) {
       out << ',' << info.name;
     }
   }
@@ -41,7 +41,7 @@ void write_metric_headings(Output& out, Columns columns) {
 
 void write_metric_fields(Output& out, const Figures& figures, Columns columns) {
   for (const MetricInfo& info : metric_table) {
-    if (is_inferred(info.metric) == (columns == Columns::inferred)) {
+    if (is_original(info.metric) == (columns == Columns::original)) {
       out << ',' << number_field(figures[info.metric]);
     }
   }
@@ -61,30 +61,29 @@ std::string metrics_where(const std::function<bool(Metric)>& test) {
 
 void write_csv(Output& out, const Sheet& sheet) {
   if (sheet.groups) {
-    write_metric_headings(out << "name,instantiations,rows,copies", Columns::main);
-    write_metric_headings(out, Columns::inferred);
+    write_metric_headings(out << "name,instantiations,rows,copies", Columns::original);
+    write_metric_headings(out, Columns::added);
     for (const Group& group : *sheet.groups) {
       write_metric_fields(out << formatted("\n{},{},{},{}", text_field(group.name),
                                            group.instantiations, group.rows, group.copies),
-                          group.usage, Columns::main);
-      write_metric_fields(out, group.usage, Columns::inferred);
+                          group.usage, Columns::original);
+      write_metric_fields(out, group.usage, Columns::added);
     }
     out << '\n';
     return;
   }
-  write_metric_headings(out << identity_headings, Columns::main);
-  write_metric_headings(out << ",block,occupancy,launches,estimates,lower_bounds",
-                        Columns::inferred);
+  write_metric_headings(out << identity_headings, Columns::original);
+  write_metric_headings(out << ",block,occupancy,launches,estimates,lower_bounds", Columns::added);
   out << '\n';
   for (const Kernel& kernel : sheet.kernels) {
-    write_metric_fields(out << identity_fields(kernel), kernel.usage, Columns::main);
+    write_metric_fields(out << identity_fields(kernel), kernel.usage, Columns::original);
     out << formatted(",{},{},{}",
                      kernel.launch ? formatted("{},{},{}", kernel.launch->block,
                                                kernel.launch->occupancy, kernel.launch->launches())
                                    : ",,",
                      metrics_where([&](Metric metric) { return is_estimated(kernel, metric); }),
                      metrics_where([&](Metric metric) { return kernel.lower_bounds.has(metric); }));
-    write_metric_fields(out, kernel.usage, Columns::inferred);
+    write_metric_fields(out, kernel.usage, Columns::added);
     out << '\n';
   }
 }

@@ -61,6 +61,9 @@ void write_diff_text(Output& out, const Terminal& terminal, const Report& before
                  describe(change));
         }
       }
+      for (const std::string& consequence : diff.changed[i].consequences) {
+        detail(Ink::yellow, "so " + consequence);
+      }
     } else if (const std::string summary = usage_summary(*kernels[i]); !summary.empty()) {
       detail(Ink::plain, summary);
     }

@@ -1,3 +1,4 @@
+#include "ptxres/model/launch.h"
 #include "ptxres/render/glossary.h"
 #include "ptxres/render/names.h"
 #include "ptxres/render/text.h"
@@ -50,10 +51,18 @@ public:
     heading("Registers", figure_text(kernel.usage[Metric::registers]));
     paragraphs(explain_registers(kernel));
     write_stack(kernel, ledger);
+    if (const std::optional<std::uint64_t> columns = kernel.usage[Metric::tensor_memory_columns];
+        columns > 0) {
+      heading("Tensor memory",
+              formatted("{} columns of {}", columns.value_or(0),
+                        figure_text(kernel.limits[Metric::tensor_memory_columns])));
+      paragraphs({"A block holds that many at once. Other blocks wait in tcgen05.alloc until there "
+                  "is room."});
+    }
     write_gaps(kernel);
     if (kernel.launch && kernel.arch) {
-      heading("Launch", "");
-      write_launch_text(*out_, *terminal_, *kernel.arch, *kernel.launch);
+      heading("Launch", kernel.launch->gpu.empty() ? "" : "on " + printable(kernel.launch->gpu));
+      write_launch_text(*out_, *terminal_, launch_arch(kernel).value(), *kernel.launch);
     }
   }
 

@@ -1,6 +1,7 @@
 #include "page.css.h"
 #include "page.html.h"
 #include "page.js.h"
+#include "ptxres/model/launch.h"
 #include "ptxres/render/dynamic_text.h"
 #include "ptxres/render/formats.h"
 #include "ptxres/render/json_parts.h"
@@ -15,8 +16,7 @@ namespace ptxres {
 namespace {
 
 /// Kernels with the same demands share their curves.
-using CurveKey =
-    std::tuple<unsigned, std::optional<std::uint64_t>, std::uint64_t, std::uint64_t, std::uint64_t>;
+using CurveKey = std::tuple<unsigned, std::uint64_t, std::array<std::optional<std::uint64_t>, 6>>;
 
 void write_map(JsonWriter& json, const Layout& layout) {
   json.objects(layout, [&](const Slot& slot) {
@@ -29,8 +29,17 @@ void write_map(JsonWriter& json, const Layout& layout) {
 }
 
 void write_curves(JsonWriter& json, const CurveKey& key) {
-  const auto& [number, registers, shared_bytes, barriers, block] = key;
-  const Curves curves = occupancy_curves({number}, {registers, shared_bytes, barriers}, block);
+  const auto& [number, block, figures] = key;
+  const auto& [registers, shared_bytes, barriers, cluster, carveout, tensor_columns] = figures;
+  const Curves curves = occupancy_curves({number},
+                                         {registers,
+                                          shared_bytes.value_or(0),
+                                          barriers.value_or(0),
+                                          {},
+                                          cluster,
+                                          carveout,
+                                          tensor_columns},
+                                         block);
   for (const auto& [name, curve] :
        {std::pair("block", &curves.block), std::pair("registers", &curves.registers),
         std::pair("shared", &curves.shared_bytes)}) {
@@ -76,8 +85,10 @@ void write_kernel(JsonWriter& json, const Kernel& kernel, std::map<CurveKey, std
     json.key("launch").text(describe_launch(*kernel.launch));
     json.key("curves").number(
         curves
-            .try_emplace({kernel.arch->number, demand.registers, demand.shared_bytes,
-                          demand.barriers, kernel.launch->block},
+            .try_emplace({launch_arch(kernel).value().number,
+                          kernel.launch->block,
+                          {demand.registers, demand.shared_bytes, demand.barriers, demand.cluster,
+                           demand.carveout, demand.tensor_columns}},
                          curves.size())
             .first->second);
   }

@@ -61,7 +61,14 @@ void write_launch(JsonWriter& json, const std::optional<Launch>& planned) {
     json.key("max_block").number(launch.max_block);
     json.key("launches").flag(launch.launches());
     json.key("needs_opt_in").flag(launch.needs_opt_in);
+    json.key("needs_non_portable_cluster").flag(launch.needs_non_portable_cluster);
     json.key("obstacles").texts(launch.obstacles);
+    json.key("caveats").texts(launch.caveats);
+    json.key("cluster").number(launch.cluster);
+    json.key("carveout_bytes").number(launch.carveout_bytes);
+    json.key("gpu").text_or_null(launch.gpu);
+    json.key("stack_reserved_bytes").number(launch.stack_reserved_bytes);
+    json.key("max_cooperative_grid").number(launch.max_cooperative_grid);
     json.key("block_limits").object([&] {
       for (std::size_t i = 0; i < limiter_names.size(); ++i) {
         json.key(limiter_names.at(i)).number(launch.limits.at(i));

@@ -1,6 +1,7 @@
 #include "ptxres/render/names.h"
 #include "ptxres/render/text.h"
 
+#include "ptxres/model/launch.h"
 #include "ptxres/render/dynamic_text.h"
 #include "ptxres/support/text.h"
 
@@ -46,14 +47,46 @@ std::string limiter_text(std::size_t index) {
 constexpr std::string_view opt_in_advice =
     "It needs the opt-in above 48 KiB: set cudaFuncAttributeMaxDynamicSharedMemorySize.";
 
+/// Sentences on what else the launch needs or means, and on what is not checked.
+std::vector<std::string> remarks_on(const Launch& launch) {
+  std::vector<std::string> remarks;
+  if (launch.needs_opt_in && launch.launches()) {
+    remarks.emplace_back(opt_in_advice);
+  }
+  if (launch.needs_non_portable_cluster && launch.launches()) {
+    remarks.push_back(
+        "A cluster of more than 8 blocks needs cudaFuncAttributeNonPortableClusterSizeAllowed.");
+  }
+  if (launch.carveout_bytes) {
+    remarks.push_back(formatted("The carve-out leaves an SM {} KiB of shared memory.",
+                                *launch.carveout_bytes / 1024));
+  }
+  if (!launch.register_pool.empty() && !launch.hangs) {
+    remarks.push_back(formatted("With setmaxnreg, {}.", launch.register_pool));
+  }
+  if (launch.stack_reserved_bytes > 0 && launch.launches()) {
+    remarks.push_back(formatted("For its stack, the driver reserves {} MiB of the memory of {}.",
+                                with_commas(launch.stack_reserved_bytes.value_or(0) >> 20U),
+                                launch.gpu));
+  }
+  for (const std::string& caveat : launch.caveats) {
+    remarks.push_back(formatted("Note: {}.", caveat));
+  }
+  return remarks;
+}
+
 } // namespace
+
+bool is_remarkable(const Launch& launch) {
+  return launch.launches() && !remarks_on(launch).empty();
+}
 
 Cell occupancy_cell(const std::optional<Launch>& launch, bool with_block) {
   if (!launch) {
     return {"-"};
   }
   if (!launch->launches()) {
-    return {"no launch", Ink::red};
+    return {launch->hangs ? "hangs" : "no launch", Ink::red};
   }
   return {formatted("{}{}{}", launch->upper_bound ? "<=" : "", percent_text(launch->occupancy),
                     with_block ? formatted(" @{}", launch->block) : "")};
@@ -66,7 +99,8 @@ std::string describe_gain(const Launch& launch) {
 
 std::string describe_launch(const Launch& launch) {
   if (!launch.launches()) {
-    return formatted("It cannot launch: {}.", join(launch.obstacles, "; "));
+    return formatted("It {}: {}.", launch.hangs ? "hangs" : "cannot launch",
+                     join(launch.obstacles, "; "));
   }
   std::string text =
       formatted("{}{} of {} threads an SM, limited by {}; the largest block is {}.",
@@ -74,16 +108,20 @@ std::string describe_launch(const Launch& launch) {
                 launch.block, describe_limiters(launch), launch.max_block);
   std::vector<std::string> steps{describe_gain(launch), describe_loss(launch)};
   std::erase(steps, "");
-  text += ' ' + join(steps, "; ") + '.';
-  return launch.needs_opt_in ? formatted("{} {}", text, opt_in_advice) : text;
+  text += steps.empty() ? "" : ' ' + join(steps, "; ") + '.';
+  for (const std::string& remark : remarks_on(launch)) {
+    text += ' ' + remark;
+  }
+  return text;
 }
 
 void write_launch_text(Output& out, const Terminal& terminal, Arch arch, const Launch& launch) {
   const ArchTraits& traits = traits_of(arch);
   if (launch.launches()) {
     out << "  " << painted(terminal, Ink::green, "Launches")
-        << formatted(" with {} threads a block{}.\n", launch.block,
-                     launch.block_is_best ? ", the best block size" : "");
+        << formatted(" with {} threads a block{}{}.\n", launch.block,
+                     launch.block_is_best ? ", the best block size" : "",
+                     launch.cluster ? formatted(", in clusters of {}", *launch.cluster) : "");
     write_paragraph(out, terminal, 2,
                     formatted("Occupancy is {}{}: {} an SM, {} of {} warps.",
                               launch.upper_bound ? "at most " : "", percent_text(launch.occupancy),
@@ -94,16 +132,22 @@ void write_launch_text(Output& out, const Terminal& terminal, Arch arch, const L
   }
   write_paragraph(out, terminal, 2,
                   formatted("The largest block is {} threads.", launch.max_block));
-  if (launch.needs_opt_in && launch.launches()) {
-    write_paragraph(out, terminal, 2, opt_in_advice);
+  if (launch.max_cooperative_grid) {
+    write_paragraph(out, terminal, 2,
+                    formatted("A cooperative grid on {} has at most {} blocks.", launch.gpu,
+                              *launch.max_cooperative_grid));
   }
-  if (launch.upper_bound) {
-    write_paragraph(
-        out, terminal, 2,
-        "This is an upper bound: registers or dynamic shared memory are not known in full.");
+  for (const std::string& remark : remarks_on(launch)) {
+    write_paragraph(out, terminal, 2, remark);
+  }
+  if (launch.upper_bound && launch.launches()) {
+    write_paragraph(out, terminal, 2, "This is an upper bound: not all that it needs is known.");
   }
   Table table{.columns = {{"limiter", Align::left, 4}, {"blocks"}, {"", Align::left}}};
   for (std::size_t i = 0; i < launch.limits.size(); ++i) {
+    if (static_cast<Limiter>(i) > Limiter::barriers && !launch.limits.at(i)) {
+      continue;
+    }
     const bool binds = std::ranges::count(launch.limiters, static_cast<Limiter>(i)) != 0;
     table.rows.push_back({{limiter_text(i)},
                           {figure_text(launch.limits.at(i))},
@@ -134,10 +178,13 @@ void write_gpu_table(Output& out, const Terminal& terminal, const Sheet& sheet,
       demangled.push_back(kernel.demangled);
     }
     for (std::size_t i = 0; i < gpus.size(); ++i) {
-      if (kernel.arch && selects(gpus[i].arch, *kernel.arch)) {
-        const bool marked =
-            kernel.launch && kernel.launch->launches() && kernel.launch->needs_opt_in;
-        table.rows[at][i + 1] = occupancy_cell(kernel.launch);
+      const auto named = std::ranges::find(kernel.gpus, gpus[i].label, &Gpu::label);
+      if (named != kernel.gpus.end() ||
+          (kernel.arch && !find_gpu(gpus[i].label) && selects(gpus[i].arch, *kernel.arch))) {
+        const std::optional<Launch> launch =
+            launch_on(kernel, named != kernel.gpus.end() ? &*named : nullptr);
+        const bool marked = launch && launch->launches() && launch->needs_opt_in;
+        table.rows[at][i + 1] = occupancy_cell(launch);
         table.rows[at][i + 1].text += marked ? "*" : "";
         opt_in |= marked;
       }
@@ -168,7 +215,7 @@ void write_occupancy_text(Output& out, const Terminal& terminal, const Sheet& sh
       write_kernel_title(out, terminal, kernel);
     }
     write_dynamic_notes(out, terminal, kernel);
-    write_launch_text(out, terminal, *kernel.arch, *kernel.launch);
+    write_launch_text(out, terminal, launch_arch(kernel).value(), *kernel.launch);
   }
   if (gpus.size() > 1) {
     write_gpu_table(out << '\n', terminal, sheet, gpus);

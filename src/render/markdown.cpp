@@ -134,6 +134,7 @@ void write_diff_markdown(Output& out, const Report& before, const Sheet& after, 
                         changes.push_back(replace_all(describe(change), "`", "'"));
                       }
                     }
+                    std::ranges::copy(diff.changed[i].consequences, std::back_inserter(changes));
                     return formatted("{} {} |",
                                      kernel_cells(kernel, short_name(kernel.name, name_width)),
                                      escaped(join(changes, "; ")));

@@ -1,4 +1,5 @@
 #include "ptxres/model/dynamic.h"
+#include "ptxres/model/launch.h"
 #include "ptxres/render/formats.h"
 #include "ptxres/render/json_parts.h"
 
@@ -59,6 +60,16 @@ void write_module(JsonWriter& json, const ModuleInfo& module) {
 
 /// What `explain` needs beyond the figures.
 void write_details(JsonWriter& json, const Kernel& kernel) {
+  const Demand demand = demand_of(kernel);
+  if (demand.tensor_columns != 0) {
+    json.key("allocates_tensor_memory").flag(true);
+  }
+  if (demand.register_shares) {
+    json.key("register_shares").objects(*demand.register_shares, [&](const RegisterShare& share) {
+      json.key("lowered_to").number(share.lowered_to);
+      json.key("raised_to").number(share.raised_to);
+    });
+  }
   if (const std::optional<Ledger>& ledger = kernel.predicted) {
     json.key("virtual_registers").number(ledger->virtual_registers);
     json.key("reorder_saving_bytes").number(ledger->reorder_saving);
@@ -165,7 +176,21 @@ void write_kernel(JsonWriter& json, const Kernel& kernel) {
     }
     json.key("min_blocks").number(kernel.bounds.min_blocks);
     json.key("max_registers").number(kernel.bounds.max_registers);
+    for (const auto& [name, value] : {std::pair("required_cluster", kernel.bounds.cluster),
+                                      std::pair("max_cluster", kernel.bounds.max_cluster),
+                                      std::pair("given_cluster", kernel.settings.cluster),
+                                      std::pair("given_carveout", kernel.settings.carveout)}) {
+      if (value) {
+        json.key(name).number(value);
+      }
+    }
+    if (kernel.bounds.needs_cluster) {
+      json.key("explicit_cluster").flag(true);
+    }
   });
+  if (!kernel.gpus.empty()) {
+    json.key("gpus").array(kernel.gpus, [&](const Gpu& gpu) { json.text(gpu.label); });
+  }
   write_launch(json.key("launch"), kernel.launch);
   json.key("recorded_launches").objects(kernel.launches, [&](const LaunchRecord& record) {
     write_record(json, record);

@@ -1,4 +1,5 @@
 #include "ptxres/model/dynamic.h"
+#include "ptxres/model/launch.h"
 #include "ptxres/render/dynamic_text.h"
 #include "ptxres/render/names.h"
 #include "ptxres/render/text.h"
@@ -61,6 +62,9 @@ std::vector<Cell> cells_of(const Kernel& kernel, Density density, bool with_orig
   }
   const bool spills =
       kernel.usage[Metric::spill_store_bytes] > 0 || kernel.usage[Metric::spill_load_bytes] > 0;
+  cells.push_back({demand_of(kernel).tensor_columns != 0
+                       ? figure_text(kernel.usage[Metric::tensor_memory_columns])
+                       : ""});
   cells.push_back({usage_text(kernel, Metric::registers)});
   cells.push_back({usage_text(kernel, Metric::stack_bytes)});
   cells.push_back({spills ? figure_text(kernel.usage[Metric::spill_store_bytes]) + '/' +
@@ -86,7 +90,8 @@ Table table_of(const Rows& rows, Density density, bool with_origin) {
     }
   }
   const std::size_t gap = density.compact ? 1 : 2;
-  table.columns.insert(table.columns.end(), {{"regs"},
+  table.columns.insert(table.columns.end(), {{"tmem"},
+                                             {"regs"},
                                              {"stack", Align::right, gap},
                                              {"spills", Align::right, gap},
                                              {"code"},
@@ -176,8 +181,12 @@ std::string describe_sources(const Sheet& sheet, const Rows& rows) {
 
 /// A path that is too long for a terminal loses its middle. In a pipe it stays whole.
 std::string title_of(const Kernel& kernel, const Terminal& terminal) {
-  const std::string title =
+  std::string title =
       kernel.arch ? formatted("{}, {}", kernel.path, to_string(*kernel.arch)) : kernel.path;
+  title +=
+      kernel.gpus.size() == 1 && !selects(kernel.gpus.front().arch, kernel.arch.value_or(Arch{}))
+          ? " on " + kernel.gpus.front().label
+          : "";
   return terminal.wraps ? elided(title, terminal.width - 1) : title;
 }
 
@@ -196,7 +205,7 @@ void write_gaps(Output& out, const Terminal& terminal, const Rows& rows,
   }
 }
 
-/// An opt-in is always worth saying. A short report also says what would gain a block.
+/// An opt-in or a caveat is always worth saying. A short report also says what would gain a block.
 void write_launches(Output& out, const Terminal& terminal, const Rows& rows,
                     const std::vector<std::string>& names, bool few_rows) {
   for (std::size_t i = 0; i < rows.size(); ++i) {
@@ -206,7 +215,7 @@ void write_launches(Output& out, const Terminal& terminal, const Rows& rows,
       write_paragraph(out, terminal, 0, formatted("{}: {}", names[i], describe_dynamic(kernel)));
     }
     if (launch && launch->launches() &&
-        (launch->needs_opt_in ||
+        (is_remarkable(*launch) ||
          (few_rows &&
           (kernel.settings.block || (!launch->upper_bound && !describe_gain(*launch).empty()))))) {
       write_paragraph(out, terminal, 0, formatted("{}: {}", names[i], describe_launch(*launch)));
@@ -256,7 +265,7 @@ void write_legend(Output& out, const Terminal& terminal, const Sheet& sheet) {
           });
   explain(" A dynamic size with ~ is as ncu rounded it.",
           [](const Kernel& kernel) { return largest_rounding(kernel.launches) != 0; });
-  explain(" ? needs --block, --dynamic-smem or --launches.",
+  explain(" ? is a size that is not known; explain says why.",
           [](const Kernel& kernel) { return dynamic_text(kernel).ends_with('?'); });
   Output wrapped;
   write_wrapped(wrapped, terminal.width, 0, 0, legend);

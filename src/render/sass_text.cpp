@@ -9,15 +9,26 @@
 namespace ptxres {
 namespace {
 
-/// "k.cu:7 > :3 > util.cuh:2", from the kernel's own line in to the inlined one.
-std::string chain_text(const InlineChain& chain) {
-  std::vector<std::string> links;
-  for (const Location& link : chain) {
-    const bool same_file = &link != &chain.back() && link.file == (&link + 1)->file;
-    links.insert(links.begin(),
-                 formatted("{}:{}", same_file ? "" : file_name(link.file), link.line));
+/// "k.cu:7 > :3 > util.cuh:2", from the kernel's own line in to the inlined one. A chain that is
+/// too long loses links from its middle.
+std::string chain_text(InlineChain chain, std::size_t width = std::string::npos) {
+  for (bool is_cut = false;; is_cut = true) {
+    std::string text;
+    for (std::size_t at = chain.size(); at-- > 0;) {
+      const bool follows_cut = is_cut && at + 2 == chain.size();
+      const bool same_file =
+          at + 1 < chain.size() && chain[at].file == chain[at + 1].file && !follows_cut;
+      text += formatted("{}{}:{}",
+                        text.empty()  ? ""
+                        : follows_cut ? " > ... > "
+                                      : " > ",
+                        same_file ? "" : file_name(chain[at].file), chain[at].line);
+    }
+    if (chain.size() <= 2 || text.size() <= width) {
+      return chain.empty() ? "(no line information)" : text;
+    }
+    chain.erase(chain.end() - 2);
   }
-  return links.empty() ? "(no line information)" : join(links, " > ");
 }
 
 std::string nonzero(std::uint64_t value) { return value == 0 ? "" : std::to_string(value); }
@@ -25,12 +36,20 @@ std::string nonzero(std::uint64_t value) { return value == 0 ? "" : std::to_stri
 void write_summary(Output& out, const Terminal& terminal, const Kernel& kernel,
                    const Disassembly& code) {
   write_paragraph(out, terminal, 2,
-                  formatted("Registers: {}{} physical, at most {} live at once.",
+                  formatted("Registers: {}{} physical{}.",
                             kernel.predicted ? formatted("{} virtual in the PTX, ",
                                                          kernel.predicted->virtual_registers)
                                              : "",
                             figure_text(kernel.usage[Metric::registers]),
-                            figure_text(code.peak_live_registers)));
+                            code.peak_live_registers
+                                ? formatted(", at most {} live at once", *code.peak_live_registers)
+                                : ""));
+  if (!code.why_no_live_registers.empty()) {
+    write_paragraph(out, terminal, 2,
+                    formatted("Live registers are missing, as for any cubin in which a kernel has "
+                              "255, or from some older toolkits: {}",
+                              code.why_no_live_registers));
+  }
   if (!code.spill_store_bytes) {
     write_paragraph(out, terminal, 2,
                     "Spills: this cubin does not mark them; ptxas 12.6 and later do.");
@@ -51,31 +70,41 @@ void write_summary(Output& out, const Terminal& terminal, const Kernel& kernel,
   }
 }
 
-/// Every line that spills, and the few with the most live registers.
+/// Every line that uses local memory, and the few with the most live registers, or else
+/// instructions.
 void write_lines(Output& out, const Terminal& terminal, const Disassembly& code) {
   constexpr std::size_t busiest = 10;
   std::vector<const LineUsage*> ranked = addresses_of(code.lines);
-  std::ranges::stable_sort(ranked, std::greater(), &LineUsage::peak_live_registers);
+  std::ranges::stable_sort(ranked, std::greater(), [&](const LineUsage* line) {
+    return line->peak_live_registers.value_or(code.peak_live_registers ? 0 : line->instructions);
+  });
   ranked.resize(std::min(ranked.size(), busiest));
-  Table table{
-      .columns = {
-          {"line", Align::left}, {"instructions"}, {"peak live"}, {"spill stores"}, {"loads"}}};
+  Table table{.columns = {{"line", Align::left},
+                          {"instructions"},
+                          {"peak live"},
+                          {"spill stores"},
+                          {"loads"},
+                          {"loop depth"},
+                          {"other local"}}};
   for (const LineUsage& line : code.lines) {
-    if (line.spill_store_bytes + line.spill_load_bytes != 0 ||
-        std::ranges::count(ranked, &line) != 0) {
+    const bool has_locals = line.local_stores + line.local_loads != 0;
+    if (line.spill_loop_depth || has_locals || std::ranges::count(ranked, &line) != 0) {
       table.rows.push_back(
-          {{elided(chain_text(line.source),
-                   terminal.width - std::min(terminal.width / 2 + 8, std::size_t{48}))},
+          {{chain_text(line.source,
+                       terminal.width - std::min(terminal.width / 2 + 8, std::size_t{72}))},
            {figure_text(line.instructions)},
-           {figure_text(line.peak_live_registers)},
+           {code.peak_live_registers ? figure_text(line.peak_live_registers) : ""},
            {nonzero(line.spill_store_bytes), Ink::yellow},
-           {nonzero(line.spill_load_bytes), Ink::yellow}});
+           {nonzero(line.spill_load_bytes), Ink::yellow},
+           {line.spill_loop_depth ? figure_text(line.spill_loop_depth) : "",
+            line.spill_loop_depth > 0 ? Ink::red : Ink::plain},
+           {has_locals ? formatted("{} st, {} ld", line.local_stores, line.local_loads) : ""}});
     }
   }
   write_table(out, terminal, table);
   if (table.rows.size() < code.lines.size()) {
     write_paragraph(out, terminal, 2,
-                    formatted("{} more, with no spills and fewer live registers; --json has all.",
+                    formatted("{} more, with no local memory; --json has all.",
                               code.lines.size() - table.rows.size()));
   }
 }
@@ -106,8 +135,9 @@ void write_listing(Output& out, const Terminal& terminal, const Disassembly& cod
     if (const std::uint64_t bytes = instruction.spill_store_bytes + instruction.spill_load_bytes;
         bytes != 0) {
       out << painted(terminal, Ink::yellow,
-                     formatted("  <- spill {}, {} bytes",
-                               instruction.spill_store_bytes != 0 ? "store" : "load", bytes));
+                     formatted("  <- spill {}, {} bytes, loop depth {}",
+                               instruction.spill_store_bytes != 0 ? "store" : "load", bytes,
+                               instruction.loop_depth));
     }
     out << '\n';
   }

@@ -12,7 +12,7 @@ std::string schema_text() {
     properties.push_back(formatted(R"("{}": {{"$ref": "#/$defs/figure", "description": "{}"}})",
                                    info.name, info.meaning));
     names.push_back(formatted("\"{}\"", info.name));
-    if (!is_inferred(info.metric)) { // A report from an earlier release has none of those.
+    if (is_original(info.metric)) {
       required.push_back(names.back());
     }
   }

@@ -1,17 +1,34 @@
+#include "ptxres/model/dynamic.h"
 #include "ptxres/render/dynamic_text.h"
 #include "ptxres/render/formats.h"
 #include "ptxres/render/text.h"
 
+#include <algorithm>
+
 namespace ptxres {
 namespace {
 
-std::string verdict_of(const Tuning& tuning) {
+std::string why_no_gain(const Kernel& kernel, const Tuning& tuning) {
+  const std::span<const Trial> tried = std::span(tuning.trials).subspan(1);
+  if (std::ranges::any_of(tried, [](const Trial& trial) { return trial.refusal.empty(); })) {
+    return "each cap that works and raises occupancy adds spills, and none removes spills without "
+           "losing occupancy";
+  }
+  if (!tried.empty()) {
+    return "no other cap would work";
+  }
+  Launch launch = likely_launch(kernel).value_or(kernel.launch.value());
+  std::erase(launch.limiters, Limiter::registers);
+  return launch.limiters.empty() ? "no cap that ptxas takes would gain a block"
+                                 : formatted("{}fewer registers would leave it limited by {}",
+                                             likely_launch(kernel) ? "at the likely size, " : "",
+                                             describe_limiters(launch));
+}
+
+std::string verdict_of(const Kernel& kernel, const Tuning& tuning) {
   const Trial& current = tuning.trials.front();
   if (!tuning.advice) {
-    return tuning.trials.size() == 1
-               ? "There is no free gain: registers are not what limits occupancy."
-               : "There is no free gain: each cap that raises occupancy adds spills, and none "
-                 "removes spills without losing occupancy.";
+    return formatted("There is no free gain: {}.", why_no_gain(kernel, tuning));
   }
   const Trial& best = tuning.trials[*tuning.advice];
   return formatted(
@@ -41,6 +58,15 @@ void write_tunings_text(Output& out, const Terminal& terminal, const Sheet& shee
                             {"occupancy"}}};
     for (const Trial& trial : tuning.trials) {
       const bool advised = tuning.advice && &trial == &tuning.trials[*tuning.advice];
+      if (!trial.refusal.empty()) {
+        table.rows.push_back({{launch_bounds_text(tuning, trial), Ink::dim},
+                              {figure_text(trial.register_cap)},
+                              {},
+                              {},
+                              {},
+                              {"fails", Ink::red}});
+        continue;
+      }
       const bool spills = trial.spill_store_bytes + trial.spill_load_bytes != 0;
       table.rows.push_back(
           {{trial.min_blocks ? launch_bounds_text(tuning, trial) : "as it stands",
@@ -50,12 +76,24 @@ void write_tunings_text(Output& out, const Terminal& terminal, const Sheet& shee
            {spills ? formatted("{}/{}", trial.spill_store_bytes, trial.spill_load_bytes) : "0",
             spills ? Ink::yellow : Ink::plain},
            {figure_text(trial.blocks_per_sm)},
-           {percent_text(trial.occupancy)}});
+           {(kernel.launch.value().upper_bound ? "<=" : "") + percent_text(trial.occupancy)}});
     }
     out << '\n';
     write_table(out, terminal, table);
     out << '\n';
-    write_paragraph(out, terminal, 2, verdict_of(tuning));
+    if (const auto refused = std::ranges::find_if(
+            tuning.trials, [](const Trial& trial) { return !trial.refusal.empty(); });
+        refused != tuning.trials.end()) {
+      write_paragraph(
+          out, terminal, 2,
+          formatted("At a cap of {}, {}.", figure_text(refused->register_cap), refused->refusal));
+    }
+    write_paragraph(out, terminal, 2, verdict_of(kernel, tuning));
+    if (tuning.advice && kernel.bounds.required) {
+      write_paragraph(out, terminal, 2,
+                      formatted("In Triton, pass maxnreg={} instead.",
+                                figure_text(tuning.trials[*tuning.advice].register_cap)));
+    }
     write_dynamic_notes(out, terminal, kernel);
     if (tuning.block_is_best) {
       write_paragraph(

@@ -3,7 +3,9 @@
 #include "ptxres/binary/cubin.h"
 #include "ptxres/ptx/parser.h"
 #include "ptxres/sass/instruction_mix.h"
+#include "ptxres/sass/loops.h"
 #include "ptxres/support/parallel.h"
+#include "ptxres/support/text.h"
 #include "ptxres/toolchain/nvdisasm.h"
 
 #include <algorithm>
@@ -36,6 +38,15 @@ void total_by_line(Disassembly& result, bool spills_are_marked) {
     LineUsage& line =
         lines.try_emplace(std::move(key), LineUsage{.source = instruction.source}).first->second;
     ++line.instructions;
+    const std::string_view text = instruction.text;
+    const std::string_view mnemonic =
+        before(before(text.starts_with('@') ? trim(after(text, " ")) : text, " "), ".");
+    if (instruction.spill_store_bytes + instruction.spill_load_bytes != 0) {
+      line.spill_loop_depth = std::max(line.spill_loop_depth, {instruction.loop_depth});
+    } else {
+      line.local_stores += mnemonic == "STL" ? 1U : 0U;
+      line.local_loads += mnemonic == "LDL" ? 1U : 0U;
+    }
     line.spill_store_bytes += instruction.spill_store_bytes;
     line.spill_load_bytes += instruction.spill_load_bytes;
     line.peak_live_registers = std::max(line.peak_live_registers, instruction.live_registers);
@@ -64,15 +75,21 @@ std::vector<Disassembly> disassemble_module(const Report& report, std::span<cons
     functions.emplace(function.name, &function);
   }
   Cubin cubin = read_cubin(ByteView(artifact.cubin.bytes));
-  Listing listing =
+  Disassembled code =
       disassemble(nvdisasm, artifact.cubin.bytes,
                   has_ptx && module.files.empty() ? artifact.ptx_name : "", tools.time_limit);
+  Listing& listing = code.listing;
   std::vector<Disassembly> results;
   for (const std::size_t row : rows) {
     const Kernel& kernel = report.kernels[row];
-    Disassembly result{.row = row, .instructions = std::move(listing[kernel.name])};
+    Disassembly result{.row = row,
+                       .instructions = std::move(listing[kernel.name]),
+                       .why_no_live_registers = code.why_no_live_registers};
     while (!result.instructions.empty() && result.instructions.back().text.starts_with("NOP")) {
       result.instructions.pop_back(); // Padding.
+    }
+    for (std::size_t at = 0; const std::uint64_t depth : loop_depths(result.instructions)) {
+      result.instructions[at++].loop_depth = depth;
     }
     mark_spills(result.instructions, cubin.spill_sites[kernel.name]);
     const auto recorded = std::ranges::find(cubin.kernels, kernel.name, &MeasuredKernel::name);

@@ -3,6 +3,7 @@
 #include "ptxres/support/error.h"
 #include "ptxres/support/format.h"
 #include "ptxres/support/text.h"
+#include "ptxres/target/gpu.h"
 
 #include <algorithm>
 #include <array>
@@ -25,82 +26,41 @@ constexpr MemoryModel blackwell{
 // clang-format off
 constexpr auto table = std::to_array<ArchTraits>({
 //                                per SM        registers per             shared bytes
-//  sm   family       memory      warps blocks  SM     block thread parts  SM     block  step reserve barriers
-  { 10, "Tesla",     tesla,       24,   8,      8*K,   8*K,  124,   1,     16*K,  16*K,  512, 0,      0},
-  { 11, "Tesla",     tesla,       24,   8,      8*K,   8*K,  124,   1,     16*K,  16*K,  512, 0,      0},
-  { 12, "Tesla",     tesla,       32,   8,      16*K,  16*K, 124,   1,     16*K,  16*K,  512, 0,      0},
-  { 13, "Tesla",     tesla,       32,   8,      16*K,  16*K, 124,   1,     16*K,  16*K,  512, 0,      0},
-  { 20, "Fermi",     fermi,       48,   8,      32*K,  32*K, 63,    2,     48*K,  48*K,  128, 0,      0},
-  { 21, "Fermi",     fermi,       48,   8,      32*K,  32*K, 63,    2,     48*K,  48*K,  128, 0,      0},
-  { 30, "Kepler",    kepler,      64,   16,     64*K,  64*K, 63,    4,     48*K,  48*K,  256, 0,      0},
-  { 32, "Kepler",    kepler,      64,   16,     64*K,  32*K, 255,   4,     48*K,  48*K,  256, 0,      0},
-  { 35, "Kepler",    kepler,      64,   16,     64*K,  64*K, 255,   4,     48*K,  48*K,  256, 0,      0},
-  { 37, "Kepler",    kepler,      64,   16,     128*K, 64*K, 255,   4,     112*K, 48*K,  256, 0,      0},
-  { 50, "Maxwell",   kepler,      64,   32,     64*K,  64*K, 255,   4,     64*K,  48*K,  256, 0,      0},
-  { 52, "Maxwell",   kepler,      64,   32,     64*K,  64*K, 255,   4,     96*K,  48*K,  256, 0,      0},
-  { 53, "Maxwell",   kepler,      64,   32,     64*K,  32*K, 255,   4,     64*K,  48*K,  256, 0,      0},
-  { 60, "Pascal",    kepler,      64,   32,     64*K,  64*K, 255,   2,     64*K,  48*K,  256, 0,      0},
-  { 61, "Pascal",    kepler,      64,   32,     64*K,  64*K, 255,   4,     96*K,  48*K,  256, 0,      0},
-  { 62, "Pascal",    kepler,      64,   32,     64*K,  32*K, 255,   4,     64*K,  48*K,  256, 0,      0},
-  { 70, "Volta",     volta,       64,   32,     64*K,  64*K, 255,   4,     96*K,  96*K,  256, 0,      0},
-  { 72, "Volta",     volta,       64,   32,     64*K,  64*K, 255,   4,     96*K,  96*K,  256, 0,      0},
-  { 75, "Turing",    volta,       32,   16,     64*K,  64*K, 255,   4,     64*K,  64*K,  256, 0,      0},
-  { 80, "Ampere",    volta,       64,   32,     64*K,  64*K, 255,   4,     164*K, 163*K, 128, K,      0},
-  { 86, "Ampere",    volta,       48,   16,     64*K,  64*K, 255,   4,     100*K, 99*K,  128, K,      0},
-  { 87, "Ampere",    volta,       48,   16,     64*K,  64*K, 255,   4,     164*K, 163*K, 128, K,      0},
-  { 88, "Ampere",    volta,       48,   16,     64*K,  64*K, 255,   4,     100*K, 99*K,  128, K,      0},
-  { 89, "Ada",       volta,       48,   24,     64*K,  64*K, 255,   4,     100*K, 99*K,  128, K,      0},
-  { 90, "Hopper",    hopper,      64,   32,     64*K,  64*K, 255,   4,     228*K, 227*K, 128, K,      64},
-  {100, "Blackwell", blackwell,   64,   32,     64*K,  64*K, 255,   4,     228*K, 227*K, 128, K,      64},
-  {101, "Blackwell", blackwell,   48,   24,     64*K,  64*K, 255,   4,     228*K, 227*K, 128, K,      24},
-  {103, "Blackwell", blackwell,   64,   32,     64*K,  64*K, 255,   4,     228*K, 227*K, 128, K,      64},
-  {110, "Blackwell", blackwell,   48,   24,     64*K,  64*K, 255,   4,     228*K, 227*K, 128, K,      24},
-  {120, "Blackwell", blackwell,   48,   24,     64*K,  64*K, 255,   4,     100*K, 99*K,  128, K,      24},
-  {121, "Blackwell", blackwell,   48,   24,     64*K,  64*K, 255,   4,     100*K, 99*K,  128, K,      24},
+//  sm   family       memory      warps blocks  SM     block thread parts  SM     block  step reserve barriers  tensor cluster
+  { 10, "Tesla",     tesla,       24,   8,      8*K,   8*K,  124,   1,     16*K,  16*K,  512, 0,      0,        0,     0},
+  { 11, "Tesla",     tesla,       24,   8,      8*K,   8*K,  124,   1,     16*K,  16*K,  512, 0,      0,        0,     0},
+  { 12, "Tesla",     tesla,       32,   8,      16*K,  16*K, 124,   1,     16*K,  16*K,  512, 0,      0,        0,     0},
+  { 13, "Tesla",     tesla,       32,   8,      16*K,  16*K, 124,   1,     16*K,  16*K,  512, 0,      0,        0,     0},
+  { 20, "Fermi",     fermi,       48,   8,      32*K,  32*K, 63,    2,     48*K,  48*K,  128, 0,      0,        0,     0},
+  { 21, "Fermi",     fermi,       48,   8,      32*K,  32*K, 63,    2,     48*K,  48*K,  128, 0,      0,        0,     0},
+  { 30, "Kepler",    kepler,      64,   16,     64*K,  64*K, 63,    4,     48*K,  48*K,  256, 0,      0,        0,     0},
+  { 32, "Kepler",    kepler,      64,   16,     64*K,  32*K, 255,   4,     48*K,  48*K,  256, 0,      0,        0,     0},
+  { 35, "Kepler",    kepler,      64,   16,     64*K,  64*K, 255,   4,     48*K,  48*K,  256, 0,      0,        0,     0},
+  { 37, "Kepler",    kepler,      64,   16,     128*K, 64*K, 255,   4,     112*K, 48*K,  256, 0,      0,        0,     0},
+  { 50, "Maxwell",   kepler,      64,   32,     64*K,  64*K, 255,   4,     64*K,  48*K,  256, 0,      0,        0,     0},
+  { 52, "Maxwell",   kepler,      64,   32,     64*K,  64*K, 255,   4,     96*K,  48*K,  256, 0,      0,        0,     0},
+  { 53, "Maxwell",   kepler,      64,   32,     64*K,  32*K, 255,   4,     64*K,  48*K,  256, 0,      0,        0,     0},
+  { 60, "Pascal",    kepler,      64,   32,     64*K,  64*K, 255,   2,     64*K,  48*K,  256, 0,      0,        0,     0},
+  { 61, "Pascal",    kepler,      64,   32,     64*K,  64*K, 255,   4,     96*K,  48*K,  256, 0,      0,        0,     0},
+  { 62, "Pascal",    kepler,      64,   32,     64*K,  32*K, 255,   4,     64*K,  48*K,  256, 0,      0,        0,     0},
+  { 70, "Volta",     volta,       64,   32,     64*K,  64*K, 255,   4,     96*K,  96*K,  256, 0,      0,        0,     0},
+  { 72, "Volta",     volta,       64,   32,     64*K,  64*K, 255,   4,     96*K,  96*K,  256, 0,      0,        0,     0},
+  { 75, "Turing",    volta,       32,   16,     64*K,  64*K, 255,   4,     64*K,  64*K,  256, 0,      0,        0,     0},
+  { 80, "Ampere",    volta,       64,   32,     64*K,  64*K, 255,   4,     164*K, 163*K, 128, K,      0,        0,     0},
+  { 86, "Ampere",    volta,       48,   16,     64*K,  64*K, 255,   4,     100*K, 99*K,  128, K,      0,        0,     0},
+  { 87, "Ampere",    volta,       48,   16,     64*K,  64*K, 255,   4,     164*K, 163*K, 128, K,      0,        0,     0},
+  { 88, "Ampere",    volta,       48,   16,     64*K,  64*K, 255,   4,     100*K, 99*K,  128, K,      0,        0,     0},
+  { 89, "Ada",       volta,       48,   24,     64*K,  64*K, 255,   4,     100*K, 99*K,  128, K,      0,        0,     0},
+  { 90, "Hopper",    hopper,      64,   32,     64*K,  64*K, 255,   4,     228*K, 227*K, 128, K,      64,       0,     8},
+  {100, "Blackwell", blackwell,   64,   32,     64*K,  64*K, 255,   4,     228*K, 227*K, 128, K,      64,       512,   0},
+  {101, "Blackwell", blackwell,   48,   24,     64*K,  64*K, 255,   4,     228*K, 227*K, 128, K,      24,       512,   0},
+  {103, "Blackwell", blackwell,   64,   32,     64*K,  64*K, 255,   4,     228*K, 227*K, 128, K,      32,       512,   0},
+  {107, "Rubin",     blackwell,   32,   16,     64*K,  64*K, 255,   4,     228*K, 227*K, 128, K,      16,       576,   0, 328*K},
+  {110, "Blackwell", blackwell,   48,   24,     64*K,  64*K, 255,   4,     228*K, 227*K, 128, K,      24,       512,   0},
+  {120, "Blackwell", blackwell,   48,   24,     64*K,  64*K, 255,   4,     100*K, 99*K,  128, K,      24,       0,     0},
+  {121, "Blackwell", blackwell,   48,   24,     64*K,  64*K, 255,   4,     100*K, 99*K,  128, K,      24,       0,     0},
 });
 // clang-format on
-
-struct GpuNames {
-  unsigned number;
-  /// Lower-case globs, with no spaces or hyphens inside a name.
-  std::string_view patterns;
-};
-
-constexpr auto gpus = std::to_array<GpuNames>({
-    {35, "k20 k40"},
-    {37, "k80"},
-    {52, "m40 m60 gtx9?0 gtx9?0ti"},
-    {60, "p100"},
-    {61, "p4 p40 gtx10?0 gtx10?0ti"},
-    {70, "v100 titanv"},
-    {72, "xavier"},
-    {75, "t4 titanrtx gtx16?0 gtx16?0ti rtx20?0*"},
-    {80, "a100 a800 a30"},
-    {86, "a2 a10 a10g a16 a40 a?000 rtxa?000 rtx30?0 rtx30?0ti"},
-    {87, "orin"},
-    {89, "l4 l20 l40 l40s rtx?000ada rtx40?0 rtx40?0ti rtx40?0super"},
-    {90, "h20 h100 h200 h800 gh200"},
-    {100, "b100 b200 gb200"},
-    {103, "b300 gb300"},
-    {110, "thor"},
-    {120, "rtx50?0 rtx50?0ti rtxpro?000"},
-    {121, "gb10 spark"},
-});
-
-std::optional<Arch> arch_of_gpu(std::string name) {
-  std::erase_if(name, [](char c) { return c == ' ' || c == '-' || c == '_'; });
-  // `rtx4000` is a Turing workstation card, not a GeForce 40.
-  if (matches_glob("rtx?000", name)) {
-    return std::nullopt;
-  }
-  for (const GpuNames& gpu : gpus) {
-    const auto matches = [&](std::string_view pattern) { return matches_glob(pattern, name); };
-    if (std::ranges::any_of(split(gpu.patterns, ' '), matches)) {
-      return Arch{gpu.number};
-    }
-  }
-  return std::nullopt;
-}
 
 } // namespace
 
@@ -112,7 +72,8 @@ std::optional<Arch> parse_arch(std::string_view text) {
   }
   std::optional<std::uint64_t> number = consume_number(rest);
   if (!number) {
-    return arch_of_gpu(lower);
+    const std::optional<Gpu> gpu = find_gpu(text);
+    return gpu ? std::optional(gpu->arch) : std::nullopt;
   }
   constexpr std::uint64_t largest = 9999;
   if (*number <= largest && rest.size() >= 2 && rest[0] == '.' && is_digit(rest[1])) {
@@ -150,6 +111,8 @@ bool selects(Arch wanted, Arch code) {
 }
 
 bool can_assemble(Arch target, Arch arch) {
+  // CUDA 13 gave the same chip a new number.
+  target.number = target.number == 101 && arch.number == 110 ? arch.number : target.number;
   if (target.suffix == 'a') {
     return target == arch;
   }

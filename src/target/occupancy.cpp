@@ -3,14 +3,13 @@
 #include "ptxres/support/arithmetic.h"
 #include "ptxres/support/format.h"
 #include "ptxres/support/text.h"
+#include "ptxres/target/launch_rules.h"
 
 #include <algorithm>
 
 namespace ptxres {
 namespace {
 
-/// A thread's registers are allocated in steps of this many.
-constexpr std::uint64_t register_step = 8;
 /// A block must fit four partitions, even on the one chip that has two.
 constexpr std::uint64_t checked_partitions = 4;
 constexpr std::uint64_t max_block_depth = 64;
@@ -39,20 +38,52 @@ std::optional<std::uint64_t> blocks_by_registers(const ArchTraits& arch, std::ui
   return warps / divide_up(threads, warp_size);
 }
 
+std::uint64_t allocated_shared(const ArchTraits& arch, std::uint64_t bytes) {
+  return round_up(saturating_add(bytes, arch.shared_reserve), arch.shared_granularity);
+}
+
+bool has_carveout(const ArchTraits& arch) { return arch.number >= 70; }
+
+/// The architecture with the shared memory that an SM has for this demand. A carve-out is the
+/// smallest of a few sizes that meets both the preference and one block's need.
+ArchTraits carved(ArchTraits arch, const Demand& demand) {
+  constexpr std::uint64_t kibibyte = 1024;
+  constexpr std::array<std::uint64_t, 9> steps{0, 8, 16, 32, 64, 100, 132, 164, 196};
+  if (arch.oversized_shared != 0 && demand.shared_bytes > arch.shared_per_block) {
+    arch.shared_per_sm = arch.oversized_shared;
+    arch.shared_per_block = arch.oversized_shared - arch.shared_reserve;
+  } else if (demand.carveout && has_carveout(arch)) {
+    const std::uint64_t least = std::max({*demand.carveout * arch.shared_per_sm / 100,
+                                          allocated_shared(arch, demand.shared_bytes),
+                                          arch.number == 75 ? 32 * kibibyte : 0});
+    if (const auto* const step = std::ranges::lower_bound(steps, divide_up(least, kibibyte));
+        step != steps.end()) {
+      arch.shared_per_sm =
+          std::min(arch.shared_per_sm, static_cast<std::uint32_t>(*step * kibibyte));
+    }
+  }
+  return arch;
+}
+
 std::optional<std::uint64_t> blocks_by_shared(const ArchTraits& arch, std::uint64_t bytes) {
   if (bytes > arch.shared_per_block) {
     return 0;
   }
-  const std::uint64_t allocated = round_up(bytes + arch.shared_reserve, arch.shared_granularity);
+  const std::uint64_t allocated = allocated_shared(arch, bytes);
   return allocated == 0 ? std::nullopt : std::optional(arch.shared_per_sm / allocated);
 }
 
 BlockLimits block_limits(const ArchTraits& arch, const Demand& demand, std::uint64_t threads) {
-  const bool barriers_count = arch.barriers_per_sm != 0 && demand.barriers != 0;
+  const auto share = [](std::uint64_t capacity, std::uint64_t each) {
+    return capacity != 0 && each != 0 ? std::optional(capacity / each) : std::nullopt;
+  };
   return {threads > max_block_threads ? 0 : arch.warps_per_sm / divide_up(threads, warp_size),
           blocks_by_registers(arch, demand.registers.value_or(0), threads),
-          blocks_by_shared(arch, demand.shared_bytes), arch.blocks_per_sm,
-          barriers_count ? std::optional(arch.barriers_per_sm / demand.barriers) : std::nullopt};
+          blocks_by_shared(carved(arch, demand), demand.shared_bytes),
+          arch.blocks_per_sm,
+          share(arch.barriers_per_sm, demand.barriers),
+          share(arch.cluster_blocks_per_sm, demand.cluster ? 1 : 0),
+          share(arch.tensor_columns, demand.tensor_columns.value_or(0))};
 }
 
 /// The smallest block from 128 threads up among those with the most resident warps. Smaller blocks
@@ -95,6 +126,10 @@ std::vector<std::string> obstacles_to(const ArchTraits& arch, const Demand& dema
                                   demand.shared_bytes, arch.shared_per_block,
                                   demand.shared_bytes - arch.shared_per_block));
   }
+  if (demand.stack_bytes > stack_limit) {
+    obstacles.push_back(formatted("a stack of {} bytes is over a thread's limit of {}",
+                                  demand.stack_bytes.value_or(0), stack_limit));
+  }
   if (demand.barriers > named_barriers) {
     obstacles.push_back(formatted("a block has at most {} named barriers", named_barriers));
   }
@@ -119,6 +154,7 @@ Margin margin_to_gain(const ArchTraits& arch, const Demand& demand, const Launch
   }
   cut.shared_bytes = std::min(demand.shared_bytes, shared_cap(arch, wanted).value_or(0));
   Margin margin;
+  cut.carveout.reset(); // It is in `arch` already.
   if (launch.limiters.empty() || resident_blocks(arch, cut, launch.block) < wanted) {
     return margin;
   }
@@ -143,6 +179,27 @@ Margin margin_to_lose(const ArchTraits& arch, const Demand& demand, const Launch
   margin.shared_bytes =
       shared_cap(arch, launch.blocks_per_sm).value_or(0) + 1 - demand.shared_bytes;
   return margin;
+}
+
+/// Adds what the carve-out means for a launch that is otherwise planned.
+void note_carveout(const ArchTraits& arch, const Demand& demand, Launch& launch) {
+  const std::uint64_t available = carved(arch, demand).shared_per_sm;
+  if (available > arch.shared_per_sm) {
+    launch.caveats.push_back(formatted(
+        "above {} bytes it needs the oversized shared-memory mode, which no GPU here has checked",
+        arch.shared_per_block));
+  } else if (demand.carveout && !has_carveout(arch)) {
+    launch.caveats.emplace_back("there is no carve-out before sm_70, so the given one is ignored");
+  } else if (demand.carveout) {
+    launch.carveout_bytes = available;
+  }
+  // Where a block's own need can move the carve-out, a margin in bytes would be wrong.
+  if (available < arch.shared_per_sm &&
+      (launch.blocks_per_sm < 2 ||
+       available != carved(arch, {.carveout = demand.carveout}).shared_per_sm)) {
+    launch.to_gain = launch.to_gain.shared_bytes ? Margin() : launch.to_gain;
+    launch.to_lose.shared_bytes.reset();
+  }
 }
 
 void add_point(std::vector<CurvePoint>& curve, std::uint64_t value, double occupancy) {
@@ -178,6 +235,24 @@ Block require_block(std::string_view text) {
     }
   }
   throw Error(formatted("'{}' is not a block size; write it as 256, 16x16 or 8x8x4", text));
+}
+
+std::uint64_t require_carveout(std::string_view text) {
+  const std::optional<std::uint64_t> percent =
+      parse_number(trim(text.substr(0, text.size() - (text.ends_with('%') ? 1 : 0))));
+  if (!percent || *percent > 100) {
+    throw Error(
+        formatted("'{}' is not a carve-out; write a whole percentage, from 0% to 100%", text));
+  }
+  return *percent;
+}
+
+std::uint64_t require_cluster(std::string_view text) {
+  try {
+    return require_block(text).threads();
+  } catch (const Error&) {
+    throw Error(formatted("'{}' is not a cluster size; write it as 4 or 2x2", text));
+  }
 }
 
 std::string to_string(const Block& block) {
@@ -242,21 +317,25 @@ Launch plan_launch(Arch arch, const Demand& demand, const LaunchBounds& bounds,
     block = block_of(best_block(traits, demand, launch.max_block));
   }
   launch.block = block->threads();
-  launch.obstacles = obstacles_to(traits, demand, bounds, *block);
+  launch.obstacles = obstacles_to(carved(traits, demand), demand, bounds, *block);
+  launch.upper_bound = !demand.registers;
+  apply_cluster_rules(traits, demand, bounds, launch);
+  apply_tensor_memory_rules(traits, demand, launch);
+  apply_register_pool_rules(traits, demand, bounds, launch);
   launch.limits = block_limits(traits, demand, launch.block);
   launch.blocks_per_sm = launch.launches() ? resident_blocks(traits, demand, launch.block) : 0;
   launch.warps_per_sm = launch.blocks_per_sm * divide_up(launch.block, warp_size);
   launch.occupancy = occupancy_of(traits, launch.blocks_per_sm, launch.block);
   launch.needs_opt_in =
       demand.shared_bytes > default_shared_limit && traits.shared_per_block > default_shared_limit;
-  launch.upper_bound = !demand.registers;
   for (std::size_t i = 0; i < launch.limits.size(); ++i) {
     if (launch.limits.at(i) == launch.blocks_per_sm) {
       launch.limiters.push_back(static_cast<Limiter>(i));
     }
   }
-  launch.to_gain = margin_to_gain(traits, demand, launch);
-  launch.to_lose = margin_to_lose(traits, demand, launch);
+  launch.to_gain = margin_to_gain(carved(traits, demand), demand, launch);
+  launch.to_lose = margin_to_lose(carved(traits, demand), demand, launch);
+  note_carveout(traits, demand, launch);
   return launch;
 }
 
@@ -272,13 +351,15 @@ Curves occupancy_curves(Arch arch, const Demand& demand, std::uint64_t threads) 
   for (std::uint64_t step = register_step; step <= traits.registers_per_thread + 1;
        step += register_step) {
     const std::uint64_t registers = std::min<std::uint64_t>(step, traits.registers_per_thread);
-    add_point(curves.registers, registers,
-              at({registers, demand.shared_bytes, demand.barriers}, threads));
+    Demand varied = demand;
+    varied.registers = registers;
+    add_point(curves.registers, registers, at(varied, threads));
   }
   for (std::uint64_t blocks = traits.blocks_per_sm; blocks != 0; --blocks) {
-    if (const std::optional<std::uint64_t> bytes = shared_cap(traits, blocks)) {
-      add_point(curves.shared_bytes, *bytes,
-                at({demand.registers, *bytes, demand.barriers}, threads));
+    if (const std::optional<std::uint64_t> bytes = shared_cap(carved(traits, demand), blocks)) {
+      Demand varied = demand;
+      varied.shared_bytes = *bytes;
+      add_point(curves.shared_bytes, *bytes, at(varied, threads));
     }
   }
   return curves;

@@ -150,10 +150,27 @@ std::vector<std::string> code_shaping_options(std::span<const std::string> optio
   std::vector<std::string> kept;
   for (std::size_t i = 0; i < options.size(); ++i) {
     const std::string_view name = before(options[i], "=");
-    const bool takes_value = is_one_of(
-        name, {"-O", "--opt-level", "-maxrregcount", "--maxrregcount", "-fmad", "--fmad", "-dlcm",
-               "--def-load-cache", "-dscm", "--def-store-cache", "-Ofc", "--Ofast-compile",
-               "-regUsageLevel", "--register-usage-level", "--allow-expensive-optimizations"});
+    const bool takes_value = is_one_of(name, {"-O",
+                                              "--opt-level",
+                                              "-maxrregcount",
+                                              "--maxrregcount",
+                                              "-fmad",
+                                              "--fmad",
+                                              "-dlcm",
+                                              "--def-load-cache",
+                                              "-dscm",
+                                              "--def-store-cache",
+                                              "-Ofc",
+                                              "--Ofast-compile",
+                                              "-regUsageLevel",
+                                              "--register-usage-level",
+                                              "--allow-expensive-optimizations",
+                                              "-maxntid",
+                                              "--maxntid",
+                                              "-minnctapersm",
+                                              "--minnctapersm",
+                                              "-func-maxrregcount",
+                                              "--device-function-maxrregcount"});
     if (takes_value && name == options[i] && i + 1 < options.size()) {
       kept.push_back(options[i] + '=' + options[i + 1]);
       ++i;
@@ -161,7 +178,8 @@ std::vector<std::string> code_shaping_options(std::span<const std::string> optio
                is_one_of(name,
                          {"-O0", "-O1", "-O2", "-O3", "-g", "--device-debug", "-c",
                           "--compile-only", "-ewp", "--extensible-whole-program", "-lineinfo",
-                          "--generate-line-info", "--dont-merge-basicblocks", "--return-at-end"})) {
+                          "--generate-line-info", "--dont-merge-basicblocks", "--return-at-end",
+                          "-override-directive-values", "--override-directive-values"})) {
       kept.push_back(options[i]);
     }
   }

@@ -34,6 +34,50 @@ std::optional<SassInstruction> instruction_in(std::string_view line) {
   return instruction;
 }
 
+/// Labels are numbered through the whole listing, and a branch can come before its label.
+class Labels {
+public:
+  void define(std::string_view label) { pending_.push_back(label); }
+
+  /// `line` is that of the section's last instruction.
+  void note(std::vector<SassInstruction>& section, std::string_view line) {
+    for (const std::string_view label : std::exchange(pending_, {})) {
+      offsets_[label] = section.back().offset;
+    }
+    const bool branches = contains_any(section.back().text, {"BRA", "BRX", "JMP", "JMX"});
+    for (std::size_t at = line.find(".L_"); branches && at != std::string_view::npos;
+         at = line.find(".L_", at + 1)) {
+      uses_.push_back(
+          {&section, section.size() - 1, line.substr(at, line.find_first_of("),\" ", at) - at)});
+    }
+  }
+
+  void resolve() const {
+    for (const Use& use : uses_) {
+      if (const auto known = offsets_.find(use.label); known != offsets_.end()) {
+        (*use.section)[use.index].targets.push_back(known->second);
+      }
+    }
+  }
+
+private:
+  struct Use {
+    std::vector<SassInstruction>* section;
+    std::size_t index;
+    std::string_view label;
+  };
+
+  std::vector<std::string_view> pending_;
+  std::map<std::string_view, std::uint64_t> offsets_;
+  std::vector<Use> uses_;
+};
+
+/// Its fatal line, since a harmless warning can come first.
+std::string_view complaint_in(std::string_view output) {
+  const std::string_view fatal = after(after(output, "fatal"), ":");
+  return trim(before(fatal.empty() ? output : fatal, "\n"));
+}
+
 } // namespace
 
 Listing read_listing(std::string_view text) {
@@ -41,12 +85,15 @@ Listing read_listing(std::string_view text) {
   std::vector<SassInstruction>* section = nullptr;
   InlineChain source;
   bool chain_continues = false;
+  Labels labels;
   for (std::string_view line : split(text, '\n')) {
     line = trim(line);
     if (consume(line, ".section") && !line.starts_with("info")) {
       section = contains(line, ".text.") ? &listing[std::string(before(after(line, ".text."), ","))]
                                          : nullptr;
       source.clear();
+    } else if (line.starts_with(".L_")) {
+      labels.define(before(line, ":"));
     } else if (line.starts_with("//## File")) {
       if (!chain_continues) {
         source.clear();
@@ -57,13 +104,15 @@ Listing read_listing(std::string_view text) {
                instruction && section != nullptr) {
       instruction->source = source;
       section->push_back(std::move(*instruction));
+      labels.note(*section, line);
     }
   }
+  labels.resolve();
   return listing;
 }
 
-Listing disassemble(const Tool& nvdisasm, std::string_view cubin, const std::string& ptx_name,
-                    std::chrono::duration<double> time_limit) {
+Disassembled disassemble(const Tool& nvdisasm, std::string_view cubin, const std::string& ptx_name,
+                         std::chrono::duration<double> time_limit) {
   const TemporaryPath folder;
   write_file(folder / "input.cubin", cubin);
   const auto run = [&](std::vector<std::string> arguments) {
@@ -72,12 +121,18 @@ Listing disassemble(const Tool& nvdisasm, std::string_view cubin, const std::str
         {.arguments = std::move(arguments), .time_limit = time_limit, .directory = folder.path()});
     if (!completion.succeeded()) {
       throw Error("nvdisasm " + describe(completion) + ": " +
-                  std::string(trim(before(completion.output, "\n"))));
+                  std::string(complaint_in(completion.output)));
     }
     return read_listing(completion.output);
   };
   Listing listing = run({ptx_name.empty() ? "-gi" : "-gp"});
-  Listing counted_live = run({"-plr", "-lrm", "count"});
+  Listing counted_live;
+  std::string failure;
+  try {
+    counted_live = run({"-plr", "-lrm", "count"});
+  } catch (const Error& error) {
+    failure = error.what();
+  }
   for (auto& [function, instructions] : listing) {
     const std::vector<SassInstruction>& live = counted_live[function];
     for (SassInstruction& instruction : instructions) {
@@ -91,7 +146,7 @@ Listing disassemble(const Tool& nvdisasm, std::string_view cubin, const std::str
       }
     }
   }
-  return listing;
+  return {std::move(listing), std::move(failure)};
 }
 
 } // namespace ptxres

@@ -43,6 +43,7 @@ void add_cubin_figures(Assembly& assembly) {
       kernel.measurement.figures.fill_from(found->second->figures);
       kernel.measurement.banks.insert(found->second->banks.begin(), found->second->banks.end());
       kernel.measurement.provisional = cubin.relocatable;
+      kernel.measurement.reallocates_registers = found->second->reallocates_registers;
     }
   }
 }

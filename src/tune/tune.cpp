@@ -1,6 +1,8 @@
 #include "ptxres/tune/tune.h"
 
 #include "ptxres/join/assess.h"
+#include "ptxres/model/dynamic.h"
+#include "ptxres/model/launch.h"
 #include "ptxres/ptx/parser.h"
 #include "ptxres/support/format.h"
 #include "ptxres/support/parallel.h"
@@ -15,27 +17,47 @@ namespace {
 /// ptxas raises any lower cap to this.
 constexpr std::uint64_t least_cap = 24;
 
-void record(Trial& trial, const Kernel& kernel, const Figures& usage, std::uint64_t block) {
-  const ArchTraits& arch = traits_of(kernel.arch.value_or(Arch{}));
-  Demand demand = demand_of(kernel);
-  demand.registers = trial.registers = usage[Metric::registers].value_or(0);
+/// The trial with these figures, judged as `occupancy` would judge a kernel that had them.
+Trial with_figures(Trial trial, Kernel kernel, const Figures& usage, const Launch& now) {
+  trial.registers = usage[Metric::registers].value_or(0);
   trial.spill_store_bytes = usage[Metric::spill_store_bytes].value_or(0);
   trial.spill_load_bytes = usage[Metric::spill_load_bytes].value_or(0);
-  trial.blocks_per_sm = resident_blocks(arch, demand, block);
-  trial.occupancy = occupancy_of(arch, trial.blocks_per_sm, block);
+  if (trial.min_blocks) {
+    kernel.usage.set(Metric::registers, trial.registers);
+    kernel.bounds.maximum.reset();
+    kernel.settings.block = block_of(now.block);
+  }
+  const Launch launch = trial.min_blocks ? launch_of(kernel).value() : now;
+  trial.blocks_per_sm = launch.blocks_per_sm;
+  trial.occupancy = launch.occupancy;
+  trial.refusal = trial.min_blocks ? join(launch.obstacles, "; ") : "";
+  return trial;
+}
+
+/// `setmaxnreg` is written for one count of registers at entry, and ptxas does not check it.
+std::string pool_refusal(const Kernel& kernel, const Trial& trial, const Launch& now) {
+  const std::optional<std::vector<RegisterShare>> shares = demand_of(kernel).register_shares;
+  if (!shares) {
+    return {};
+  }
+  Figures usage;
+  usage.set(Metric::registers, trial.register_cap);
+  const std::string refusal = with_figures(trial, kernel, usage, now).refusal;
+  return refusal.empty() ? "its setmaxnreg counts would have to change with the cap" : refusal;
 }
 
 /// Tighter caps can gain blocks. Looser ones are worth trying only if the kernel spills now.
 Tuning plan_trials(const Kernel& kernel, std::size_t row, Arch target, const Launch& launch) {
   const ArchTraits& arch = traits_of(target);
+  const Trial current = with_figures({}, kernel, kernel.usage, launch);
   Tuning tuning{.row = row,
                 .block = launch.block,
                 .block_is_best = launch.block_is_best,
-                .trials = {Trial{}}};
-  record(tuning.trials.front(), kernel, kernel.usage, launch.block);
-  const Trial current = tuning.trials.front();
+                .trials = {current}};
+  // A block that the likely size of dynamic memory has no room for is no gain.
   Demand without_registers = demand_of(kernel);
   without_registers.registers.reset();
+  without_registers.shared_bytes += likely_excess(kernel);
   const std::uint64_t most = resident_blocks(arch, without_registers, launch.block);
   for (std::uint64_t blocks = 1; blocks <= most; ++blocks) {
     const std::uint64_t cap = register_cap(arch, launch.block, blocks);
@@ -43,10 +65,24 @@ Tuning plan_trials(const Kernel& kernel, std::size_t row, Arch target, const Lau
         blocks == most || register_cap(arch, launch.block, blocks + 1) != cap;
     if (last_with_cap && cap >= least_cap &&
         (blocks > current.blocks_per_sm || current.spill_store_bytes != 0)) {
-      tuning.trials.push_back({.min_blocks = blocks, .register_cap = cap});
+      Trial& trial = tuning.trials.emplace_back(Trial{.min_blocks = blocks, .register_cap = cap});
+      trial.refusal = pool_refusal(kernel, trial, launch);
     }
   }
   return tuning;
+}
+
+/// ptxas's reason, less the line that it is at: "(C7602) ... register target of 154 or higher."
+std::string refusal_in(const Log& log) {
+  const auto error = std::ranges::find(log.findings, Severity::error, &Finding::severity);
+  if (error == log.findings.end()) {
+    return "ptxas refuses it";
+  }
+  std::string_view floor = after(error->message, "register target of ");
+  const std::optional<std::uint64_t> registers = consume_number(floor);
+  return registers ? formatted("ptxas refuses it: an instruction such as wgmma needs {} registers",
+                               *registers)
+                   : "ptxas refuses it: " + error->message;
 }
 
 std::optional<std::size_t> advice_for(const Tuning& tuning) {
@@ -60,8 +96,9 @@ std::optional<std::size_t> advice_for(const Tuning& tuning) {
     const Trial& leader = tuning.trials[best];
     // Spills are a fair price for being able to launch at all.
     const bool affordable = spills(trial) <= spills(current) || leader.blocks_per_sm == 0;
-    if (affordable && std::pair(trial.blocks_per_sm, spills(leader)) >
-                          std::pair(leader.blocks_per_sm, spills(trial))) {
+    if (trial.refusal.empty() && affordable &&
+        std::pair(trial.blocks_per_sm, spills(leader)) >
+            std::pair(leader.blocks_per_sm, spills(trial))) {
       best = i;
     }
   }
@@ -82,7 +119,7 @@ std::string with_launch_bounds(std::string_view text, const ptx::Function& entry
                            formatted(" .minnctapersm {} ", min_blocks));
 }
 
-/// Returns why the trial has no figures; empty if it has.
+/// Returns why ptxas gave neither figures nor a refusal; empty if it gave one.
 std::string run_trial(const Ptxas& ptxas, const Kernel& kernel, const Artifact& artifact,
                       std::uint64_t block, Trial& trial) {
   const SourceText source(artifact.ptx_name, artifact.ptx);
@@ -97,11 +134,17 @@ std::string run_trial(const Ptxas& ptxas, const Kernel& kernel, const Artifact& 
       ptxas.assemble(with_launch_bounds(source.text(), *entry, block, trial.min_blocks.value_or(1)),
                      artifact.ptx_name, kernel.arch.value_or(Arch{}), options);
   const auto measured = std::ranges::find(assembly.log.kernels, kernel.name, &MeasuredKernel::name);
+  if (assembly.outcome == Outcome::rejected) {
+    trial.refusal = refusal_in(assembly.log);
+    return {};
+  }
   if (assembly.outcome != Outcome::assembled || measured == assembly.log.kernels.end()) {
     return assembly.log.findings.empty() ? assembly.reason + " "
                                          : assembly.log.findings.back().message;
   }
-  record(trial, kernel, assess({.measured = std::move(measured->measurement)}, {}).usage, block);
+  trial =
+      with_figures(trial, kernel, assess({.measured = std::move(measured->measurement)}, {}).usage,
+                   kernel.launch.value());
   return {};
 }
 
@@ -121,9 +164,11 @@ Tunings tune(const Report& report, const ToolOptions& tools) {
                                     "tuning needs the kernel's PTX, and this input has none"));
     } else if (ptxas != nullptr && kernel.arch && kernel.launch &&
                kernel.usage[Metric::registers]) {
-      tunings.push_back(plan_trials(kernel, row, *kernel.arch, *kernel.launch));
+      tunings.push_back(plan_trials(kernel, row, launch_arch(kernel).value(), *kernel.launch));
       for (std::size_t trial = 1; trial < tunings.back().trials.size(); ++trial) {
-        jobs.emplace_back(tunings.size() - 1, trial);
+        if (tunings.back().trials[trial].refusal.empty()) {
+          jobs.emplace_back(tunings.size() - 1, trial);
+        }
       }
     }
   }
@@ -149,7 +194,7 @@ Tunings tune(const Report& report, const ToolOptions& tools) {
     if (const Kernel& kernel = report.kernels[tuning.row];
         !tuning.advice && tuning.trials.front().blocks_per_sm == 0 && kernel.launch) {
       findings.push_back(
-          finding_at(report, tuning.row, Rule::launch,
+          finding_at(report, tuning.row, kernel.launch->hangs ? Rule::register_pool : Rule::launch,
                      "no register cap lets it launch: " + join(kernel.launch->obstacles, "; ")));
     }
   }

@@ -17,8 +17,10 @@ def module(body, bounds=""):
 
 def ring(stages):
     """Each round fills the next stage of 1024 bytes. The first is sure to run, and n decides the rest."""
-    return module("mov.u32 %s, 0; again: mad.lo.s32 %a, %s, 1024, %b;\nst.shared.u32 [%a+1020], 0;\n"
-                  f"add.s32 %s, %s, 1; setp.eq.s32 %p, %s, {stages}; selp.b32 %s, 0, %s, %p; sub.s32 %n, %n, 1; setp.gt.s32 %p, %n, 0; @%p bra again;")
+    return module(
+        "mov.u32 %s, 0; again: mad.lo.s32 %a, %s, 1024, %b;\nst.shared.u32 [%a+1020], 0;\n"
+        f"add.s32 %s, %s, 1; setp.eq.s32 %p, %s, {stages}; selp.b32 %s, 0, %s, %p; sub.s32 %n, %n, 1; setp.gt.s32 %p, %n, 0; @%p bra again;"
+    )
 
 
 def sizes(row):
@@ -60,13 +62,26 @@ class Inference(Case):
             text = ring(stages).replace("st.shared.u32 [%a+1020], 0;", copy).replace("mad.lo.s32 %a, %s, 1024, %b;", rank)
             self.assertEqual(sizes(self.row(text, "--block", "32"))[1], likely)
 
+    def test_an_access_that_a_launch_can_do_without(self):
+        optional = "setp.eq.s32 %p, %n, 0; @%p bra other; st.shared.u32 [%b+4096], 0; ret; other:"
+        through_memory = ".local .b64 p; .reg .b64 %w; cvta.shared.u64 %w, memory; st.local.u64 [p], %w; ld.local.u64 %w, [p]; st.u32 [%w], 0;"
+        for body in (through_memory + optional, optional + "st.shared.u32 [%b], 0; bra other;", "mov.u32 %n, %dynamic_smem_size;" + optional):
+            self.assertLessEqual(sizes(self.row(module(body), "--dynamic-smem", "4"))[0], 4)
+
+    def test_another_block_of_the_cluster(self):
+        self.assertEqual(sizes(self.row(module("or.b32 %a, %b, 0x1000000; st.shared::cluster.u32 [%a], 0;"))), (4, 4))
+
     def test_running_out_of_steps_gives_unknown(self):
-        row = self.row(module("mov.u32 %s, 0; again: add.s32 %s, %s, 1; setp.lt.u32 %p, %s, 2000000000; @%p bra again; add.s32 %a, %b, %s; st.shared.u8 [%a], 0;"))
+        row = self.row(
+            module("mov.u32 %s, 0; again: add.s32 %s, %s, 1; setp.lt.u32 %p, %s, 2000000000; @%p bra again; add.s32 %a, %b, %s; st.shared.u8 [%a], 0;")
+        )
         self.assertEqual((*sizes(row), row["inference"]["unsettled"]), (0, None, "too_long"))
 
     def test_without_a_declaration(self):
         self.assertEqual(sizes(self.row(HEADER + kernel(body="st.shared.u64 [40000], 0;")))[0], 40008)
-        self.assertEqual(sizes(self.row(HEADER + kernel(body=".shared .align 16 .b8 __dynamic_shmem__0; st.shared.u32 [__dynamic_shmem__0+4096], 0;")))[0], 4100)
+        self.assertEqual(
+            sizes(self.row(HEADER + kernel(body=".shared .align 16 .b8 __dynamic_shmem__0; st.shared.u32 [__dynamic_shmem__0+4096], 0;")))[0], 4100
+        )
         generic = ".reg .b64 %a; ld.param.u64 %a, [p]; cvta.to.shared.u64 %a, %a; st.shared.u8 [%a], 0; // st.shared"
         self.assertEqual(self.row(HEADER + kernel(body=generic, params=".param .u64 p"))["usage"]["dynamic_shared_bytes"], 0)
 
@@ -88,7 +103,10 @@ class Inference(Case):
 
     def test_csv_columns_come_last(self):
         header, row = csv.reader(self.ptxres("--static", self.write("k.ptx", ring(3)), "--format", "csv").stdout.splitlines())
-        self.assertEqual(list(zip(header, row))[-3:], [("lower_bounds", "total_shared_bytes"), ("dynamic_shared_min_bytes", "1024"), ("dynamic_shared_likely_bytes", "3072")])
+        self.assertEqual(
+            list(zip(header, row))[header.index("lower_bounds") :][:3],
+            [("lower_bounds", "total_shared_bytes"), ("dynamic_shared_min_bytes", "1024"), ("dynamic_shared_likely_bytes", "3072")],
+        )
 
 
 class Gate(Case):
@@ -112,7 +130,13 @@ class Gate(Case):
         found = self.finding(self.gate(ring(3), "--dynamic-smem", "1023", code=1), "dynamic-too-small")
         self.assertEqual((found["value"], found["limit"]), (1024, 1023))
         self.gate(ring(3), "--dynamic-smem", "1024")
+        self.gate(module(PER_THREAD, ".reqntid 64"), "--dynamic-smem", "511", code=1)
         self.gate(module("setp.eq.s32 %p, %n, 0; @%p ret; st.shared.u32 [%b], 0;"), "--dynamic-smem", "0")
+
+    def test_a_saved_size_is_for_its_own_block(self):
+        self.ptxres("--static", self.write("k.ptx", module(PER_THREAD)), "--block", "1024", "--json", "-o", "wide.json")
+        self.ptxres("wide.json", "--max-smem", "256", code=1)
+        self.finding(self.report("wide.json", "--block", "32", "--max-smem", "256"), "lower-bound")
 
     def test_growth(self):
         self.gate(ring(3), "--write-baseline", "base.json")
@@ -149,8 +173,11 @@ class Lint(Case):
         return self.report("lint", self.write("k.ptx", text), *options, code=code)
 
     def test_threads_that_leave_their_variable(self):
-        for access in ("st.shared.v4.u32 [%a], {0, 0, 0, 0};", "cp.async.cg.shared.global [%a], [%g], 16;",
-                       "ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%v0, %v1, %v2, %v3}, [%a];"):
+        for access in (
+            "st.shared.v4.u32 [%a], {0, 0, 0, 0};",
+            "cp.async.cg.shared.global [%a], [%g], 16;",
+            "ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%v0, %v1, %v2, %v3}, [%a];",
+        ):
             self.assertEqual(self.lint("mad.lo.s32 %a, %a, 16, %t;" + access, "--block", "256")["findings"], [])
             found = self.finding(self.lint("mad.lo.s32 %a, %a, 16, %t;" + access, "--block", "288", code=1), "out-of-bounds")
             self.assertRegex(found["message"], f"thread 287's .* offset {287 * 16} ")
@@ -159,6 +186,9 @@ class Lint(Case):
         store = "mad.lo.s32 %s, %a, 4, %t; @%p st.shared.u32 [%s+3072], 0;"
         self.assertEqual(self.lint("setp.lt.u32 %p, %a, %n;" + store, "--block", "512")["findings"], [])
         self.assertEqual(self.finding(self.lint("setp.eq.u32 %p, %n, 1;" + store, "--block", "512"), "out-of-bounds")["severity"], "warning")
+
+    def test_code_that_the_block_rules_out(self):
+        self.lint("mov.u32 %s, %ntid.x; setp.gt.u32 %p, %s, 256; @%p st.shared.u32 [tile+4096], 0;", "--block", "256")
 
     def test_the_dynamic_size(self):
         self.lint(PER_THREAD, "--block", "64", "--dynamic-smem", "512")

@@ -18,10 +18,18 @@ def signed(value):
 
 
 OPERATIONS = {
-    "add.s32": operator.add, "sub.s32": operator.sub, "mul.lo.s32": operator.mul,
-    "and.b32": operator.and_, "or.b32": operator.or_, "xor.b32": operator.xor,
-    "shl.b32": lambda a, b: a << min(b, 32), "shr.u32": lambda a, b: a >> min(b, 32), "shr.s32": lambda a, b: signed(a) >> min(b, 32),
-    "min.u32": min, "max.s32": lambda a, b: max(signed(a), signed(b)), "mul.hi.u32": lambda a, b: a * b >> 32,
+    "add.s32": operator.add,
+    "sub.s32": operator.sub,
+    "mul.lo.s32": operator.mul,
+    "and.b32": operator.and_,
+    "or.b32": operator.or_,
+    "xor.b32": operator.xor,
+    "shl.b32": lambda a, b: a << min(b, 32),
+    "shr.u32": lambda a, b: a >> min(b, 32),
+    "shr.s32": lambda a, b: signed(a) >> min(b, 32),
+    "min.u32": min,
+    "max.s32": lambda a, b: max(signed(a), signed(b)),
+    "mul.hi.u32": lambda a, b: a * b >> 32,
 }
 TESTS = {"eq.s32": operator.eq, "ne.s32": operator.ne, "lt.u32": operator.lt, "ge.u32": operator.ge, "gt.s32": lambda a, b: signed(a) > signed(b)}
 SOURCES = ["%tid.x", "%tid.x", "%tid.y", "%ntid.x", "%laneid", "%ctaid.x", "argument"]
@@ -37,17 +45,21 @@ def statements(rng, depth):
     def statement():
         target = f"%r{rng.randrange(REGISTERS)}"
         kind = rng.choices(["set", "compute", "select", "guarded", "store", "return", "if", "loop", "call"], [2, 6, 1, 1, 4, 0.5, 2 * depth, depth, 0.5])[0]
-        return kind, target, {
-            "set": lambda: (rng.choice(SOURCES),),
-            "compute": lambda: (rng.choice(list(OPERATIONS)), value(), value()),
-            "select": lambda: (test(), value(), value()),
-            "guarded": lambda: (test(), value()),
-            "store": lambda: (rng.choice([None, test()]), rng.choice([0, 4, 512])),
-            "return": lambda: (test(),),
-            "if": lambda: (test(), statements(rng, depth - 1), statements(rng, depth - 1)),
-            "loop": lambda: (value(), statements(rng, depth - 1)),
-            "call": lambda: (value(),),
-        }[kind]()
+        return (
+            kind,
+            target,
+            {
+                "set": lambda: (rng.choice(SOURCES),),
+                "compute": lambda: (rng.choice(list(OPERATIONS)), value(), value()),
+                "select": lambda: (test(), value(), value()),
+                "guarded": lambda: (test(), value()),
+                "store": lambda: (rng.choice([None, test()]), rng.choice([0, 4, 512])),
+                "return": lambda: (test(),),
+                "if": lambda: (test(), statements(rng, depth - 1), statements(rng, depth - 1)),
+                "loop": lambda: (value(), statements(rng, depth - 1)),
+                "call": lambda: (value(),),
+            }[kind](),
+        )
 
     return [statement() for _ in range(rng.randint(1, 3 + 2 * depth))]
 
@@ -67,14 +79,21 @@ def as_ptx(body, labels):
         elif kind == "guarded":
             lines.append(f"@!%p mov.u32 {target}, {rest[1]};")
         elif kind == "store":
-            lines.append(f"and.b32 %a, {target}, 1023; mov.u32 %b, memory; mad.lo.s32 %a, %a, 4, %b; {'@%p' if rest[0] else ''} st.shared.u32 [%a+{rest[1]}], 0;")
+            lines.append(
+                f"and.b32 %a, {target}, 1023; mov.u32 %b, memory; mad.lo.s32 %a, %a, 4, %b; {'@%p' if rest[0] else ''} st.shared.u32 [%a+{rest[1]}], 0;"
+            )
         elif kind == "return":
             lines.append("@%p ret;")
         elif kind == "if":
             lines += [f"@%p bra {label};", *as_ptx(rest[2], labels), f"bra {label}e;", f"{label}:", *as_ptx(rest[1], labels), f"{label}e:"]
         elif kind == "loop":
-            lines += [f".reg .b32 %{label}; and.b32 %{label}, {rest[0]}, 3;", f"{label}: setp.eq.s32 %p, %{label}, 0; @%p bra {label}e;",
-                      *as_ptx(rest[1], labels), f"sub.s32 %{label}, %{label}, 1; bra {label};", f"{label}e:"]
+            lines += [
+                f".reg .b32 %{label}; and.b32 %{label}, {rest[0]}, 3;",
+                f"{label}: setp.eq.s32 %p, %{label}, 0; @%p bra {label}e;",
+                *as_ptx(rest[1], labels),
+                f"sub.s32 %{label}, %{label}, 1; bra {label};",
+                f"{label}e:",
+            ]
         else:
             lines.append(f"{{ .param .b32 in; .param .b32 out; st.param.b32 [in], {rest[0]}; call (out), triple, (in); ld.param.b32 {target}, [out]; }}")
     return lines
@@ -102,9 +121,10 @@ def run(body, state):
             state["end"] = max(state["end"], (state[target] & 1023) * 4 + rest[1] + 4)
         elif kind == "call":
             state[target] = get(rest[0]) * 3 % WORD
-        elif (kind == "return" and holds(rest[0])) or (kind == "if" and run(rest[1] if holds(rest[0]) else rest[2], state)):
+        elif kind == "return" and holds(rest[0]):
             return True
-        elif kind == "loop" and any(run(rest[1], state) for _ in range(get(rest[0]) & 3)):
+        rounds = [rest[1] if holds(rest[0]) else rest[2]] if kind == "if" else [rest[1]] * (get(rest[0]) & 3) if kind == "loop" else []
+        if any(run(inner, state) for inner in rounds):
             return True
     return False
 
@@ -112,7 +132,15 @@ def run(body, state):
 def touched(body, width, height, argument, block_index):
     ends = [0]
     for thread in range(width * height):
-        state = {"%tid.x": thread % width, "%tid.y": thread // width, "%ntid.x": width, "%laneid": thread % 32, "%ctaid.x": block_index, "argument": argument, "end": 0}
+        state = {
+            "%tid.x": thread % width,
+            "%tid.y": thread // width,
+            "%ntid.x": width,
+            "%laneid": thread % 32,
+            "%ctaid.x": block_index,
+            "argument": argument,
+            "end": 0,
+        }
         run(body, state)
         ends.append(state["end"])
     return max(ends)
@@ -127,7 +155,11 @@ class RandomKernels(Case):
             rng = random.Random(seed)
             start = [("set", f"%r{i}", (rng.choice(SOURCES),)) for i in range(REGISTERS)]
             bodies[f"k{seed}"] = body = start + statements(rng, 2)
-            text += f".entry k{seed}(.param .u32 n) {{\n.reg .b32 %r<{REGISTERS}>, %a, %b; .reg .pred %p;\n" + "\n".join(as_ptx(body, iter(range(10**6)))) + "\nret; }\n"
+            text += (
+                f".entry k{seed}(.param .u32 n) {{\n.reg .b32 %r<{REGISTERS}>, %a, %b; .reg .pred %p;\n"
+                + "\n".join(as_ptx(body, iter(range(10**6))))
+                + "\nret; }\n"
+            )
         self.write("k.ptx", text)
         any_block = self.rows("k.ptx", "--static")
         exact = 0

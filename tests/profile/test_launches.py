@@ -11,7 +11,11 @@ DYNAMIC = ".reg .b32 %a; ld.param.u32 %a, [n]; .reg .b32 %b; mov.u32 %b, memory;
 PTX = HEADER + ".extern .shared .align 16 .b8 memory[];\n" + kernel("idle") + kernel(REVERSE, body=DYNAMIC, params=".param .u32 n") + kernel(SUM, shared=512)
 IDENTITY = ["ID", "Process ID", "Kernel Name", "Block Size", "CC"]
 # Name, block, dynamic bytes, microseconds.
-LAUNCHES = [("<unnamed>::reverse(float *, int)", 128, 4096, 2), ("<unnamed>::reverse(float *, int)", 512, 100000, 3), ("void sum<float, 1>(T1 *)", 64, 0, 9)] * 2
+LAUNCHES = [
+    ("<unnamed>::reverse(float *, int)", 128, 4096, 2),
+    ("<unnamed>::reverse(float *, int)", 512, 100000, 3),
+    ("void sum<float, 1>(T1 *)", 64, 0, 9),
+] * 2
 
 
 def lines(rows):
@@ -19,20 +23,29 @@ def lines(rows):
 
 
 def raw_page(launches):
-    return lines([[*IDENTITY, "gpu__time_duration.sum", "launch__cluster_size", "launch__shared_mem_per_block_dynamic"], [""] * 5 + ["ns", "", "byte/block"]] +
-                 [[i, 7, name, f"({block}, 1, 1)", "8.0", f"{time * 1000:,}", 0, f"{size:,}"] for i, (name, block, size, time) in enumerate(launches)])
+    return lines(
+        [[*IDENTITY, "gpu__time_duration.sum", "launch__cluster_size", "launch__shared_mem_per_block_dynamic"], [""] * 5 + ["ns", "", "byte/block"]]
+        + [[i, 7, name, f"({block}, 1, 1)", "8.0", f"{time * 1000:,}", 0, f"{size:,}"] for i, (name, block, size, time) in enumerate(launches)]
+    )
 
 
 def details_page(launches):
-    return '==PROF== Connected\nthe program says "hello\n' + lines([[*IDENTITY, "Metric Name", "Metric Unit", "Metric Value", "Rule Name"]] + [
-        [i, 7, name, f"({block}, 1, 1)", "8.0", *metric] for i, (name, block, size, time) in enumerate(launches)
-        for metric in (("Duration", "us", time), ("Dynamic Shared Memory Per Block", "Kbyte/block", f"{size / 1000:.2f}"), ("", "", "", 'two\n""lines""'))])
+    return '==PROF== Connected\nthe program says "hello\n' + lines(
+        [[*IDENTITY, "Metric Name", "Metric Unit", "Metric Value", "Rule Name"]]
+        + [
+            [i, 7, name, f"({block}, 1, 1)", "8.0", *metric]
+            for i, (name, block, size, time) in enumerate(launches)
+            for metric in (("Duration", "us", time), ("Dynamic Shared Memory Per Block", "Kbyte/block", f"{size / 1000:.2f}"), ("", "", "", 'two\n""lines""'))
+        ]
+    )
 
 
 def trace(launches):
     spell = {"<": ("(anonymous namespace)::reverse(float*, int)", 0), "v": ("void ops::sum<float, true>(float*)", 512)}
-    events = [{"cat": "kernel", "name": spell[name[0]][0], "dur": time, "args": {"device": 0, "block": [block, 1, 1], "shared memory": size + spell[name[0]][1]}}
-              for name, block, size, time in launches]
+    events = [
+        {"cat": "kernel", "name": spell[name[0]][0], "dur": time, "args": {"device": 0, "block": [block, 1, 1], "shared memory": size + spell[name[0]][1]}}
+        for name, block, size, time in launches
+    ]
     return json.dumps({"deviceProperties": [{"id": 0, "computeMajor": 8, "computeMinor": 0}], "traceEvents": [{"cat": "cpu_op", "name": "add"}, *events]})
 
 
@@ -50,8 +63,10 @@ class Launches(Case):
                 report = self.with_profile(content, "--max-smem", "64K", code=1)
                 self.assertEqual([row["name"] for row in report["kernels"]], [SUM, REVERSE, "idle"])
                 row = report["kernels"][1]
-                self.assertEqual([(r["block"], r["dynamic_shared_bytes"], r["count"], round(r["seconds"] * 1e6)) for r in row["recorded_launches"]],
-                                 [("128", 4096, 2, 4), ("512", 100000, 2, 6)])
+                self.assertEqual(
+                    [(r["block"], r["dynamic_shared_bytes"], r["count"], round(r["seconds"] * 1e6)) for r in row["recorded_launches"]],
+                    [("128", 4096, 2, 4), ("512", 100000, 2, 6)],
+                )
                 # Two blocks of 100000 bytes do not fit in an A100's 164 KiB.
                 self.assertEqual((self.finding(report, "budget")["value"], row["launch"]["blocks_per_sm"]), (100000, 1))
                 self.assertEqual(sum(record["count"] for row in self.report("a profile")["kernels"] for record in row["recorded_launches"]), len(LAUNCHES))
@@ -66,8 +81,13 @@ class Launches(Case):
     def test_each_launch_is_checked(self):
         self.finding(self.with_profile(raw_page([*LAUNCHES, (REVERSE, 32, 64, 1)]), code=1), "dynamic-too-small")
 
+    def test_a_launch_without_its_size(self):
+        self.finding(self.with_profile(raw_page(LAUNCHES).replace("100,000", "n/a"), "--max-smem", "64K"), "lower-bound")
+
     def test_a_rounded_size_cannot_settle_a_close_budget(self):
-        self.assertIn("--print-units base", self.finding(self.with_profile(details_page(LAUNCHES), "--max-smem", "100000", code=2), "unknown-figure")["message"])
+        self.assertIn(
+            "--print-units base", self.finding(self.with_profile(details_page(LAUNCHES), "--max-smem", "100000", code=2), "unknown-figure")["message"]
+        )
 
     def test_records_that_match_no_kernel_or_several(self):
         others = [("void sum<double, 1>(T1 *)", 64, 0, 1), ("void other::sum<float, 1>(T1 *)", 64, 0, 1), ("<unnamed>::reverse(int)", 64, 0, 1)]
@@ -87,14 +107,23 @@ class Launches(Case):
 
     def test_damage_is_located(self):
         page = raw_page(LAUNCHES)
-        for content, words in ((page[:-3], "a profile:8: error: this row is cut short"), (page.replace("4,096", "4,10"), "a profile:3: error: '4,10'"),
-                               (page.replace("byte/block", "words"), "unit 'words'"), (gzip.compress(page.encode())[:-9], "cut short"),
-                               ("hello", "no launch records"), (trace([]), "no launch"), (trace(LAUNCHES)[:-9], "a profile")):
+        for content, words in (
+            (page[:-3], "a profile:8: error: this row is cut short"),
+            (page.replace("4,096", "4,10"), "a profile:3: error: '4,10'"),
+            (page.replace("byte/block", "words"), "unit 'words'"),
+            (gzip.compress(page.encode())[:-9], "cut short"),
+            ("hello", "no launch records"),
+            (trace([]), "no launch"),
+            (trace(LAUNCHES)[:-9], "a profile"),
+        ):
             self.assertIn(words, self.ptxres("--static", "k.ptx", "--launches", self.write("a profile", content), code=2).stderr)
 
     def test_compilers_records(self):
         self.write("xla/module_0.jit_f.3.ptx", PTX)
-        self.write("xla/module_0.jit_f.thunk_sequence.txt", f"001: kCustomKernel [source | sink ] {REVERSE} grid: [8, 1, 1] threads: [64, 2, 1]  shared_memory: 4096 bytes\n")
+        self.write(
+            "xla/module_0.jit_f.thunk_sequence.txt",
+            f"001: kCustomKernel [source | sink ] {REVERSE} grid: [8, 1, 1] threads: [64, 2, 1]  shared_memory: 4096 bytes\n",
+        )
         self.write("mosaic/add_0.ptx", PTX)
         self.write("mosaic/add_0.resources.txt", "Resources(smem_scratch_bytes=32768, tmem_scratch_cols=0)")
         for path, expected in (("xla", ("xla", "64x2", 4096)), ("xla/module_0.jit_f.3.ptx", ("xla", "64x2", 4096)), ("mosaic", ("mosaic", None, 32768))):

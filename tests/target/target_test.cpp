@@ -17,7 +17,7 @@ TEST(Arch, ReadsEverySpelling) {
   EXPECT_EQ(parse_arch("12.0f"), (Arch{120, 'f'}));
   EXPECT_EQ(parse_arch("RTX 4090"), Arch{89});
   EXPECT_EQ(parse_arch("sm_80x"), std::nullopt);
-  EXPECT_EQ(traits_of({107}).number, 103);
+  EXPECT_EQ(traits_of({105}).number, 103);
 }
 
 TEST(Arch, SuffixesLimitWhatPtxAssemblesFor) {
@@ -57,7 +57,7 @@ struct Configuration {
 };
 
 Configuration random_configuration(std::mt19937& random, const ArchTraits& arch) {
-  const std::uint64_t shared_range = random() % 2 == 0 ? 8192 : arch.shared_per_block + 2048;
+  const std::uint64_t shared_range = random() % 2 == 0 ? 8192 : arch.shared_per_block + (arch.oversized_shared == 0 ? 2048 : 0);
   return {{1 + (random() % 255), random() % shared_range, random() % 17}, 1 + (random() % 1100)};
 }
 
@@ -108,7 +108,8 @@ int blocks_by_header(const ArchTraits& arch, const Configuration& configuration)
   function.numBlockBarriers = static_cast<int>(configuration.demand.barriers);
   function.shmemLimitConfig = FUNC_SHMEM_LIMIT_OPTIN;
   function.maxDynamicSharedSizeBytes = arch.shared_per_block;
-  const cudaOccDeviceState state;
+  cudaOccDeviceState state;
+  state.carveoutConfig = configuration.demand.carveout ? static_cast<int>(*configuration.demand.carveout) : -1;
   cudaOccResult result{};
   const cudaOccError status = cudaOccMaxActiveBlocksPerMultiprocessor(
       &result, &device, &function, &state, static_cast<int>(configuration.block),
@@ -120,9 +121,13 @@ int blocks_by_header(const ArchTraits& arch, const Configuration& configuration)
 TEST(Occupancy, MatchesTheToolkitsCalculator) {
 #if __has_include(<cuda_occupancy.h>)
   std::mt19937 random(2);
+  // A header that lacks sm_107 also gives sm_103 twice the barriers that later ones do.
+  const bool is_current = blocks_by_header(traits_of({107}), {{32}, 32}) > 0;
   for (const ArchTraits& arch : arch_table()) {
-    for (int i = 0; arch.number >= 35 && i < 10'000; ++i) {
-      const Configuration tried = random_configuration(random, arch);
+    const bool is_in_header = arch.number >= 35 && (is_current || (arch.number != 103 && arch.number != 107));
+    for (int i = 0; is_in_header && i < 10'000; ++i) {
+      Configuration tried = random_configuration(random, arch);
+      tried.demand.carveout = arch.number >= 70 && i % 2 == 0 ? std::optional(random() % 101) : std::nullopt;
       ASSERT_EQ(plan_launch({arch.number}, tried.demand, {}, block_of(tried.block)).blocks_per_sm,
                 blocks_by_header(arch, tried))
           << "sm_" << arch.number << ", configuration " << i;

@@ -49,5 +49,24 @@ class TuneAndSass(Case):
         self.assertIn("cuda-nvdisasm", self.ptxres("sass", SAMPLES / "staged.ptx", "--nvdisasm", "/no/such", code=2).stderr)
 
 
+class LocalMemory(Case):
+    @needs("nvcc", "nvdisasm")
+    def test_spills_in_loops_at_255_registers(self):
+        source = """__global__ void k(float* p, int n) {
+          float a[300], table[64];
+          _Pragma("unroll") for (int i = 0; i < 300; i++) a[i] = p[i * n];
+          _Pragma("unroll 1") for (int i = 0; i < n; i++) table[i] = p[i];
+          _Pragma("unroll 1") for (int j = 0; j < n; j++) _Pragma("unroll 1") for (int k = 0; k < j; k++) {
+            _Pragma("unroll") for (int i = 0; i < 300; i++) a[i] = a[i] * p[k] + a[(i + 1) % 300];
+          }
+          _Pragma("unroll") for (int i = 0; i < 300; i++) p[i * n] = a[i] + table[n];
+        }"""
+        (code,) = self.report("sass", self.write("k.cu", source), "--arch", "80")["kernels"]
+        lines = {line["line"]: line for line in code["lines"]}
+        self.assertEqual((code["registers"], lines[6]["spill_loop_depth"], lines[8]["spill_loop_depth"]), (255, 2, 0))
+        self.assertEqual((lines[4]["local_stores"], lines[8]["local_loads"]), (1, 1))
+        self.assertNotEqual(code["peak_live_registers"] is None, code["why_no_live_registers"] is None)
+
+
 if __name__ == "__main__":
     main()

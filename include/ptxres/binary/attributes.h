@@ -17,7 +17,13 @@ enum class AttributeId : std::uint8_t {
   param_size = 0x19,
   call_stack_size = 0x1E,
   register_count = 0x2F,
+  cluster_size = 0x3D,
+  explicit_cluster = 0x3E,
+  max_cluster_size = 0x3F,
   barrier_count = 0x4C,
+  tensor_memory_of_one_block = 0x51,
+  tensor_memory_of_two_blocks = 0x52,
+  register_reallocation = 0x54,
   annotations = 0x55,
 };
 

@@ -21,6 +21,8 @@ struct BasicBlock {
   BlockId rejoin = none;
   /// Whether some path from here reaches the end without a trap.
   bool finishes = false;
+  /// Whether every path from here traps, with no loop on the way.
+  bool traps = false;
 
   [[nodiscard]] std::vector<BlockId> successors() const;
 };

@@ -51,6 +51,8 @@ enum class Op : std::uint8_t {
   // Effects, which an observer is told of.
   access,
   barrier,
+  /// Takes or gives back registers or tensor memory.
+  allocate,
   // The end of a block.
   jump,
   jump_table,
@@ -69,6 +71,10 @@ struct AccessShape {
   Pattern pattern = Pattern::other;
   /// Whether the instruction names shared memory. Otherwise only its address can tell.
   bool is_shared = false;
+  /// Whether it names no space at all.
+  bool is_generic = false;
+  /// Whether it can be to another block of the cluster.
+  bool is_remote = false;
   bool is_vector = false;
   /// Whether it copies a box of a tensor, whose real size is in a tensor map.
   bool is_box = false;
@@ -108,6 +114,7 @@ struct Initial {
     /// The same for a whole block: from its place in the grid, or from the kernel's arguments.
     grid,
     cluster_rank,
+    shared_size,
     argument,
   };
   Kind kind = Kind::unknown;

@@ -26,6 +26,9 @@ struct Slice {
   std::vector<SlicedBlock> blocks;
   /// For each register, whether several steps write it.
   std::vector<bool> is_rewritten;
+  /// Whether a path with none of the slice's accesses is sure to be content with any shared memory.
+  /// It is not where a pointer can have come back from memory, or the code asks how much there is.
+  bool sees_all_accesses = true;
 };
 
 /// Which effects are wanted.
@@ -35,6 +38,7 @@ enum class Focus : std::uint8_t {
   /// Also those whose address comes from any variable but a global one.
   all_accesses,
   barriers,
+  allocations,
 };
 
 /// Nothing if the function cannot be decoded, or is too large to follow.

@@ -32,6 +32,7 @@ struct PredictedHalf {
   std::vector<Finding> findings;
   std::vector<Omission> omissions;
   Artifact artifact;
+  bool is_relocatable = false;
 };
 
 /// `path` is the input that holds the PTX, and `recordings` are its compiler's.

@@ -20,6 +20,13 @@ std::vector<Evidence> with_log_paired(std::vector<Evidence> all, const Request& 
 /// Gives kernels their launches from `--launches`, whose own kernels then go.
 std::vector<Evidence> with_launches_paired(std::vector<Evidence> all, const Request& request);
 
+/// Gives each named GPU to the build of each kernel that it would run. Builds that nothing selects
+/// go.
+std::vector<Evidence> with_gpus(std::vector<Evidence> all, const Selection& selection);
+
+/// For files that await one device link, and whose constants would not fit it.
+std::vector<Finding> linked_constant_findings(const Report& report);
+
 /// The rows of one unit, each with its launch and the findings that it calls for.
 Report rows_of(Evidence evidence, const Policy& policy);
 

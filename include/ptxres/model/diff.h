@@ -28,6 +28,8 @@ struct KernelChange {
   std::size_t old_row = 0;
   std::size_t new_row = 0;
   std::vector<MetricChange> changes;
+  /// How its launch has become worse: "it now needs the opt-in above 48 KiB".
+  std::vector<std::string> consequences;
 };
 
 /// What changed between two reports, whose rows it names by index.

@@ -67,6 +67,11 @@ enum class Rule : std::uint8_t {
   ambiguous_launch,
   bank_conflict,
   not_followed,
+  register_pool,
+  launch_changed,
+  linked_const_limit,
+  no_code_for_gpu,
+  skipped_code,
 };
 
 enum class RuleKind : std::uint8_t {

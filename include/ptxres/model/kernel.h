@@ -3,6 +3,7 @@
 #include "ptxres/model/launch_record.h"
 #include "ptxres/model/ledger.h"
 #include "ptxres/model/measurement.h"
+#include "ptxres/target/gpu.h"
 #include "ptxres/target/occupancy.h"
 
 #include <cstdint>
@@ -54,6 +55,9 @@ struct Assessment {
 struct LaunchSettings {
   std::optional<Block> block;
   std::optional<std::uint64_t> dynamic_shared_bytes;
+  std::optional<std::uint64_t> cluster;
+  /// A percentage.
+  std::optional<std::uint64_t> carveout;
 };
 
 /// What one input says of one kernel, for one architecture.
@@ -77,6 +81,8 @@ struct KernelFacts {
   /// Those that a saved report was given; in a row, those that the options replace them with.
   LaunchSettings settings;
   std::vector<LaunchRecord> launches;
+  /// The GPUs that were named, and would run this code.
+  std::vector<Gpu> gpus;
   /// Only a saved report gives these two. A baseline has nothing else to go by.
   KernelId id;
   std::shared_ptr<const Assessment> saved;
@@ -105,8 +111,6 @@ std::optional<std::uint64_t> gated_figure(const Kernel& kernel, Metric metric);
 std::vector<LaunchSettings> launches_of(const KernelFacts& kernel);
 /// Whether a profiler saw it run.
 bool has_run(const KernelFacts& kernel);
-
-Demand demand_of(const Kernel& kernel);
 
 /// "sm_80", or "unknown" for a log that names none.
 std::string arch_label(const std::optional<Arch>& arch);

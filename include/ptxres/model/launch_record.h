@@ -27,6 +27,7 @@ struct LaunchRecord {
   std::uint64_t rounding_bytes = 0;
   /// The blocks in a cluster, if it is known to have clusters.
   std::optional<std::uint64_t> cluster;
+  std::optional<std::uint64_t> tensor_memory_columns;
   /// Only a profiler has these two.
   std::optional<std::uint64_t> count;
   std::optional<double> seconds;

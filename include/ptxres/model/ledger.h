@@ -104,6 +104,9 @@ struct Ledger {
   /// Why the stack has no bound; empty if it has one.
   std::string unbounded_stack;
   bool spills_to_shared = false;
+  bool allocates_tensor_memory = false;
+  /// Only with `setmaxnreg`: one for each warpgroup, or none if they are unknown.
+  std::optional<std::vector<RegisterShare>> register_shares;
 };
 
 struct ModuleLedger {

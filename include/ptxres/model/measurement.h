@@ -33,6 +33,9 @@ struct Measurement {
   bool paired_by_name = false;
   /// Only a cubin shows this. It can rule dynamic shared memory out, but never prove it.
   std::optional<bool> may_use_dynamic;
+  /// From the cubin: whether it has `tcgen05.alloc`, and whether ptxas kept a `setmaxnreg`.
+  bool allocates_tensor_memory = false;
+  std::optional<bool> reallocates_registers;
   /// The limit on static shared memory that the toolchain refused the kernel for.
   std::optional<std::uint64_t> shared_limit;
   /// The size of each constant bank.

@@ -26,6 +26,7 @@ enum class Metric : std::uint8_t {
   spill_load_bytes,
   dynamic_shared_min_bytes,
   dynamic_shared_likely_bytes,
+  tensor_memory_columns,
 };
 
 struct MetricInfo {
@@ -73,7 +74,12 @@ inline constexpr auto metric_table = std::to_array<MetricInfo>({
      "The dynamic shared memory that it is proven to touch", Metric::dynamic_shared_bytes},
     {Metric::dynamic_shared_likely_bytes, "dynamic_shared_likely_bytes", "likely dynamic shared",
      "The dynamic shared memory that some path touches", Metric::dynamic_shared_bytes},
+    {Metric::tensor_memory_columns, "tensor_memory_columns", "tensor memory columns",
+     "The columns of tensor memory that a block holds at once", Metric::tensor_memory_columns},
 });
+
+/// Whether every release has had it. Formats put the others last, and do not require them.
+constexpr bool is_original(Metric metric) { return metric <= Metric::spill_load_bytes; }
 
 constexpr bool is_inferred(Metric metric) {
   return metric == Metric::dynamic_shared_min_bytes ||

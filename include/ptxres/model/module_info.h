@@ -54,6 +54,8 @@ struct ModuleInfo {
   Toolchain toolchain;
   ModuleLedger ledger;
   Role role = Role::independent;
+  /// Whether it is compiled separately, for a device link that is still to come.
+  bool awaits_link = false;
   /// Kept only on request.
   std::shared_ptr<const Artifact> artifact;
 };

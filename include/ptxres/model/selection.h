@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ptxres/target/arch.h"
+#include "ptxres/target/gpu.h"
 
 #include <array>
 #include <optional>
@@ -18,11 +19,19 @@ bool matches_kernel(std::string_view glob, const KernelNames& names);
 
 /// `--arch` and `--kernel`. An empty list selects everything.
 struct Selection {
+  /// Those of `filters` and `gpus` together, in the order given. PTX is accounted for each.
   std::vector<Arch> archs;
+  /// Architectures that were given by number, which select only their own code.
+  std::vector<Arch> filters;
+  /// GPUs that were given by name, which select the code that they would run.
+  std::vector<Gpu> gpus;
   std::vector<std::string> kernel_globs;
 };
 
-/// Code of an unknown architecture is always selected.
+/// Whether the code is selected without any GPU.
+bool filters_in(const Selection& selection, Arch code);
+/// Or a GPU can run it, though it may prefer other code. An unknown architecture is always
+/// selected.
 bool selects_arch(const Selection& selection, std::optional<Arch> arch);
 bool selects_kernel(const Selection& selection, std::string_view name);
 

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
 namespace ptxres {
@@ -18,6 +19,8 @@ struct Trial {
   std::uint64_t spill_load_bytes = 0;
   std::uint64_t blocks_per_sm = 0;
   double occupancy = 0;
+  /// Why the kernel would not assemble or run under these bounds. It then has no figures.
+  std::string refusal;
 };
 
 struct Tuning {

@@ -13,12 +13,6 @@
 /// Text for people. Findings are written on their own, by `write_findings`.
 namespace ptxres {
 
-/// An architecture as the user named it.
-struct Gpu {
-  std::string label;
-  Arch arch;
-};
-
 /// A section for each input and architecture, or one table if `keep_order`. Several `gpus` add a
 /// table of kernels against them.
 void write_report_text(Output& out, const Terminal& terminal, const Sheet& sheet,
@@ -46,6 +40,8 @@ void write_gpu_table(Output& out, const Terminal& terminal, const Sheet& sheet,
 Cell occupancy_cell(const std::optional<Launch>& launch, bool with_block = true);
 /// "6 fewer registers or 1,152 fewer bytes gains a block"; empty if nothing does.
 std::string describe_gain(const Launch& launch);
+/// Whether it launches, but with a need or a caveat that a table cannot show.
+bool is_remarkable(const Launch& launch);
 /// The launch in two or three sentences.
 std::string describe_launch(const Launch& launch);
 

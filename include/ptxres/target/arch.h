@@ -67,6 +67,12 @@ struct ArchTraits {
   std::uint32_t shared_reserve;
   /// 0 where named barriers never limit residency.
   std::uint32_t barriers_per_sm;
+  /// An SM's tensor memory.
+  std::uint32_t tensor_columns;
+  /// The most blocks of a cluster launch on one SM; 0 where no GPU has shown it.
+  std::uint32_t cluster_blocks_per_sm;
+  /// An SM's shared memory in the mode that takes it from the cache as well; 0 without that mode.
+  std::uint32_t oversized_shared = 0;
 };
 
 std::span<const ArchTraits> arch_table();

@@ -13,6 +13,8 @@ namespace ptxres {
 
 inline constexpr std::uint64_t warp_size = 32;
 inline constexpr std::uint64_t max_block_threads = 1024;
+/// A thread's registers are allocated in steps of this many.
+inline constexpr std::uint64_t register_step = 8;
 
 /// The shape of a block. Each extent is from 1 to `largest_extent`, so the product cannot overflow.
 struct Block {
@@ -29,12 +31,27 @@ Block block_of(std::uint64_t x, std::uint64_t y = 1, std::uint64_t z = 1);
 Block require_block(std::string_view text);
 std::string to_string(const Block& block);
 
+/// A percentage from 0 to 100, with or without its sign. Throws on anything else.
+std::uint64_t require_carveout(std::string_view text);
+/// Blocks in a cluster: `4` or `2x2`. Throws on anything else.
+std::uint64_t require_cluster(std::string_view text);
+
 /// What a kernel's own directives say of its launches.
 struct LaunchBounds {
   std::optional<Block> required;
   std::optional<Block> maximum;
   std::optional<std::uint64_t> min_blocks;
   std::optional<std::uint64_t> max_registers;
+  /// The blocks that a cluster must have, and the most that it may.
+  std::optional<std::uint64_t> cluster;
+  std::optional<std::uint64_t> max_cluster;
+  bool needs_cluster = false;
+};
+
+/// The lowest and the highest count that one warpgroup asks `setmaxnreg` for.
+struct RegisterShare {
+  std::optional<std::uint64_t> lowered_to;
+  std::optional<std::uint64_t> raised_to;
 };
 
 /// What one block asks of an SM.
@@ -43,11 +60,27 @@ struct Demand {
   /// Static plus dynamic, without the driver's reserve.
   std::uint64_t shared_bytes = 0;
   std::uint64_t barriers = 0;
+  std::optional<std::uint64_t> stack_bytes;
+  /// Only for a cluster launch. 0 if the size is unknown.
+  std::optional<std::uint64_t> cluster;
+  /// The percentage of an SM's shared memory that it prefers; nothing for the driver's choice.
+  std::optional<std::uint64_t> carveout;
+  std::optional<std::uint64_t> tensor_columns = 0;
+  /// Only with `setmaxnreg`: one for each warpgroup, or none if they are unknown.
+  std::optional<std::vector<RegisterShare>> register_shares;
 };
 
-enum class Limiter : std::uint8_t { warps, registers, shared_memory, blocks, barriers };
-inline constexpr std::array<std::string_view, 5> limiter_names{
-    "warps", "registers", "shared_memory", "blocks", "barriers"};
+enum class Limiter : std::uint8_t {
+  warps,
+  registers,
+  shared_memory,
+  blocks,
+  barriers,
+  cluster,
+  tensor_memory
+};
+inline constexpr std::array<std::string_view, 7> limiter_names{
+    "warps", "registers", "shared_memory", "blocks", "barriers", "cluster", "tensor_memory"};
 
 /// Resident blocks under each limiter alone, in `Limiter` order; nothing where it sets no limit.
 using BlockLimits = std::array<std::optional<std::uint64_t>, limiter_names.size()>;
@@ -78,6 +111,19 @@ struct Launch {
   Margin to_gain;
   /// The growth in either that loses a block.
   Margin to_lose;
+  /// What the verdict does not model or check.
+  std::vector<std::string> caveats;
+  std::optional<std::uint64_t> cluster;
+  bool needs_non_portable_cluster = false;
+  /// The bytes of an SM that a given carve-out leaves to shared memory.
+  std::optional<std::uint64_t> carveout_bytes;
+  /// With `setmaxnreg`: the sum in words, and whether it is what stops the launch.
+  std::string register_pool;
+  bool hangs = false;
+  /// These need a GPU's name.
+  std::string gpu;
+  std::optional<std::uint64_t> stack_reserved_bytes;
+  std::optional<std::uint64_t> max_cooperative_grid;
 
   [[nodiscard]] bool launches() const { return obstacles.empty(); }
 };

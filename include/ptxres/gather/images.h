@@ -1,0 +1,24 @@
+#pragma once
+
+#include "ptxres/input/unit.h"
+#include "ptxres/model/selection.h"
+
+#include <vector>
+
+namespace ptxres {
+
+/// The entries of a fatbin that `--arch` selects.
+struct ChosenImages {
+  /// To be read for their own architectures.
+  std::vector<const Image*> own;
+  /// PTX that a GPU's driver would compile, with what for.
+  std::vector<std::pair<const Image*, Arch>> compiled;
+  /// That a GPU has nothing to run, or that a filter skips what one would.
+  std::vector<Finding> findings;
+};
+
+/// `images` must each know their architecture, if they have one.
+ChosenImages choose_images(std::span<const Image> images, const Origin& origin,
+                           const Selection& selection);
+
+} // namespace ptxres
