@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 namespace ptxres {
 namespace {
@@ -105,8 +106,10 @@ Ledger with_allocations(Ledger ledger, const ptx::Module& module, ptx::FunctionI
     ledger.register_shares = is_used ? std::optional(std::move(seen.shares)) : std::nullopt;
   }
   std::uint64_t columns = 0;
+  std::set<Changes> roles;
   for (const auto& [warp, changes] : seen.columns_by_warp) {
-    const std::uint64_t peak = peak_columns(*slice, changes);
+    // Warps that run the same instructions stand for one allocation.
+    const std::uint64_t peak = roles.insert(changes).second ? peak_columns(*slice, changes) : 0;
     columns = block && !seen.has_unknown_warps ? columns + peak : std::max(columns, peak);
   }
   ledger.figures.set(Metric::tensor_memory_columns,

@@ -142,7 +142,8 @@ private:
       }
     }
     if (rule.limits == Figures() && !rule.min_occupancy && !rule.launch.block &&
-        !rule.launch.dynamic_shared_bytes && rule.treatments.empty()) {
+        !rule.launch.dynamic_shared_bytes && !rule.launch.cluster && !rule.launch.carveout &&
+        rule.treatments.empty()) {
       throw fault(table.source(), "this rule sets nothing");
     }
     return rule;

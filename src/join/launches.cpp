@@ -99,13 +99,17 @@ std::optional<std::string> hand_over(const KernelFacts& recorded, const Candidat
     // The profile can be of an earlier build, so its figures only choose among namesakes.
     Candidates chosen = named;
     keep_best(chosen, [&](const KernelFacts* kernel) { return fits(*kernel, recorded, record); });
-    std::set<std::pair<std::string_view, std::optional<std::uint64_t>>> distinct;
+    // Copies of one kernel in several modules are no doubt.
+    std::set<
+        std::tuple<std::string_view, std::optional<std::uint64_t>, std::optional<std::uint64_t>>>
+        distinct;
     for (KernelFacts* kernel : chosen) {
       if (record.total_shared_bytes && !fits(*kernel, recorded, record)) {
         doubt = "ran as another build, so its dynamic size, which is the trace's total less "
                 "today's static size, may be wrong";
       }
-      distinct.emplace(kernel->name, figure_of(*kernel, Metric::shared_bytes));
+      distinct.emplace(kernel->name, figure_of(*kernel, Metric::shared_bytes),
+                       figure_of(*kernel, Metric::code_bytes));
       const LaunchRecord& applied = kernel->launches.emplace_back(applied_to(*kernel, record));
       if (applied.total_shared_bytes && !applied.dynamic_shared_bytes) {
         doubt = "ran with less shared memory than its static part now is, so its dynamic size is "

@@ -1,5 +1,6 @@
 #include "ptxres/join/assess.h"
 #include "ptxres/join/steps.h"
+#include "ptxres/model/dynamic.h"
 #include "ptxres/model/launch.h"
 #include "ptxres/support/format.h"
 
@@ -41,6 +42,9 @@ Kernel row_of(KernelFacts&& facts, const ModuleInfo& module, const Policy& polic
   Kernel kernel{std::move(facts), std::move(assessment), std::nullopt};
   kernel.saved.reset();
   kernel.launch = launch_of(kernel);
+  if (kernel.launch && likely_excess(kernel) != 0) { // A gain at the minimum would not be real.
+    kernel.launch->to_gain = {};
+  }
   return kernel;
 }
 

@@ -193,6 +193,10 @@ void note_carveout(const ArchTraits& arch, const Demand& demand, Launch& launch)
   } else if (demand.carveout) {
     launch.carveout_bytes = available;
   }
+  if (available < arch.oversized_shared && launch.blocks_per_sm == 1) {
+    launch.to_lose.shared_bytes =
+        arch.oversized_shared - arch.shared_reserve + 1 - demand.shared_bytes;
+  }
   // Where a block's own need can move the carve-out, a margin in bytes would be wrong.
   if (available < arch.shared_per_sm &&
       (launch.blocks_per_sm < 2 ||
@@ -336,6 +340,9 @@ Launch plan_launch(Arch arch, const Demand& demand, const LaunchBounds& bounds,
   launch.to_gain = margin_to_gain(carved(traits, demand), demand, launch);
   launch.to_lose = margin_to_lose(carved(traits, demand), demand, launch);
   note_carveout(traits, demand, launch);
+  if (demand.register_shares && launch.to_gain.registers) { // Fewer would leave the pool too small.
+    launch.to_gain = {};
+  }
   return launch;
 }
 

@@ -44,7 +44,8 @@ public:
     for (const std::string_view label : std::exchange(pending_, {})) {
       offsets_[label] = section.back().offset;
     }
-    const bool branches = contains_any(section.back().text, {"BRA", "BRX", "JMP", "JMX"});
+    // ptxas can leave a long loop by a call to a plain label.
+    const bool branches = contains_any(section.back().text, {"BRA", "BRX", "JMP", "JMX", "CALL"});
     for (std::size_t at = line.find(".L_"); branches && at != std::string_view::npos;
          at = line.find(".L_", at + 1)) {
       uses_.push_back(

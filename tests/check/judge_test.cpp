@@ -73,7 +73,7 @@ TEST(Judge, ADiffInformsUnlessARegressionIsDenied) {
       against(report_of({with_registers(32, "a"), with_registers(32, "b")}), Question::changed);
   const Verdict informed = judge(after, criteria);
   EXPECT_TRUE(informed.findings.empty());
-  EXPECT_EQ(rules_of(informed.remarks), std::vector{Rule::regression});
+  EXPECT_EQ(rules_of(informed.remarks), (std::vector{Rule::regression, Rule::launch_changed}));
   for (const auto& [name, code] : {std::pair("b", passed), std::pair("a", failed)}) {
     add_rule(criteria.policy.file,
              {.kernel_globs = {name}, .treatments = {{Rule::regression, Treatment::deny}}});
