@@ -17,47 +17,78 @@ using Changes = std::map<const flow::Step*, std::int64_t>;
 
 struct Seen {
   std::vector<RegisterShare> shares;
+  /// Whether something unknown decides which warpgroup asks for which count.
+  bool has_unknown_roles = false;
   std::map<std::uint64_t, Changes> columns_by_warp;
   bool has_unknown_columns = false;
-  /// Whether it is unknown which warps allocate.
-  bool has_unknown_warps = false;
+  /// Whether an unknown condition leads to any change in the columns.
+  bool is_conditional = false;
 };
 
 void note(Seen& seen, const flow::Effect& effect) {
   const std::string_view opcode = effect.step->instruction->opcode;
-  const bool is_known = (effect.lanes & ~effect.first.known) == 0 && effect.first.lanes == 0;
   const auto amount = static_cast<std::uint32_t>(effect.first.number);
   if (opcode.starts_with("tcgen05.")) {
-    seen.has_unknown_columns |= !is_known;
-    seen.has_unknown_warps |= (effect.conditions & flow::by_thread) != 0;
+    seen.has_unknown_columns |=
+        (effect.lanes & ~effect.first.known) != 0 || effect.first.lanes != 0;
+    seen.is_conditional |= effect.conditions != 0;
     seen.columns_by_warp[effect.warp][effect.step] =
         opcode.starts_with("tcgen05.alloc") ? amount : -std::int64_t{amount};
     return;
   }
+  seen.has_unknown_roles |= (effect.conditions & flow::by_thread) != 0;
   RegisterShare& share = seen.shares.at(effect.warp * warp_size / warpgroup_threads);
-  if (opcode.starts_with("setmaxnreg.inc")) {
-    share.raised_to = std::max<std::uint64_t>(share.raised_to.value_or(0), amount);
-  } else {
-    share.lowered_to = std::min<std::uint64_t>(share.lowered_to.value_or(amount), amount);
-  }
+  std::optional<std::uint64_t>& count =
+      opcode.starts_with("setmaxnreg.inc") ? share.raised_to : share.lowered_to;
+  share.varies |= count.value_or(amount) != amount;
+  count = std::min<std::uint64_t>(count.value_or(amount), amount);
+  share.varies |= share.raised_to && share.lowered_to;
 }
 
-/// The most that any path holds, with each loop taken once.
-std::uint64_t peak_columns(const flow::Slice& slice, const Changes& changes) {
+struct Peak {
+  /// The most that any path holds, with each loop taken once.
+  std::uint64_t columns = 0;
+  /// Whether a loop ends a round with more than it began it with.
+  bool grows = false;
+};
+
+Peak peak_of(const flow::Slice& slice, const Changes& changes) {
   std::vector<std::int64_t> at_start(slice.graph.size());
-  std::int64_t peak = 0;
+  Peak peak;
   for (flow::BlockId id = 0; id < slice.graph.size(); ++id) {
     std::int64_t held = at_start[id];
     for (const std::uint32_t at : slice.blocks[id].steps) {
       const auto change = changes.find(&slice.program.steps[at]);
       held = std::max<std::int64_t>(held + (change != changes.end() ? change->second : 0), 0);
-      peak = std::max(peak, held);
+      peak.columns = std::max(peak.columns, static_cast<std::uint64_t>(held));
     }
     for (const flow::BlockId next : slice.graph[id].successors()) {
+      peak.grows |= next <= id && held > at_start[next];
       at_start[next] = std::max(at_start[next], held);
     }
   }
-  return static_cast<std::uint64_t>(peak);
+  return peak;
+}
+
+/// The columns that a block is sure to hold at once, and whether it can hold more.
+std::pair<std::uint64_t, bool> columns_held(const flow::Slice& slice, const Seen& seen) {
+  // Warps that run the same instructions stand for one allocation.
+  std::set<Changes> roles;
+  for (const auto& [warp, changes] : seen.columns_by_warp) {
+    roles.insert(changes);
+  }
+  std::uint64_t sure = 0;
+  Peak most;
+  for (const Changes& changes : roles) {
+    const Peak peak = peak_of(slice, changes);
+    most = {most.columns + peak.columns, most.grows || peak.grows};
+    // Paths are told apart only by their shape, and the order of different warps is unknown.
+    sure = !seen.is_conditional && roles.size() == 1 ? peak.columns : sure;
+    for (const auto& [step, change] : changes) {
+      sure = std::max(sure, static_cast<std::uint64_t>(std::max<std::int64_t>(change, 0)));
+    }
+  }
+  return {sure, most.grows || most.columns > sure};
 }
 
 } // namespace
@@ -89,31 +120,34 @@ bool has_allocations(const Ledger& ledger) {
 
 Ledger with_allocations(Ledger ledger, const ptx::Module& module, ptx::FunctionId entry,
                         std::optional<Block> block) {
-  const Block followed =
-      block ? *block : module.functions[entry].bounds.maximum.value_or(block_of(max_block_threads));
   const std::optional<flow::Slice> slice = flow::slice_of(module, entry, flow::Focus::allocations);
-  const flow::Placement placement;
-  Seen seen{.shares = std::vector<RegisterShare>(
-                divide_up(std::min(followed.threads(), max_block_threads), warpgroup_threads))};
-  if (!slice || !flow::walk(*slice, {flow::Mode::search, {followed, block.has_value()}, &placement},
-                            [&](const flow::Effect& effect) { note(seen, effect); })) {
+  if (!slice) {
     return ledger;
   }
-  if (ledger.register_shares) {
-    const bool is_used = std::ranges::any_of(seen.shares, [](const RegisterShare& share) {
-      return share.raised_to || share.lowered_to;
-    });
-    ledger.register_shares = is_used ? std::optional(std::move(seen.shares)) : std::nullopt;
+  // `.maxntid` says nothing of the block's shape. Without a block, threads' indices are unknown.
+  if (!block && !flow::needs_block_shape(slice->program)) {
+    block = module.functions[entry].bounds.maximum;
   }
-  std::uint64_t columns = 0;
-  std::set<Changes> roles;
-  for (const auto& [warp, changes] : seen.columns_by_warp) {
-    // Warps that run the same instructions stand for one allocation.
-    const std::uint64_t peak = roles.insert(changes).second ? peak_columns(*slice, changes) : 0;
-    columns = block && !seen.has_unknown_warps ? columns + peak : std::max(columns, peak);
+  const flow::Placement placement;
+  Seen seen{
+      .shares = std::vector<RegisterShare>(divide_up(
+          std::min(block.value_or(Block{}).threads(), max_block_threads), warpgroup_threads))};
+  if (!flow::walk(*slice, {flow::Mode::search, {block}, &placement},
+                  [&](const flow::Effect& effect) { note(seen, effect); })) {
+    return ledger;
   }
-  ledger.figures.set(Metric::tensor_memory_columns,
-                     seen.has_unknown_columns ? std::nullopt : std::optional(columns));
+  if (std::ranges::none_of(seen.shares, [](const RegisterShare& share) {
+        return share.raised_to || share.lowered_to;
+      })) {
+    ledger.register_shares.reset();
+  } else if (block && !seen.has_unknown_roles) {
+    ledger.register_shares = std::move(seen.shares);
+  }
+  if (!seen.has_unknown_columns) {
+    const auto [columns, can_be_more] = columns_held(*slice, seen);
+    ledger.figures.set(Metric::tensor_memory_columns, columns);
+    ledger.can_hold_more_columns = can_be_more;
+  }
   return ledger;
 }
 

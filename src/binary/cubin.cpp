@@ -217,6 +217,7 @@ private:
     const SymbolFigures& recorded = figures_[symbol];
     MeasuredKernel kernel{.name = std::string(symbols_[symbol].name),
                           .arch = cubin_.arch,
+                          .bounds = {.are_known = true},
                           .internal = symbols_[symbol].is_local};
     Measurement& measured = kernel.measurement;
     measured = {.source = Source::cubin,

@@ -3,6 +3,7 @@
 #include "ptxres/model/dynamic.h"
 #include "ptxres/model/selection.h"
 #include "ptxres/support/format.h"
+#include "ptxres/support/text.h"
 
 #include <algorithm>
 #include <set>
@@ -30,7 +31,8 @@ std::string why_unknown(const Kernel& kernel, Metric metric) {
     return "pass --regs";
   }
   if (!kernel.measured) {
-    return "only ptxas knows it, and ptxas did not measure this kernel";
+    return "only ptxas knows it, and ptxas did not measure this kernel; for PTX in a binary, "
+           "--require-ptxas does";
   }
   return formatted("this {} does not record it", kernel.measured->source == Source::cubin ? "cubin"
                                                  : kernel.measured->source == Source::profile
@@ -146,6 +148,12 @@ std::optional<Finding> check_occupancy(const Report& report, std::size_t row,
                           why_unknown(kernel, Metric::registers));
   }
   const std::optional<Finding> doubt = doubt_about(report, row, Metric::registers, *registers);
+  if (!doubt && kernel.launch->upper_bound &&
+      !kernel.lower_bounds.has(Metric::total_shared_bytes) && !kernel.launch->caveats.empty()) {
+    return finding_at(report, row, Rule::lower_bound,
+                      "occupancy passes, but is an upper bound: " +
+                          join(kernel.launch->caveats, "; "));
+  }
   return doubt ? doubt : caveat_for(report, row, Metric::total_shared_bytes);
 }
 

@@ -205,12 +205,9 @@ Diff compare(const Report& before, const Report& after, const Tolerances& tolera
     std::vector<MetricChange> changes = changes_between(before, before.kernels[*old_row], after,
                                                         after.kernels[row], tolerances, causes);
     note_unchecked(before.kernels[*old_row], after.kernels[row], diff.unchecked);
-    // Two rows with the same figures can differ in their bounds, but only PTX is sure to show
-    // those.
     const Kernel& was = before.kernels[*old_row];
     std::vector<std::string> consequences =
-        !changes.empty() ||
-                (was.target && after.kernels[row].target && was.arch == after.kernels[row].arch)
+        !changes.empty() || was.bounds != after.kernels[row].bounds
             ? consequences_of(was, after.kernels[row])
             : std::vector<std::string>();
     if (changes.empty() && consequences.empty()) {

@@ -21,23 +21,22 @@ bool know_the_same(const Kernel& before, const Kernel& after) {
 }
 
 /// The old kernel, with the new one's facts wherever its own input does not show them. A baseline
-/// keeps only figures, and a log has no launch bounds.
+/// keeps only figures and bounds, and a log has no bounds.
 Kernel completed(const Kernel& before, const Kernel& after) {
-  const bool has_bounds =
-      before.target || (before.measured && before.measured->source == Source::cubin);
-  Kernel kernel = has_bounds ? before : after;
+  const bool is_baseline = !before.target && !before.measured;
+  Kernel kernel = is_baseline ? after : before;
   kernel.usage = before.usage;
   kernel.usage.fill_from(after.usage);
   kernel.usage.set(Metric::dynamic_shared_bytes, before.usage[Metric::dynamic_shared_bytes]);
   kernel.differences = before.differences;
   kernel.gpus = after.gpus;
-  if (!has_bounds) {
-    kernel.settings.block = after.launch && !after.launch->block_is_best
-                                ? std::optional(block_of(after.launch->block))
-                                : std::nullopt;
+  kernel.bounds = before.bounds.are_known && after.bounds.are_known ? before.bounds : after.bounds;
+  if (is_baseline) {
     kernel.settings.dynamic_shared_bytes.reset();
-    kernel.settings.cluster = demand_of(after).cluster;
-    kernel.launches.clear();
+    for (LaunchRecord& record : kernel.launches) {
+      record.dynamic_shared_bytes =
+          std::min(record.dynamic_shared_bytes, before.usage[Metric::dynamic_shared_bytes]);
+    }
   }
   kernel.launch = launch_of(kernel);
   return kernel;

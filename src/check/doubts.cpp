@@ -50,6 +50,8 @@ std::optional<Finding> caveat_for(const Report& report, std::size_t row, Metric 
                                 metric == Metric::total_shared_bytes
                                     ? "the size of its dynamic shared memory is not given; pass "
                                       "--dynamic-smem or --launches"
+                                : metric == Metric::tensor_memory_columns
+                                    ? "a block may hold several allocations at once"
                                     : "its callees can add to it"));
   }
   if (metric == Metric::total_shared_bytes && !kernel.usage[Metric::dynamic_shared_bytes] &&

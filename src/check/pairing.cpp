@@ -63,6 +63,11 @@ public:
       append(rest, pair_same_name(std::move(same_name)));
     }
     if (!rest.old_rows.empty() && !rest.new_rows.empty()) {
+      for (const Candidates& builds : divide(std::exchange(rest, {}), [](const Kernel& kernel) {
+             return stable_name(kernel.name);
+           })) {
+        append(rest, pair_on_gpu(builds));
+      }
       for (const Candidates& family : divide(rest, [&](const Kernel& kernel) {
              return lineage_of(kernel.name).family + arch(kernel);
            })) {
@@ -118,6 +123,34 @@ private:
     }
     pair_by_figures(rest);
     return rest;
+  }
+
+  /// A named GPU can come to run a kernel's build for another architecture. Returns the rows that
+  /// are left over.
+  Candidates pair_on_gpu(const Candidates& builds) {
+    const auto named = std::ranges::find_if(
+        builds.new_rows, [&](std::size_t row) { return !after_->kernels[row].gpus.empty(); });
+    if (named == builds.new_rows.end() || builds.old_rows.empty()) {
+      return builds;
+    }
+    const Arch gpu = after_->kernels[*named].gpus.front().arch;
+    const auto rank = [&](std::size_t row) {
+      const std::optional<Arch> arch = before_->kernels[row].arch;
+      return arch && runs_cubin(gpu, *arch) ? driver_rank(*arch) : 0;
+    };
+    const std::uint64_t best =
+        std::max<std::uint64_t>(rank(std::ranges::max(builds.old_rows, {}, rank)), 1);
+    Candidates on_gpu;
+    Candidates others;
+    for (const std::size_t row : builds.old_rows) {
+      (rank(row) == best ? on_gpu : others).old_rows.push_back(row);
+    }
+    for (const std::size_t row : builds.new_rows) {
+      (std::ranges::count(after_->kernels[row].gpus, gpu, &Gpu::arch) != 0 ? on_gpu : others)
+          .new_rows.push_back(row);
+    }
+    append(others, pair_same_name(std::move(on_gpu)));
+    return others;
   }
 
   /// Copies of one kernel, in several files, are each other's candidates only within a file.

@@ -79,6 +79,14 @@ Report tightened(const Report& run, const Rewrite& rewrite) {
       keep(kernel);
     }
   }
+  for (std::size_t row = 0; row < run.kernels.size(); ++row) {
+    // A GPU now runs another build, but other GPUs may still run this one.
+    if (const std::optional<std::size_t> old_row = rewrite.diff->old_rows[row];
+        old_row && selected.kernels[*old_row].arch.value_or(Arch{}).number !=
+                       run.kernels[row].arch.value_or(Arch{}).number) {
+      keep(selected.kernels[*old_row]);
+    }
+  }
   for (const Kernel& kernel : rewrite.whole->kernels) {
     if (!selects_arch(*rewrite.selection, kernel.arch) ||
         !selects_kernel(*rewrite.selection, kernel.name)) {

@@ -1,6 +1,7 @@
 #include "ptxres/flow/banks.h"
 
 #include <algorithm>
+#include <map>
 
 namespace ptxres::flow {
 namespace {
@@ -33,14 +34,15 @@ bool pairs_agree(const Lanes& addresses, Mask lanes, unsigned distance) {
 }
 
 std::optional<std::int64_t> stride_of(const Lanes& addresses, Mask lanes) {
-  std::optional<std::int64_t> stride;
-  bool is_regular = true;
-  for_each_lane(lanes & (lanes >> 1U), [&](unsigned lane) {
-    const std::int64_t step = static_cast<std::int32_t>(addresses[lane + 1] - addresses[lane]);
-    is_regular &= stride.value_or(step) == step;
-    stride = step;
+  const Mask pairs = lanes & (lanes >> 1U);
+  std::map<std::int64_t, int> counts;
+  for_each_lane(pairs, [&](unsigned lane) {
+    ++counts[static_cast<std::int32_t>(addresses[lane + 1] - addresses[lane])];
   });
-  return is_regular ? stride : std::nullopt;
+  const auto usual = std::ranges::find_if(counts, [&](const auto& entry) {
+    return entry.first != 0 && entry.second * 2 > std::popcount(pairs);
+  });
+  return usual != counts.end() ? std::optional(usual->first) : std::nullopt;
 }
 
 } // namespace
@@ -64,12 +66,14 @@ std::optional<Service> service_of(const Effect& access) {
       (pairs_agree(addresses, access.lanes, 1) || pairs_agree(addresses, access.lanes, 2))) {
     width *= 2;
   }
-  Service service{.stride = stride_of(addresses, access.lanes)};
+  Service service;
   for (std::uint64_t first = 0; first < warp_size; first += width) {
     const Mask phase = access.lanes & static_cast<Mask>(((std::uint64_t{1} << width) - 1) << first);
     service.wavefronts += wavefronts_of(addresses, phase);
     service.fewest += phase != 0 ? 1 : 0;
   }
+  service.stride =
+      service.wavefronts > service.fewest ? stride_of(addresses, access.lanes) : std::nullopt;
   return service;
 }
 

@@ -153,8 +153,8 @@ std::vector<BlockId> region_of(const Graph& graph, BlockId block) {
     }
   };
   add_successors(block);
-  for (std::size_t done = 0; done < region.size(); ++done) {
-    add_successors(region[done]);
+  for (std::size_t done = 0; done < region.size();) { // It grows meanwhile.
+    add_successors(region[done++]);
   }
   return region;
 }

@@ -1,4 +1,5 @@
 #include "ptxres/gather/halves.h"
+#include "ptxres/gather/images.h"
 #include "ptxres/support/format.h"
 #include "ptxres/support/text.h"
 #include "ptxres/toolchain/log_figures.h"
@@ -53,7 +54,14 @@ std::vector<Finding> notes_on_loose_functions(const Log& log, const std::string&
 Evidence modules_of(std::vector<MeasuredKernel> kernels, const std::string& path,
                     const Selection& selection) {
   const GatherOptions options{.selection = selection};
-  std::vector<Evidence> modules;
+  std::vector<Image> builds;
+  for (const MeasuredKernel& kernel : kernels) {
+    if (std::ranges::count(builds, kernel.arch, &Image::arch) == 0) {
+      builds.push_back({.arch = kernel.arch});
+    }
+  }
+  std::vector<Evidence> modules{
+      {.observations = choose_images(builds, {path}, selection).findings}};
   for (auto kernel = kernels.begin(); kernel != kernels.end();) {
     const auto end = std::find_if(kernel, kernels.end(), [&](const MeasuredKernel& next) {
       return next.module != kernel->module || next.arch != kernel->arch;

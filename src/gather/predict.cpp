@@ -22,6 +22,8 @@ KernelFacts facts_of(const KernelAccount& account, const ParsedPtx& ptx, const s
   if (std::optional<Location> line = ptx::source_line(module, source, entry.first_loc)) {
     location = {std::move(line->file), line->line};
   }
+  LaunchBounds bounds = entry.bounds;
+  bounds.are_known = true;
   return {.name = std::string(entry.name),
           .demangled = demangle(entry.name),
           .path = path,
@@ -29,7 +31,7 @@ KernelFacts facts_of(const KernelAccount& account, const ParsedPtx& ptx, const s
           .target = module.target,
           .internal = entry.linkage == ptx::Linkage::internal && module.version >= Version{3, 1},
           .location = std::move(location),
-          .bounds = entry.bounds};
+          .bounds = bounds};
 }
 
 /// Each launch that the options, the kernel's bounds or any record gives it.

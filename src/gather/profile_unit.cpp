@@ -1,6 +1,5 @@
 #include "ptxres/gather/readers.h"
 #include "ptxres/profile/profile.h"
-#include "ptxres/support/arithmetic.h"
 #include "ptxres/support/demangle.h"
 
 #include <algorithm>
@@ -29,13 +28,18 @@ KernelFacts facts_of(const Recording& recording, const std::string& path, std::s
 } // namespace
 
 Evidence evidence_of(const ProfileUnit& unit, const Context& context) {
-  const Selection& selection = context.options->selection;
   const std::shared_ptr<InputFile> file =
       unit.pipe ? unit.pipe : std::make_shared<InputFile>(unit.path);
+  return evidence_of(read_profile(unit.path, [&] { return file->next_piece(); }), unit.path,
+                     context.options->selection);
+}
+
+Evidence evidence_of(std::vector<Recording> recordings, const std::string& path,
+                     const Selection& selection) {
   Evidence evidence;
   std::map<std::string, std::size_t> modules;
   std::map<Identity, std::size_t> rows;
-  for (Recording& recording : read_profile(unit.path, [&] { return file->next_piece(); })) {
+  for (Recording& recording : recordings) {
     if (!recording.arch && selection.archs.size() == 1) {
       recording.arch = selection.archs.front();
     }
@@ -45,12 +49,12 @@ Evidence evidence_of(const ProfileUnit& unit, const Context& context) {
     const std::string arch = arch_label(recording.arch);
     const auto [module, is_new_module] = modules.try_emplace(arch, modules.size());
     if (is_new_module) {
-      evidence.modules.push_back({.origin = {unit.path}, .arch = recording.arch});
+      evidence.modules.push_back({.origin = {path}, .arch = recording.arch});
     }
     const auto [row, is_new_row] = rows.try_emplace(
         {recording.kernel, arch, recording.registers, recording.static_shared_bytes}, rows.size());
     if (is_new_row) {
-      evidence.kernels.push_back(facts_of(recording, unit.path, module->second));
+      evidence.kernels.push_back(facts_of(recording, path, module->second));
     }
     KernelFacts& kernel = evidence.kernels[row->second];
     Figures& figures = kernel.measured.value().figures;

@@ -101,7 +101,8 @@ LaunchRecord record_in(const Node& node) {
 std::optional<std::vector<RegisterShare>> shares_in(const Node& node) {
   std::vector<RegisterShare> shares;
   node.each([&](const Node& item) {
-    shares.push_back({item["lowered_to"].number(), item["raised_to"].number()});
+    shares.push_back(
+        {item["lowered_to"].number(), item["raised_to"].number(), item["varies"].flag()});
   });
   return node ? std::optional(std::move(shares)) : std::nullopt;
 }
@@ -188,6 +189,9 @@ Assessment assessment_in(const Node& row) {
 
 KernelFacts kernel_in(const Node& row) {
   const Node bounds = row["bounds"];
+  // A report has the field for every row, and a baseline only where it means something.
+  const bool shows_bounds = bounds && (row["predicted"] || !row["measured"] ||
+                                       row["measured"]["source"].text() == "cubin");
   KernelFacts kernel{
       .name = row["name"].text(),
       .demangled = row["demangled"] ? row["demangled"].text() : demangle(row["name"].text()),
@@ -200,7 +204,7 @@ KernelFacts kernel_in(const Node& row) {
       .bounds = {block_in(bounds["required_block"]), block_in(bounds["max_block"]),
                  bounds["min_blocks"].number(), bounds["max_registers"].number(),
                  bounds["required_cluster"].number(), bounds["max_cluster"].number(),
-                 bounds["explicit_cluster"].flag()},
+                 bounds["explicit_cluster"].flag(), shows_bounds},
       .settings = {.block = block_in(bounds["given_block"]),
                    .cluster = bounds["given_cluster"].number(),
                    .carveout = bounds["given_carveout"]

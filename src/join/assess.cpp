@@ -155,6 +155,9 @@ Assessment assess_halves(const KernelFacts& kernel) {
   }
   if (kernel.predicted) {
     result.usage.fill_from(kernel.predicted->figures);
+    if (kernel.predicted->can_hold_more_columns) {
+      result.lower_bounds.add(Metric::tensor_memory_columns);
+    }
   }
   if ((kernel.predicted && !kernel.predicted->unbounded_stack.empty()) ||
       (kernel.measured && kernel.measured->unbounded_stack)) {
@@ -226,6 +229,9 @@ Assessment assess(const KernelFacts& kernel, const ModuleInfo& module) {
     result.usage.set(
         Metric::tensor_memory_columns,
         std::max(result.usage[Metric::tensor_memory_columns], record.tensor_memory_columns));
+    if (record.tensor_memory_columns) {
+      result.lower_bounds.remove(Metric::tensor_memory_columns);
+    }
   }
   return kernel.saved && !kernel.settings.dynamic_shared_bytes && kernel.launches.empty()
              ? result

@@ -9,13 +9,19 @@
 namespace ptxres {
 namespace {
 
+/// As the user wrote it, if that was a GPU's name.
+std::string option_for(Arch arch, const Selection& selection) {
+  const auto gpu = std::ranges::find(selection.gpus, arch, &Gpu::arch);
+  return "--arch " + (gpu != selection.gpus.end() ? gpu->label : to_string(arch));
+}
+
 Finding no_kernels(const Request& request) {
   std::vector<std::string> selectors;
   if (!request.selection.kernel_globs.empty()) {
     selectors.push_back("--kernel " + join(request.selection.kernel_globs, " or "));
   }
   for (const Arch arch : request.selection.archs) {
-    selectors.push_back("--arch " + to_string(arch));
+    selectors.push_back(option_for(arch, request.selection));
   }
   return {
       .rule = Rule::no_kernels,
@@ -41,7 +47,7 @@ std::vector<Finding> unused_selectors(const Report& report, const Selection& sel
     });
   }
   for (const Arch arch : selection.archs) {
-    require("--arch " + to_string(arch), [&](const Kernel& kernel) {
+    require(option_for(arch, selection), [&](const Kernel& kernel) {
       return !kernel.arch || selects(arch, *kernel.arch) ||
              std::ranges::count(kernel.gpus, arch, &Gpu::arch) != 0;
     });

@@ -15,7 +15,12 @@ std::vector<Evidence> with_gpus(std::vector<Evidence> all, const Selection& sele
     return std::tuple(gpu.label, origin.path, part_name(origin), kernel.name);
   };
   const auto rank_on = [](const Gpu& gpu, const KernelFacts& kernel) {
-    return kernel.arch && runs_cubin(gpu.arch, *kernel.arch) ? driver_rank(*kernel.arch) : 0;
+    // A driver compiles PTX only where it has no cubin.
+    constexpr std::uint64_t compiled_already = 1U << 20U;
+    const bool is_built = kernel.measured && kernel.measured->source != Source::ptxas;
+    return kernel.arch && runs_cubin(gpu.arch, *kernel.arch)
+               ? driver_rank(*kernel.arch) + (is_built ? compiled_already : 0)
+               : 0;
   };
   std::map<std::tuple<std::string, std::string, std::string, std::string>, std::uint64_t> best;
   for (const Evidence& part : all) {

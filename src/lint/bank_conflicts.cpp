@@ -18,8 +18,9 @@ std::string describe(const LintInput& input, const flow::Step& step, const Confl
                        ? ""
                        : " on " + bare_name(input.module->variables[conflict.variable].name),
                    service.wavefronts, service.fewest,
-                   service.stride ? formatted(", as its lanes are {} bytes apart", *service.stride)
-                                  : "");
+                   service.stride
+                       ? formatted(", as neighbouring lanes are {} bytes apart", *service.stride)
+                       : "");
 }
 
 } // namespace

@@ -107,6 +107,11 @@ std::optional<Launch> launch_on(const Kernel& kernel, const Gpu* gpu,
     launch.caveats.emplace_back("its estimated stack is over the limit of 512 KiB; only ptxas can "
                                 "tell whether the real one is");
   }
+  if (kernel.lower_bounds.has(Metric::tensor_memory_columns)) {
+    launch.upper_bound = true;
+    launch.caveats.emplace_back(
+        "a block may hold several of its tensor-memory allocations at once, which is not checked");
+  }
   launch.upper_bound |= kernel.lower_bounds.has(Metric::total_shared_bytes) ||
                         kernel.lower_bounds.has(Metric::registers);
   return worst;

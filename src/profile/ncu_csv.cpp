@@ -100,15 +100,30 @@ void take_metric(std::string_view name, Cell cell, Recording& recording) {
   }
 }
 
+/// `9.0`, which a spreadsheet saves as `9`.
+std::optional<Arch> arch_in(std::string_view capability) {
+  return capability.empty()
+             ? std::nullopt
+             : parse_arch(std::to_string(std::llround(number_in({capability, {}}) * 10)));
+}
+
+/// The fields without the spaces around them.
+Row trimmed(Row row) {
+  for (std::string& field : row) {
+    field = std::string(trim(field));
+  }
+  return row;
+}
+
 class Page {
 public:
   explicit Page(Row header) : header_(std::move(header)) {}
 
   void read_row(Row row) {
-    const bool is_launch = parse_number(row.front()).has_value();
-    if (!is_launch) { // The units, the header again, or a message.
-      units_ =
-          row.size() == header_.size() && row.front().empty() ? std::move(row) : std::move(units_);
+    if (!parse_number(row.front())) { // The units, the header again, or a message.
+      if (units_.empty() && row.size() == header_.size() && row.front().empty()) {
+        units_ = std::move(row);
+      }
       return;
     }
     const bool is_details = has_column("Metric Name");
@@ -123,7 +138,7 @@ public:
       finish_launch();
       id_ = row.front();
       current_ = {.kernel = std::string(field("Kernel Name")),
-                  .arch = parse_arch("sm_" + replace_all(field("CC"), ".", "")),
+                  .arch = arch_in(field("CC")),
                   .launch = {.block = block_in_text(field("Block Size")), .count = 1}};
     }
     if (is_details) {
@@ -169,7 +184,8 @@ std::vector<Recording> read_ncu_csv(const std::string& name, const Pieces& text)
   try {
     // The profiled program's own output can come first.
     Row row = reader.next_row(false);
-    while (!row.empty() && !(row.front() == "ID" && std::ranges::count(row, "Kernel Name") != 0)) {
+    while (!row.empty() &&
+           (trim(row.front()) != "ID" || std::ranges::count(trimmed(row), "Kernel Name") == 0)) {
       row = reader.next_row(false);
     }
     if (row.empty()) {
@@ -177,12 +193,12 @@ std::vector<Recording> read_ncu_csv(const std::string& name, const Pieces& text)
                   "PyTorch or JAX",
                   {.file = name});
     }
-    Page page(std::move(row));
+    Page page(trimmed(std::move(row)));
     while (!(row = reader.next_row(true)).empty()) {
       if (reader.is_cut_short()) {
         throw Error("this row is cut short, inside quotes");
       }
-      page.read_row(std::move(row));
+      page.read_row(trimmed(std::move(row)));
     }
     return page.finish();
   } catch (const Error& error) {

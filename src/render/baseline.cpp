@@ -51,6 +51,19 @@ void write_kernel(JsonWriter& json, const Kernel& kernel, const std::string& nam
   if (!estimates.empty()) {
     write_metric_names(json.key("estimates"), estimates);
   }
+  if (const LaunchBounds& bounds = kernel.bounds; bounds.are_known) {
+    json.key("bounds").object([&] {
+      for (const auto& [key, block] :
+           {std::pair("required_block", bounds.required), std::pair("max_block", bounds.maximum)}) {
+        if (block) {
+          json.key(key).text(to_string(*block));
+        }
+      }
+      if (bounds.cluster) {
+        json.key("required_cluster").number(bounds.cluster);
+      }
+    });
+  }
   if (const Inference* const inference = inference_of(kernel)) {
     json.key("inference").object([&] { write_inference_method(json, *inference); });
   }

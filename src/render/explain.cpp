@@ -54,7 +54,7 @@ public:
     if (const std::optional<std::uint64_t> columns = kernel.usage[Metric::tensor_memory_columns];
         columns > 0) {
       heading("Tensor memory",
-              formatted("{} columns of {}", columns.value_or(0),
+              formatted("{} columns of {}", usage_text(kernel, Metric::tensor_memory_columns),
                         figure_text(kernel.limits[Metric::tensor_memory_columns])));
       paragraphs({"A block holds that many at once. Other blocks wait in tcgen05.alloc until there "
                   "is room."});

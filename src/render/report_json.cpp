@@ -68,6 +68,7 @@ void write_details(JsonWriter& json, const Kernel& kernel) {
     json.key("register_shares").objects(*demand.register_shares, [&](const RegisterShare& share) {
       json.key("lowered_to").number(share.lowered_to);
       json.key("raised_to").number(share.raised_to);
+      json.key("varies").flag(share.varies);
     });
   }
   if (const std::optional<Ledger>& ledger = kernel.predicted) {

@@ -63,7 +63,7 @@ std::vector<Cell> cells_of(const Kernel& kernel, Density density, bool with_orig
   const bool spills =
       kernel.usage[Metric::spill_store_bytes] > 0 || kernel.usage[Metric::spill_load_bytes] > 0;
   cells.push_back({demand_of(kernel).tensor_columns != 0
-                       ? figure_text(kernel.usage[Metric::tensor_memory_columns])
+                       ? usage_text(kernel, Metric::tensor_memory_columns)
                        : ""});
   cells.push_back({usage_text(kernel, Metric::registers)});
   cells.push_back({usage_text(kernel, Metric::stack_bytes)});

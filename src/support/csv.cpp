@@ -19,16 +19,22 @@ std::vector<std::string> CsvReader::next_row(bool spans_lines) {
     if (bytes > limits::csv_row_bytes) {
       throw Error(formatted("a row is longer than {} bytes", limits::csv_row_bytes));
     }
+    const bool ends_crlf = next == '\n' && is_after_cr_;
+    is_after_cr_ = next == '\r';
+    if (ends_crlf) {
+      continue;
+    }
+    const bool ends_line = next == '\n' || next == '\r';
     if (fields.empty()) {
       fields.emplace_back();
     }
-    line_ += next == '\n' ? 1 : 0;
-    if (next == '\n' && !(is_quoted && spans_lines)) {
+    line_ += ends_line ? 1 : 0;
+    if (ends_line && (!is_quoted || !spans_lines)) {
       return fields;
     }
     if (next == ',' && !is_quoted) {
       fields.emplace_back();
-    } else if (next == '"' ? !is_quoted && last == '"' : next != '\r') {
+    } else if (next != '"' || (!is_quoted && last == '"')) {
       fields.back() += next;
     }
     is_quoted ^= next == '"';

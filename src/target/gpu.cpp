@@ -24,21 +24,22 @@ constexpr auto generations = std::to_array<Generation>({
         "gtx9?0 gtx9?0ti"},
   { 53, "nano:1 tx1:2"},
   { 60, "p100:56:16 quadrogp100:56:16"},
-  { 61, "p4:20:8 p40:30:24 gtx1050:5:3 gtx1050ti:6:4 gtx1060 gtx1070:15:8 gtx1070ti:19:8 gtx1080:20:8 "
-        "gtx1080ti:28:11 titanxp:30:12 gtx10?0 gtx10?0ti gt1030:3:2 quadrop?000"},
+  { 61, "p4:20:8 p40:30:24 gtx1050 gtx1050ti:6:4 gtx1060 gtx1070:15:8 gtx1070ti:19:8 gtx1080:20:8 "
+        "gtx1080ti:28:11 titanxp:30:12 titanxpascal:28:12 gtx10?0 gtx10?0ti gt1030:3:2 quadrop?000"},
   { 62, "tx2:2 tx2nx:2"},
   { 70, "v100:80:32 v100s:80:32 titanv:80:12 quadrogv100:80:32"},
   { 72, "xavier agxxavier:8 xaviernx:6"},
-  { 75, "t4:40:16 t4g:40:16 t400 t600 t1000 titanrtx:72:24 gtx1650:14:4 gtx1650super:20:4 gtx1660:22:6 "
-        "gtx1660super:22:6 gtx1660ti:24:6 gtx16?0 gtx16?0ti rtx2060:30:12 rtx2060super:34:8 rtx2070:36:8 "
+  { 75, "t4:40:16 t4g:40:16 t400 t600 t1000 quadrot?000 titanrtx:72:24 gtx1650:14:4 gtx1650super:20:4 gtx1660:22:6 "
+        "gtx1660super:22:6 gtx1660ti:24:6 gtx16?0 gtx16?0ti rtx2060:30:6 rtx206012gb:34:12 rtx2060super:34:8 rtx2070:36:8 "
         "rtx2070super:40:8 rtx2080:46:8 rtx2080super:48:8 rtx2080ti:68:11 quadrortx4000:36:8 "
         "quadrortx5000:48:16 quadrortx6000:72:24 quadrortx8000:72:48"},
   { 80, "a100:108:80 a800:108:80 a30:56:24"},
   { 86, "a2:10:16 a10:72:24 a10g:80:24 a16:10:16 a40:84:48 rtx2050:16:4 rtx3050 rtx3060:28:12 rtx3060ti:38:8 "
-        "rtx3070:46:8 rtx3070ti:48:8 rtx3080:68:12 rtx3080ti:80:12 rtx3090:82:24 rtx3090ti:84:24 rtx30?0 "
+        "rtx3070:46:8 rtx3070ti:48:8 rtx3080:68:10 rtx308012gb:70:12 rtx3080ti:80:12 rtx3090:82:24 rtx3090ti:84:24 rtx30?0 "
         "rtx30?0ti rtxa2000:26:12 rtxa4000:48:16 rtxa4500:56:20 rtxa5000:64:24 rtxa5500:80:24 rtxa6000:84:48 "
         "rtxa?00 rtxa??00 a2000:26:12 a4000:48:16 a4500:56:20 a5000:64:24 a5500:80:24 a6000:84:48 a?000"},
-  { 87, "orin agxorin:16 orinnx:8 orinnano:8 orinnanosuper:8"},
+  { 87, "orin agxorin agxorin32gb:14 agxorin64gb:16 orinnx:8 orinnano orinnano4gb:4 orinnano8gb:8 "
+        "orinnanosuper:8"},
   { 89, "l2 l4:58:24 l20:92:48 l40:142:48 l40s:142:48 rtx4060:24:8 rtx4060ti:34:16 rtx4070:46:12 "
         "rtx4070super:56:12 rtx4070ti:60:12 rtx4070tisuper:66:16 rtx4080:76:16 rtx4080super:80:16 "
         "rtx4090:128:24 rtx4090d:114:24 rtx40?0 rtx40?0ti rtx40?0super rtx2000ada:22:16 rtx4000ada:48:20 "
@@ -78,15 +79,17 @@ std::optional<Gpu> gpu_named(std::string_view name) {
 std::optional<Gpu> with_details(Gpu gpu, std::span<const std::string_view> words) {
   constexpr std::uint64_t gibibyte = std::uint64_t{1} << 30U;
   for (const std::string_view word : words) {
-    const std::optional<std::uint64_t> size =
-        word.ends_with("gb") ? parse_number(before(word, "gb")) : std::nullopt;
+    const std::optional<std::uint64_t> size = word.ends_with("gb") || word.ends_with("g")
+                                                  ? parse_number(before(word, "g"))
+                                                  : std::nullopt;
     if (is_listed(word, "laptop mobile mig")) {
       return Gpu{.arch = gpu.arch};
     }
     if (size && gpu.memory_bytes) {
       gpu.memory_bytes = std::min(*size, *gpu.memory_bytes / gibibyte) * gibibyte;
     } else if (!size && !starts_with_any(word, {"sxm", "hbm"}) &&
-               !is_listed(word, "pcie nvl gpu generation blackwell workstation server edition max "
+               !is_listed(word, "ac dgxs nvgpu v2 pcie nvl gpu generation blackwell workstation "
+                                "server edition max "
                                 "q with design developer kit 3e")) {
       return std::nullopt;
     }
@@ -102,7 +105,8 @@ bool is_tegra(Arch arch) {
 } // namespace
 
 std::optional<Gpu> find_gpu(std::string_view name) {
-  const std::string spaced = replace_all(replace_all(lower_case(name), "-", " "), "_", " ");
+  std::string spaced = lower_case(name);
+  std::ranges::replace_if(spaced, [](char c) { return contains("-_()", {&c, 1}); }, ' ');
   std::vector<std::string_view> words = split(spaced, ' ');
   std::erase_if(words, [](std::string_view word) {
     return is_listed(word, "nvidia geforce tesla jetson dgx");
@@ -111,7 +115,13 @@ std::optional<Gpu> find_gpu(std::string_view name) {
   std::string start;
   for (std::size_t count = 0; count < words.size(); ++count) {
     start += words[count];
-    const std::optional<Gpu> gpu = gpu_named(start);
+    std::optional<Gpu> gpu = gpu_named(start);
+    // The form of a card can come after its size: `H100 80GB PCIe`.
+    for (const std::string_view form : std::span(words).subspan(count + 1)) {
+      const std::optional<Gpu> card =
+          gpu && is_listed(form, "pcie nvl") ? gpu_named(start + std::string(form)) : std::nullopt;
+      gpu = card ? card : gpu;
+    }
     found = gpu ? with_details(*gpu, std::span(words).subspan(count + 1)) : found;
   }
   if (found) {

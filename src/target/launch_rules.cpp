@@ -9,6 +9,12 @@
 namespace ptxres {
 namespace {
 
+struct PoolNeed {
+  std::uint64_t registers = 0;
+  /// "40 + 232 + 232".
+  std::string sum;
+};
+
 PoolNeed sum_of(std::span<const std::uint64_t> counts) {
   PoolNeed need;
   for (const std::uint64_t count : counts) {
@@ -16,6 +22,25 @@ PoolNeed sum_of(std::span<const std::uint64_t> counts) {
     need.sum += formatted("{}{}", need.sum.empty() ? "" : " + ", count);
   }
   return need;
+}
+
+/// What the warpgroups of a block are sure to need together.
+PoolNeed pool_need(std::span<const RegisterShare> groups, std::uint64_t at_entry) {
+  // A warpgroup that never lowers its count keeps all that it gets.
+  std::vector<std::uint64_t> kept;
+  std::vector<std::uint64_t> least;
+  for (const RegisterShare& share : groups) {
+    kept.push_back(share.lowered_to.value_or(share.raised_to.value_or(at_entry)));
+    least.push_back(share.lowered_to.value_or(at_entry));
+  }
+  PoolNeed worst = sum_of(kept);
+  // One that gives registers back must still get them once, while the others hold their least.
+  for (std::size_t group = 0; group < groups.size(); ++group) {
+    std::vector<std::uint64_t> counts = least;
+    counts[group] = groups[group].raised_to.value_or(counts[group]);
+    worst = std::ranges::max(worst, sum_of(counts), {}, &PoolNeed::registers);
+  }
+  return worst;
 }
 
 } // namespace
@@ -67,37 +92,16 @@ void apply_tensor_memory_rules(const ArchTraits& arch, const Demand& demand, Lau
   }
 }
 
-PoolNeed pool_need(std::span<const RegisterShare> shares, std::uint64_t threads,
-                   std::uint64_t at_entry) {
-  std::vector<RegisterShare> groups(shares.begin(), shares.end());
-  groups.resize(divide_up(std::min(threads, max_block_threads), warpgroup_threads));
-  // A warpgroup that never lowers its count keeps all that it gets.
-  std::vector<std::uint64_t> kept;
-  std::vector<std::uint64_t> least;
-  for (const RegisterShare& share : groups) {
-    kept.push_back(share.lowered_to.value_or(share.raised_to.value_or(at_entry)));
-    least.push_back(share.lowered_to.value_or(at_entry));
-  }
-  PoolNeed worst = sum_of(kept);
-  // One that gives registers back must still get them once, while the others hold their least.
-  for (std::size_t group = 0; group < groups.size(); ++group) {
-    std::vector<std::uint64_t> counts = least;
-    counts[group] = groups[group].raised_to.value_or(counts[group]);
-    worst = std::ranges::max(worst, sum_of(counts), {}, &PoolNeed::registers);
-  }
-  return worst;
-}
-
 void apply_register_pool_rules(const ArchTraits& arch, const Demand& demand,
                                const LaunchBounds& bounds, Launch& launch) {
   if (!demand.register_shares) {
     return;
   }
-  if (demand.register_shares->empty() || launch.block_is_best) {
-    launch.caveats.push_back(formatted(
-        "it uses setmaxnreg, and whether that hangs is not checked: {}",
-        demand.register_shares->empty() ? "this input does not show each warpgroup's count"
-                                        : "--block gives the block"));
+  const std::uint64_t groups = divide_up(launch.block, warpgroup_threads);
+  if (demand.register_shares->size() != groups || launch.block_is_best) {
+    launch.caveats.emplace_back(
+        "it uses setmaxnreg, and whether that hangs is not checked: each warpgroup's count needs "
+        "the PTX, the block's shape, and roles that the thread's index decides");
     return;
   }
   // Without ptxas, the most that the bounds allow still proves a hang.
@@ -107,15 +111,18 @@ void apply_register_pool_rules(const ArchTraits& arch, const Demand& demand,
                    std::min(bounds.max_registers.value_or(arch.registers_per_thread),
                             register_cap(arch, threads, bounds.min_blocks.value_or(1)))),
                register_step);
-  const std::uint64_t groups = divide_up(launch.block, warpgroup_threads);
-  const PoolNeed need = pool_need(*demand.register_shares, launch.block, at_entry);
+  const bool varies = std::ranges::any_of(*demand.register_shares, &RegisterShare::varies);
+  const PoolNeed need = pool_need(*demand.register_shares, at_entry);
   launch.register_pool = formatted(
-      "its warpgroups take {} = {} registers per thread, and the block owns {}{} x {} = {}",
-      need.sum, need.registers, demand.registers ? "" : "at most ", groups, at_entry,
-      groups * at_entry);
+      "its warpgroups take {}{} = {} registers per thread, and the block owns {}{} x {} = {}",
+      varies ? "at least " : "", need.sum, need.registers, demand.registers ? "" : "at most ",
+      groups, at_entry, groups * at_entry);
   if (need.registers > groups * at_entry && launch.launches() && at_entry != 0) {
     launch.hangs = true;
     launch.obstacles.push_back("setmaxnreg waits for ever: " + launch.register_pool);
+  } else if (varies) {
+    launch.caveats.emplace_back(
+        "a warpgroup asks for several counts, and whether their order can hang is not checked");
   }
 }
 

@@ -206,6 +206,11 @@ class Lint(Case):
             self.assertIn(f"{stride} bytes apart", found["message"])
         self.assertEqual(self.lint("mad.lo.s32 %a, %a, 132, %t; ld.shared.u32 %s, [%a];")["findings"], [])
 
+    def test_rows_of_vectors(self):
+        # Each 8 lanes of a 16-byte store are served together, and these all fall in four banks.
+        body = "and.b32 %s, %a, 15; shr.u32 %n, %a, 4; mad.lo.s32 %s, %s, 256, %t; mad.lo.s32 %s, %n, 16, %s; st.shared.v4.u32 [%s], {0, 0, 0, 0};"
+        self.assertRegex(self.finding(self.lint(body, "--block", "256"), "bank-conflict")["message"], "32 wavefronts where 4 .* 256 bytes apart")
+
     def test_a_block_of_unknown_shape(self):
         self.assertIn("--block", self.finding(self.lint("mov.u32 %a, %tid.y; mad.lo.s32 %a, %a, 128, %t; ld.shared.u32 %s, [%a];"), "not-followed")["message"])
 

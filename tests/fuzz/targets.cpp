@@ -5,6 +5,8 @@
 #include "ptxres/gather/readers.h"
 #include "ptxres/input/member.h"
 #include "ptxres/join/join.h"
+#include "ptxres/profile/compilers.h"
+#include "ptxres/profile/profile.h"
 #include "ptxres/ptx/parser.h"
 #include "ptxres/render/formats.h"
 #include "ptxres/render/text.h"
@@ -84,7 +86,10 @@ void compare_parsers(const Buffer& bytes) {
 
 void ptx(std::string_view bytes) {
   const Buffer copy = exact_copy(bytes);
-  compare_parsers(copy);
+  try {
+    compare_parsers(copy);
+  } catch (const Error&) { // It is not text at all, which `drive` must report too.
+  }
   drive(bytes, {PtxUnit{.file = {"input", copy}}});
 }
 
@@ -101,6 +106,25 @@ void binary(std::string_view bytes) {
 
 void report(std::string_view bytes) {
   drive(bytes, {SavedReportUnit{{"input", exact_copy(bytes)}}});
+}
+
+void profile(std::string_view bytes) {
+  const Buffer copy = exact_copy(bytes);
+  try {
+    std::string_view rest = copy.bytes;
+    // Small pieces put the readers' seams everywhere.
+    const auto next_piece = [&] {
+      const std::string_view piece = rest.substr(0, 100);
+      rest.remove_prefix(piece.size());
+      return piece;
+    };
+    const std::vector<Recording> recordings = bytes.starts_with("001:")
+                                                  ? read_thunk_sequence(SourceText("input", copy))
+                                                  : read_profile("input", next_piece);
+    judge_and_render({evidence_of(recordings, "input", {})}, {}, bytes.size());
+  } catch (const Error&) {
+    return;
+  }
 }
 
 void budget(std::string_view bytes) {

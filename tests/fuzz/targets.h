@@ -11,6 +11,7 @@ void ptx(std::string_view bytes);
 void log(std::string_view bytes);
 void binary(std::string_view bytes);
 void report(std::string_view bytes);
+void profile(std::string_view bytes);
 void budget(std::string_view bytes);
 
 struct Target {
@@ -18,7 +19,11 @@ struct Target {
   void (*run)(std::string_view);
 };
 
-inline constexpr std::array<Target, 5> targets{
-    {{"ptx", ptx}, {"log", log}, {"binary", binary}, {"report", report}, {"budget", budget}}};
+inline constexpr std::array<Target, 6> targets{{{"ptx", ptx},
+                                                {"log", log},
+                                                {"binary", binary},
+                                                {"report", report},
+                                                {"profile", profile},
+                                                {"budget", budget}}};
 
 } // namespace ptxres::fuzz

@@ -76,6 +76,21 @@ class Launches(Case):
         self.run_tool("ptxas", "-arch=sm_90a", "k.ptx", "-o", "alone.cubin")
         self.assertIn("not checked", self.rows("alone.cubin")["k"]["launch"]["caveats"][0])
 
+    def test_pools_that_cannot_be_checked_say_so(self):
+        text = specialised(40, 240, ".maxntid 384 .minnctapersm 1")
+        by_argument = text.replace("setp.ge.u32 %p, %t, 128;", "ld.param.u32 %n, [n]; setp.ge.u32 %p, %t, %n;")
+        in_turn = text.replace("240;", "240; setmaxnreg.dec.sync.aligned.u32 168;")
+        for changed in (by_argument, text.replace("%tid.x", "%tid.y"), in_turn):
+            self.assertIn("not checked", self.launch(changed, "--static")["caveats"][0])
+        self.launch(text.replace("setp.ge.u32 %p, %t, 128;", "mov.u32 %n, %ntid.x; sub.u32 %n, %n, 128; setp.lt.u32 %p, %t, %n;"), "--static", code=1)
+
+    def test_allocations_that_may_overlap_give_a_bound(self):
+        exclusive = ("setp.eq.u32 %p, %n, 0; @%p bra a;", ("alloc", 512), "a: @!%p bra b;", ("alloc", 256), "b:")
+        loop = ("again:", ("alloc", 128), "sub.u32 %n, %n, 1; setp.ne.u32 %p, %n, 0; @%p bra again;")
+        for steps, least in ((exclusive, 512), (loop, 128)):
+            row = self.rows(self.write("k.ptx", allocating(*steps)), "--static")["k"]
+            self.assertEqual((row["usage"]["tensor_memory_columns"], row["lower_bounds"]), (least, ["tensor_memory_columns"]))
+
     @needs("ptxas")
     def test_tune_advises_no_hang(self):
         (tuning,) = self.report("tune", self.write("k.ptx", specialised(40, 232, ".maxntid 384 .minnctapersm 1")))["kernels"]
@@ -106,7 +121,8 @@ class Launches(Case):
         # Blocks of 1024 threads: one on an SM of 48 warps, and two on one of 64.
         names = {
             "NVIDIA H100 80GB HBM3": 2 * 132,
-            "NVIDIA H100 PCIe": 2 * 114,
+            "NVIDIA H100 80GB PCIe": 2 * 114,
+            "Orin (nvgpu)": None,
             "NVIDIA A100-SXM4-40GB": 2 * 108,
             "Tesla T4": 40,
             "NVIDIA GeForce RTX 4070 Ti SUPER": 66,
@@ -135,6 +151,11 @@ class DriversChoice(Case):
         self.assertEqual(self.finding(report, "no-code-for-gpu")["file"], "c.fatbin")
         self.assertEqual(self.finding(self.report(files[0], files[2], "--arch", "90"), "skipped-code")["file"], "a.fatbin")
 
+    def test_a_baseline_follows_the_gpu_to_another_build(self):
+        self.ptxres(self.write("k.log", log_block("other") + log_block(shared=400)), "--arch", "rtx4090", "--write-baseline", "base.json")
+        self.write("k.log", log_block("other") + log_block(shared=400) + log_block(shared=32000, arch="sm_89"))
+        self.finding(self.report("k.log", "--arch", "rtx4090", "--baseline", "base.json", code=1), "regression")
+
     def test_the_launch_is_the_gpus(self):
         # An A100 gives a block 163 KiB, and an RTX 4090 only 99.
         self.ptxres(self.write("k.log", log_block()), "--arch", "a100", "--dynamic-smem", "120K")
@@ -151,6 +172,11 @@ class Changes(Case):
         self.assertIn("no longer launches", found["message"])
         old, new = (self.write(f"{size}.ptx", HEADER + ".extern .shared .b8 d[];" + kernel(body=f"st.shared.u8 [d+{size}], 0;")) for size in (40000, 60000))
         self.assertIn("opt-in", self.report("diff", "--static", old, new)["changed"][0]["consequences"][0])
+
+    def test_a_change_of_bounds_alone(self):
+        self.ptxres("--static", self.write("k.ptx", module()), "--write-baseline", "base.json")
+        report = self.report("--static", self.write("k.ptx", module(bounds=".reqnctapercluster 16")), "--block", "64", "--baseline", "base.json")
+        self.assertRegex(self.finding(report, "launch-changed")["message"], "non-portable .* from 32 to 8")
 
     def test_constants_that_would_overflow_when_linked(self):
         files = [self.write(f"{name}.ptx", HEADER + f".visible .const .b8 table_{name}[35000];\n" + kernel(name)) for name in "ab"]

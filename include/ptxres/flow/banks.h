@@ -12,7 +12,8 @@ struct Service {
   std::uint64_t wavefronts = 0;
   /// Without conflicts.
   std::uint64_t fewest = 0;
-  /// The bytes from each lane's address to the next one's, where that is one number.
+  /// With a conflict: the bytes from each lane's address to the next one's, where most lanes have
+  /// the same.
   std::optional<std::int64_t> stride;
 };
 

@@ -27,7 +27,9 @@ Evidence evidence_of(const LogUnit& unit, const Context& context);
 Evidence evidence_of(const ProfileUnit& unit, const Context& context);
 Evidence evidence_of(const SavedReportUnit& unit, const Context& context);
 
-/// A log that has been read.
+/// A log or a profile that has been read.
+Evidence evidence_of(std::vector<Recording> recordings, const std::string& path,
+                     const Selection& selection);
 Evidence evidence_of(Log log, const std::string& path, const Selection& selection);
 
 } // namespace ptxres

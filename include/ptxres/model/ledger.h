@@ -105,6 +105,8 @@ struct Ledger {
   std::string unbounded_stack;
   bool spills_to_shared = false;
   bool allocates_tensor_memory = false;
+  /// Whether `tensor_memory_columns` is only a lower bound.
+  bool can_hold_more_columns = false;
   /// Only with `setmaxnreg`: one for each warpgroup, or none if they are unknown.
   std::optional<std::vector<RegisterShare>> register_shares;
 };

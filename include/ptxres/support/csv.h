@@ -29,6 +29,7 @@ private:
   std::uint32_t line_ = 1;
   std::uint32_t row_line_ = 0;
   bool is_cut_short_ = false;
+  bool is_after_cr_ = false;
 };
 
 } // namespace ptxres

@@ -22,12 +22,4 @@ Launch on_gpu(Launch launch, const Gpu& gpu, const Demand& demand);
 inline constexpr std::uint64_t stack_limit = std::uint64_t{512} * 1024;
 inline constexpr std::uint64_t warpgroup_threads = 128;
 
-/// "40 + 232 + 232": what the warpgroups of a block hold when they need the most together.
-struct PoolNeed {
-  std::uint64_t registers = 0;
-  std::string sum;
-};
-PoolNeed pool_need(std::span<const RegisterShare> shares, std::uint64_t threads,
-                   std::uint64_t at_entry);
-
 } // namespace ptxres

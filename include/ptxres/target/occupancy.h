@@ -46,12 +46,18 @@ struct LaunchBounds {
   std::optional<std::uint64_t> cluster;
   std::optional<std::uint64_t> max_cluster;
   bool needs_cluster = false;
+  /// Whether the input shows bounds at all, which a log does not.
+  bool are_known = false;
+
+  bool operator==(const LaunchBounds&) const = default;
 };
 
-/// The lowest and the highest count that one warpgroup asks `setmaxnreg` for.
+/// The lowest counts that one warpgroup asks `setmaxnreg` to go down to, and up to.
 struct RegisterShare {
   std::optional<std::uint64_t> lowered_to;
   std::optional<std::uint64_t> raised_to;
+  /// Whether it can ask for several counts, in turn or on different paths.
+  bool varies = false;
 };
 
 /// What one block asks of an SM.
