@@ -124,8 +124,11 @@ Ledger with_allocations(Ledger ledger, const ptx::Module& module, ptx::FunctionI
   if (!slice) {
     return ledger;
   }
-  // `.maxntid` says nothing of the block's shape. Without a block, threads' indices are unknown.
-  if (!block && !flow::needs_block_shape(slice->program)) {
+  // `.maxntid` and a count say nothing of the block's shape. Without a block, threads' indices are
+  // unknown.
+  if (flow::needs_block_shape(slice->program)) {
+    block = block && !block->is_plain_count ? block : std::nullopt;
+  } else if (!block) {
     block = module.functions[entry].bounds.maximum;
   }
   const flow::Placement placement;

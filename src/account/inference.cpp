@@ -36,6 +36,22 @@ struct Sizes {
   const flow::Step* furthest = nullptr;
 };
 
+/// Whether the block's addresses are known, though it may be only a count of threads. They are if
+/// the kernel has one dimension, or numbers its threads so that other shapes reach as far.
+bool settles_addresses(const flow::Slice& slice, const flow::DynamicMemory& memory, Block block) {
+  if (!block.is_plain_count || !flow::needs_block_shape(slice.program)) {
+    return true;
+  }
+  const auto reach = [&](Block shape) {
+    return std::pair(flow::proven_extent(slice, memory, shape).reach.bytes,
+                     flow::likely_extent(slice, memory, shape).reach.bytes);
+  };
+  const std::uint64_t half = block.threads() / 2;
+  const auto flat = reach(block);
+  return half * 2 == block.threads() && reach(block_of(half, 2)) == flat &&
+         reach(block_of(half, 1, 2)) == flat;
+}
+
 /// The minimum holds for each of the blocks, and the likely size for the one that needs most.
 Sizes sizes_of(const flow::Slice& slice, const flow::DynamicMemory& memory,
                std::span<const Block> blocks, std::optional<Block> largest_block) {
@@ -46,12 +62,14 @@ Sizes sizes_of(const flow::Slice& slice, const flow::DynamicMemory& memory,
   const auto extend = [&](flow::Reach reach) {
     furthest = reach.bytes > furthest.bytes ? reach : furthest;
   };
-  for (const std::optional<Block> block : cases) {
+  for (const std::optional<Block> given : cases) {
+    const std::optional<Block> block =
+        given && settles_addresses(slice, memory, *given) ? given : std::nullopt;
     const flow::ProvenExtent proven = flow::proven_extent(slice, memory, block);
     sizes.minimum = std::min(sizes.minimum, proven.reach.bytes);
     sizes.inference.is_conditional |= proven.is_conditional;
-    if (block) {
-      sizes.inference.minimums.emplace_back(*block, proven.reach.bytes);
+    if (given) {
+      sizes.inference.minimums.emplace_back(*given, proven.reach.bytes);
     }
     extend(proven.reach);
     const flow::LikelyExtent likely =

@@ -13,12 +13,16 @@ bool has_shared_memory(const KernelAccount& kernel) {
 }
 
 /// Why the kernel's threads were not all followed; empty if they were.
-std::string check_kernel(const Followed& code, const LaunchSettings& launch,
-                         AccessChecker& accesses, BankChecker& banks) {
+std::string check_kernel(const Followed& code, LaunchSettings launch, AccessChecker& accesses,
+                         BankChecker& banks) {
+  const bool needs_shape = flow::needs_block_shape(code.slice.program);
+  if (needs_shape && launch.block && launch.block->is_plain_count) {
+    launch.block.reset();
+  }
   bool is_whole = accesses.check_constants(code, launch);
   is_whole &= accesses.check_threads(code, launch);
-  if (!launch.block && flow::needs_block_shape(code.slice.program)) {
-    return "its block has more than one dimension, which --block gives";
+  if (!launch.block && needs_shape) {
+    return "it reads a second dimension of its block; give the shape, as --block 16x16 or 256x1";
   }
   // Any block of one dimension has the first warp, and most have all that their bounds allow.
   const std::optional<Block> likely = launch.block ? launch.block : code.root->bounds.maximum;

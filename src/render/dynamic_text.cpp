@@ -10,10 +10,12 @@
 namespace ptxres {
 namespace {
 
-std::string_view why_unsettled(Unsettled cause) {
+std::string_view why_unsettled(Unsettled cause, bool has_block) {
   switch (cause) {
   case Unsettled::block:
-    return "The size follows the block, so --block settles it.";
+    return has_block
+               ? "The size follows the block's shape, so --block settles it, as 16x16 or 256x1."
+               : "The size follows the block, so --block settles it.";
   case Unsettled::argument:
     return "The size follows an argument, so only --dynamic-smem or --launches can give it.";
   case Unsettled::unseen:
@@ -83,9 +85,11 @@ std::string describe_dynamic(const Kernel& kernel) {
   std::string text =
       least == 0 ? "It has dynamic shared memory"
                  : formatted("It touches at least {} bytes of dynamic shared memory", least);
-  text += inference->unsettled ? formatted(". {}", why_unsettled(*inference->unsettled))
-          : likely == least    ? ", and likely no more."
-                               : formatted(", and likely needs {} bytes.", likely);
+  text +=
+      inference->unsettled
+          ? formatted(". {}", why_unsettled(*inference->unsettled, !inference->minimums.empty()))
+      : likely == least ? ", and likely no more."
+                        : formatted(", and likely needs {} bytes.", likely);
   if (const std::optional<Launch> launch = likely_launch(kernel)) {
     text += launch->launches()
                 ? formatted(" At that size, occupancy is {}.", occupancy_cell(launch, false).text)

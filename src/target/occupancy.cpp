@@ -232,6 +232,7 @@ Block require_block(std::string_view text) {
       break;
     }
     if (rest.empty()) {
+      block.is_plain_count = &extent == block.extents.data();
       return block;
     }
     if (!consume(rest, "x") && !consume(rest, ",")) {

@@ -51,6 +51,12 @@ class Inference(Case):
         self.assertEqual(sizes(self.row(module(PER_THREAD, ".reqntid 64"))), (64 * 8, 64 * 8))
         self.assertEqual(sizes(self.row(module(PER_THREAD, ".maxntid 64"))), (8, 64 * 8))
 
+    def test_a_count_of_threads_is_no_shape(self):
+        rows = "mov.u32 %a, %tid.x; mov.u32 %s, %tid.y; mad.lo.s32 %a, %a, 17, %s; mad.lo.s32 %a, %a, 4, %b; st.shared.u32 [%a], 0;"
+        self.assertEqual(sizes(self.row(module(rows), "--block", "256", "--dynamic-smem", "1088")), (4, None))
+        self.assertEqual(sizes(self.row(module(rows), "--block", "16x16"))[0], (15 * 17 + 15 + 1) * 4)
+        self.assertEqual(sizes(self.row(module(rows), "--block", "256x1"))[0], (255 * 17 + 1) * 4)
+
     def test_a_size_that_follows_an_argument(self):
         row = self.row(module(BY_ARGUMENT), "--block", "32")
         self.assertEqual((*sizes(row), row["inference"]["unsettled"]), (4, None, "argument"))

@@ -20,9 +20,11 @@ inline constexpr std::uint64_t register_step = 8;
 struct Block {
   static constexpr std::uint64_t largest_extent = 1U << 20U;
   std::array<std::uint64_t, 3> extents{1, 1, 1};
+  /// Whether a user gave one number, which says nothing of the shape. `256x1` does.
+  bool is_plain_count = false;
 
   [[nodiscard]] std::uint64_t threads() const { return extents[0] * extents[1] * extents[2]; }
-  bool operator==(const Block&) const = default;
+  bool operator==(const Block& other) const { return extents == other.extents; }
 };
 
 /// A block from extents that a file gives, each brought into range.
