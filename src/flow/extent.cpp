@@ -140,10 +140,20 @@ LikelyExtent likely_extent(const Slice& slice, const DynamicMemory& memory,
   Search search;
   Threads threads = threads_of(block);
   threads.guesses_rank = true;
-  const bool finished =
-      walk(slice, {Mode::search, threads, &memory.placement}, [&](const Effect& access) {
+  // Most of the time goes to kernels whose size stays unknown, so the search ends once that is
+  // clear.
+  bool is_unsettled = false;
+  std::uint64_t warp = 0;
+  const bool finished = walk(
+      slice, {Mode::search, threads, &memory.placement, &is_unsettled}, [&](const Effect& access) {
         if (is_dynamic(access, memory)) {
-          note(search, access, end_of(access, memory));
+          const bool is_next_warp = std::exchange(warp, access.warp) != access.warp;
+          is_unsettled |=
+              is_next_warp && !std::ranges::includes(search.moving, search.from_argument);
+          if (!is_unsettled) {
+            note(search, access, end_of(access, memory));
+          }
+          is_unsettled |= search.keeps_growing || (!block && search.follows_block);
         }
       });
   // A pipeline's stage can come from an argument, but is then also seen to go round.

@@ -6,12 +6,14 @@
 
 #include <algorithm>
 #include <map>
+#include <unordered_set>
 
 namespace ptxres::flow {
 namespace {
 
 /// What it costs to keep one more set of lanes, which bounds memory as well as time.
 constexpr std::uint64_t steps_per_pool_entry = 16;
+constexpr std::uint64_t steps_per_waiting_path = 4;
 
 /// Some lanes, at the start of a block.
 struct Path {
@@ -26,6 +28,8 @@ struct Path {
   bool has_diverged = false;
   /// Those of the block's live registers.
   std::vector<Value> values;
+  /// Of all the above, while it waits with every lane of its warp.
+  std::uint64_t fingerprint = 0;
 };
 
 /// What lies between a condition and the place where its sides meet.
@@ -78,11 +82,16 @@ public:
   /// The earliest block goes first, so that lanes which are ahead wait for the others.
   bool run() {
     send({.lanes = warp_.lanes()}, 0, warp_.lanes());
-    while (!pending_.empty()) {
-      if (shared_->steps + (warp_.pool().size() * steps_per_pool_entry) > limits::flow_steps) {
+    const bool* const has_seen_enough = shared_->how->has_seen_enough;
+    // A warp that needs a large share shows that the block would run out.
+    const std::uint64_t limit = std::min<std::uint64_t>(
+        limits::flow_steps, shared_->steps + (limits::flow_steps / (searches() ? 8 : 1)));
+    while (!pending_.empty() && (has_seen_enough == nullptr || !*has_seen_enough)) {
+      if (shared_->steps + (warp_.pool().size() * steps_per_pool_entry) > limit) {
         return false;
       }
       const Path path = std::move(pending_.extract(pending_.begin()).mapped());
+      whole_warps_.erase(path.fingerprint);
       const SlicedBlock& block = slice_->blocks[path.block];
       for (std::size_t i = 0; i < block.live.size(); ++i) {
         warp_[block.live[i]] = path.values[i];
@@ -144,6 +153,19 @@ private:
   }
 
   void queue(Path path) {
+    // Thousands can wait at one block. A whole warp has no lanes to join, so it only need not
+    // repeat.
+    if (path.lanes == warp_.lanes()) {
+      const std::array place{path.block, path.conditions, path.conditions_end, path.doubt_end,
+                             path.has_diverged ? 1U : 0U};
+      path.fingerprint = hash_of(path.values.data(), std::span(path.values).size_bytes(),
+                                 hash_of(place.data(), sizeof(place)));
+      shared_->steps += steps_per_waiting_path;
+      if (const BlockId block = path.block; whole_warps_.insert(path.fingerprint).second) {
+        pending_.emplace(block, std::move(path));
+      }
+      return;
+    }
     for (auto [entry, end] = pending_.equal_range(path.block); entry != end; ++entry) {
       Path& other = entry->second;
       ++shared_->steps;
@@ -271,6 +293,7 @@ private:
   std::uint64_t index_;
   Warp warp_;
   std::multimap<BlockId, Path> pending_;
+  std::unordered_set<std::uint64_t> whole_warps_;
   std::map<BlockId, ForkHistory> forks_;
 };
 

@@ -41,6 +41,8 @@ struct Walk {
   Mode mode = Mode::proof;
   Threads threads;
   const Placement* placement = nullptr;
+  /// If set, the walk ends as soon as the observer makes this true.
+  const bool* has_seen_enough = nullptr;
 };
 
 /// Returns whether it came to the end within its count of steps. An effect that repeats exactly
