@@ -57,7 +57,8 @@ struct Configuration {
 };
 
 Configuration random_configuration(std::mt19937& random, const ArchTraits& arch) {
-  const std::uint64_t shared_range = random() % 2 == 0 ? 8192 : arch.shared_per_block + (arch.oversized_shared == 0 ? 2048 : 0);
+  const std::uint64_t shared_range =
+      random() % 2 == 0 ? 8192 : arch.shared_per_block + (arch.oversized_shared == 0 ? 2048 : 0);
   return {{1 + (random() % 255), random() % shared_range, random() % 17}, 1 + (random() % 1100)};
 }
 
@@ -109,7 +110,8 @@ int blocks_by_header(const ArchTraits& arch, const Configuration& configuration)
   function.shmemLimitConfig = FUNC_SHMEM_LIMIT_OPTIN;
   function.maxDynamicSharedSizeBytes = arch.shared_per_block;
   cudaOccDeviceState state;
-  state.carveoutConfig = configuration.demand.carveout ? static_cast<int>(*configuration.demand.carveout) : -1;
+  state.carveoutConfig =
+      configuration.demand.carveout ? static_cast<int>(*configuration.demand.carveout) : -1;
   cudaOccResult result{};
   const cudaOccError status = cudaOccMaxActiveBlocksPerMultiprocessor(
       &result, &device, &function, &state, static_cast<int>(configuration.block),
@@ -124,10 +126,12 @@ TEST(Occupancy, MatchesTheToolkitsCalculator) {
   // A header that lacks sm_107 also gives sm_103 twice the barriers that later ones do.
   const bool is_current = blocks_by_header(traits_of({107}), {{32}, 32}) > 0;
   for (const ArchTraits& arch : arch_table()) {
-    const bool is_in_header = arch.number >= 35 && (is_current || (arch.number != 103 && arch.number != 107));
+    const bool is_in_header =
+        arch.number >= 35 && (is_current || (arch.number != 103 && arch.number != 107));
     for (int i = 0; is_in_header && i < 10'000; ++i) {
       Configuration tried = random_configuration(random, arch);
-      tried.demand.carveout = arch.number >= 70 && i % 2 == 0 ? std::optional(random() % 101) : std::nullopt;
+      tried.demand.carveout =
+          arch.number >= 70 && i % 2 == 0 ? std::optional(random() % 101) : std::nullopt;
       ASSERT_EQ(plan_launch({arch.number}, tried.demand, {}, block_of(tried.block)).blocks_per_sm,
                 blocks_by_header(arch, tried))
           << "sm_" << arch.number << ", configuration " << i;
