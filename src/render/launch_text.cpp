@@ -54,7 +54,7 @@ std::vector<std::string> remarks_on(const Launch& launch) {
     remarks.emplace_back(opt_in_advice);
   }
   if (launch.needs_non_portable_cluster && launch.launches()) {
-    remarks.push_back(
+    remarks.emplace_back(
         "A cluster of more than 8 blocks needs cudaFuncAttributeNonPortableClusterSizeAllowed.");
   }
   if (launch.carveout_bytes) {

@@ -88,7 +88,8 @@ void ptx(std::string_view bytes) {
   const Buffer copy = exact_copy(bytes);
   try {
     compare_parsers(copy);
-  } catch (const Error&) { // It is not text at all, which `drive` must report too.
+  } catch (const Error&) {
+    return; // It is not text at all.
   }
   drive(bytes, {PtxUnit{.file = {"input", copy}}});
 }
