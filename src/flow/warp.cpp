@@ -213,6 +213,9 @@ Value Warp::evaluate_numbers(const Step& step) {
 }
 
 Value Warp::evaluate(const Step& step, Mask active) {
+  if ((step.op == Op::select || step.op == Op::shuffle) && step.inputs[2] == none) {
+    return {.causes = by_thread}; // The instruction lacks operands, which is for ptxas to report.
+  }
   switch (step.op) {
   case Op::select: {
     const Guard guard = guard_of({.guard = step.inputs[2]}, active);
