@@ -23,6 +23,11 @@ const OptionInfo* find_option(std::string_view word) {
   return found == table.end() ? nullptr : &*found;
 }
 
+/// Any word with one dash may hold a short option.
+bool may_name(std::string_view word, const OptionInfo& option) {
+  return word.starts_with("--") ? word.starts_with(long_name(option)) : word.starts_with('-');
+}
+
 /// The words before `--`, as CLI11 sorts them.
 struct Words {
   /// In their order. A switch has an empty value.
@@ -37,6 +42,11 @@ Words sort_words(std::span<const std::string> arguments) {
   app.allow_extras();
   std::map<const CLI::Option*, const OptionInfo*> infos;
   for (const OptionInfo& info : option_table()) {
+    // Declaring them all would take as long as reading a small kernel.
+    if (std::ranges::none_of(arguments,
+                             [&](const std::string& word) { return may_name(word, info); })) {
+      continue;
+    }
     CLI::Option* const option = info.value.empty()
                                     ? app.add_flag(std::string(info.names))->disable_flag_override()
                                     : app.add_option(std::string(info.names));

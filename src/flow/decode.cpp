@@ -27,6 +27,7 @@ public:
   explicit Decoder(const ptx::Module& module) : out_(module) {}
 
   std::optional<Program> decode(const ptx::Function& root) {
+    out_.program().steps.reserve(root.code.instructions.size() * 3 / 2);
     open(root, {});
     while (!frames_.empty()) {
       OpenFrame& top = frames_.back();

@@ -105,7 +105,9 @@ std::optional<Span> span_of(const Effect& access, const Placement& placement) {
     return std::nullopt;
   }
   const auto first = static_cast<unsigned>(std::countr_zero(lanes));
-  lanes = access.first.lanes == 0 && access.second.lanes == 0 ? 1U << first : lanes;
+  if (access.second.lanes == 0 && (lanes == all_lanes || access.first.lanes == 0)) {
+    lanes = lanes == all_lanes ? access.pool->extremes(access.first) : 1U << first;
+  }
   const std::int64_t first_offset = offset_of(access, placement, first);
   const std::uint64_t first_address = access.pool->at(access.first, first);
   Span span{first_offset, first_offset, first, first};

@@ -2,12 +2,25 @@
 
 #include <algorithm>
 #include <functional>
+#include <memory_resource>
 
 namespace ptxres::flow {
 namespace {
 
 /// Bounds the tables that hold something for each block and each register, or each pair of blocks.
 constexpr std::size_t most_table_entries = 50'000'000;
+
+/// A short list for each register. Allocating them one by one would take most of the time.
+class RegisterLists {
+public:
+  explicit RegisterLists(const Program& program) : lists_(program.registers.size(), &memory_) {}
+
+  std::pmr::vector<std::uint32_t>& operator[](Reg reg) { return lists_[reg]; }
+
+private:
+  std::pmr::monotonic_buffer_resource memory_;
+  std::pmr::vector<std::pmr::vector<std::uint32_t>> lists_;
+};
 
 template <typename Visit> void for_each_read(const Step& step, const Visit& visit) {
   for (const Reg reg : step.inputs) {
@@ -23,7 +36,7 @@ template <typename Visit> void for_each_read(const Step& step, const Visit& visi
 /// For each register, whether it can hold the address of a variable that `counts`.
 std::vector<bool> address_holders(const Program& program,
                                   const std::function<bool(ptx::VariableId)>& counts) {
-  std::vector<std::vector<Reg>> feeds(program.registers.size());
+  RegisterLists feeds(program);
   for (const Step& step : program.steps) {
     if (step.result != none && step.op != Op::load) {
       for_each_read(step, [&](Reg reg) { feeds[reg].push_back(step.result); });
@@ -95,7 +108,7 @@ bool can_strand(const Program& program, const Graph& graph, const BasicBlock& bl
 std::vector<bool> with_dependencies(std::vector<bool> needed, const Program& program,
                                     const Graph& graph,
                                     const std::vector<std::vector<BlockId>>& controllers) {
-  std::vector<std::vector<std::uint32_t>> writers(program.registers.size());
+  RegisterLists writers(program);
   std::vector<BlockId> block_of(program.steps.size(), none);
   std::vector<std::uint32_t> pending;
   for (BlockId id = 0; id + 1 < graph.size(); ++id) {
@@ -159,8 +172,8 @@ std::vector<bool> spread(std::vector<bool> marked, const std::vector<std::vector
 bool add_liveness(Slice& slice, const std::vector<bool>& needed,
                   const std::vector<std::vector<BlockId>>& predecessors) {
   const std::size_t count = slice.program.registers.size();
-  std::vector<std::vector<BlockId>> readers(count);
-  std::vector<std::vector<BlockId>> killers(count);
+  RegisterLists readers(slice.program);
+  RegisterLists killers(slice.program);
   std::vector<std::uint32_t> writes(count);
   for (BlockId id = 0; id < slice.graph.size(); ++id) {
     for (std::uint32_t at = slice.graph[id].begin; at < slice.graph[id].end; ++at) {
@@ -181,7 +194,7 @@ bool add_liveness(Slice& slice, const std::vector<bool>& needed,
   }
   std::size_t entries = 0;
   for (Reg reg = 0; reg < count && entries < most_table_entries / 8; ++reg) {
-    for (std::vector<BlockId>& pending = readers[reg]; writes[reg] != 0 && !pending.empty();) {
+    for (std::pmr::vector<BlockId>& pending = readers[reg]; writes[reg] != 0 && !pending.empty();) {
       const BlockId id = pending.back();
       pending.pop_back();
       if (std::vector<Reg>& live = slice.blocks[id].live; live.empty() || live.back() != reg) {

@@ -30,10 +30,17 @@ Value LanePool::value_of(Lanes numbers, Mask known) {
     }
   }
   Mask nonzero = 0;
+  unsigned least = 0;
+  unsigned greatest = 0;
   for (unsigned lane = 0; lane < warp_size; ++lane) {
     nonzero |= (numbers[lane] != 0 ? 1U : 0U) << lane;
+    least = numbers[lane] < numbers[least] ? lane : least;
+    greatest = numbers[lane] > numbers[greatest] ? lane : greatest;
   }
-  entries_.push_back({numbers, nonzero});
+  // Numbers that are far apart can change places when they wrap to an address.
+  constexpr std::uint64_t near = 1U << 20U;
+  const bool are_near = numbers[greatest] - numbers[least] < near;
+  entries_.push_back({numbers, nonzero, are_near ? (1U << least) | (1U << greatest) : all_lanes});
   return {.lanes = by_hash_.emplace(hash, static_cast<std::uint32_t>(entries_.size()))->second,
           .known = known};
 }

@@ -35,7 +35,8 @@ Report join_evidence(std::vector<Evidence> evidence, const Request& request, con
   evidence = with_log_paired(linked(std::move(evidence)), request);
   evidence = with_launches_paired(with_gpus(std::move(evidence), request.selection), request);
   std::vector<Report> parts(evidence.size());
-  parallel_for(parts.size(), request.jobs,
+  constexpr std::size_t few_parts = 8; // Not worth starting a thread for.
+  parallel_for(parts.size(), parts.size() <= few_parts ? 1 : request.jobs,
                [&](std::size_t part) { parts[part] = rows_of(std::move(evidence[part]), policy); });
   Report report = concatenated(without_repeats(std::move(parts)));
   append_moving(report.observations, linked_constant_findings(report));

@@ -15,17 +15,23 @@ constexpr std::uint32_t barrier_count = 16;
 /// The block depth of a function's body. Its parameters are one level out.
 constexpr std::size_t body_depth = 2;
 
+/// The elements of a `%r<N>` get their ids a run at a time, which keeps the table small.
 std::uint32_t register_id(ParseState& state, const Scopes::Found& found) {
+  constexpr std::uint32_t run_length = 32;
   Code& code = state.current().code;
-  const std::uint64_t key = (std::uint64_t{found.declaration} << 32U) ^ found.element;
+  const bool is_incoming = found.depth < body_depth;
+  const std::uint32_t run = is_incoming || found.element < run_length ? 1 : run_length;
+  const auto place = static_cast<std::uint32_t>(found.element % run);
+  const std::uint64_t key = (std::uint64_t{found.declaration} << 32U) ^ (found.element - place);
   const auto [entry, is_new] = state.register_ids.try_emplace(key, code.register_count);
   if (is_new) {
-    ++code.register_count;
-    if (found.depth < body_depth) {
+    code.register_count += run;
+    state.kept_items += run - 1;
+    if (is_incoming) {
       code.incoming_registers.push_back(entry->second);
     }
   }
-  return entry->second;
+  return entry->second + place;
 }
 
 void count_kept_item(ParseState& state) {

@@ -71,6 +71,10 @@ public:
                           : value.number != 0 ? all_lanes
                                               : 0);
   }
+  /// Lanes among which the least and the greatest number are, if all are known.
+  [[nodiscard]] Mask extremes(const Value& value) const {
+    return value.lanes == 0 ? 1 : entries_[value.lanes - 1].extremes;
+  }
   /// `first` in the lanes of `mask`, and `second` in the others of `wanted`.
   Value blend(Mask mask, const Value& first, const Value& second, Mask wanted = all_lanes);
 
@@ -80,6 +84,7 @@ private:
   struct Entry {
     Lanes numbers;
     Mask nonzero;
+    Mask extremes;
   };
 
   std::vector<Entry> entries_;
