@@ -14,6 +14,10 @@ find_path(ZLIB_INCLUDE_DIR zlib.h REQUIRED)
 find_library(ZLIB_LIBRARY NAMES libz.a z REQUIRED)
 find_path(UTF8PROC_INCLUDE_DIR utf8proc.h REQUIRED)
 find_library(UTF8PROC_LIBRARY NAMES libutf8proc.a utf8proc REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(ARCHIVE REQUIRED libarchive)
+find_library(ARCHIVE_LIBRARY NAMES libarchive.a archive REQUIRED)
+list(REMOVE_ITEM ARCHIVE_STATIC_LIBRARIES archive z zstd lz4 acl)
 # Names are stored and matched, so every build must use this one demangler.
 find_path(IBERTY_INCLUDE_DIR demangle.h PATH_SUFFIXES libiberty REQUIRED)
 find_library(IBERTY_LIBRARY NAMES libiberty.a REQUIRED)
@@ -31,7 +35,7 @@ target_include_directories(ptxres_core SYSTEM
           ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(ptxres_core
   PUBLIC Threads::Threads fmt::fmt-header-only nlohmann_json::nlohmann_json
-         ${ZSTD_LIBRARY} ${LZ4_LIBRARY} ${ZLIB_LIBRARY} ${UTF8PROC_LIBRARY} ${IBERTY_LIBRARY}
+         ${ARCHIVE_LIBRARY} ${ARCHIVE_STATIC_LIBRARIES} ${ZSTD_LIBRARY} ${LZ4_LIBRARY} ${ZLIB_LIBRARY} ${UTF8PROC_LIBRARY} ${IBERTY_LIBRARY}
   PRIVATE CLI11::CLI11)
 set_property(SOURCE cli/arguments.cpp APPEND PROPERTY COMPILE_DEFINITIONS PTXRES_VERSION="${PROJECT_VERSION}")
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

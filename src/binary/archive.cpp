@@ -43,7 +43,7 @@ Archive read_archive(ByteView bytes) {
       break;
     }
     const std::string_view name = trim(header.substr(0, 16));
-    const bool is_table = is_one_of(name, {"/", "//", "/SYM64/"});
+    const bool is_table = is_one_of(name, {"/", "//", "/SYM64/", "/<ECSYMBOLS>/"});
     const std::uint64_t size = thin && !is_table ? 0 : *claimed;
     const ByteView rest = bytes.from(at + header_bytes);
     const ByteView content = rest.slice(0, std::min(size, rest.size()), "a member");

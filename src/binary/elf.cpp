@@ -68,6 +68,10 @@ Elf read_elf(ByteView file) {
   const ByteView table = file.slice(table_offset, count * step, "the section table");
   const ByteView names = elf.content(
       read_section(table.slice(names_index * step, step, "the header of the section names"), wide));
+  const std::uint64_t segment_bytes =
+      std::uint64_t{header.u16(wide ? 54 : 42)} * header.u16(wide ? 56 : 44);
+  elf.tables_end = std::max(table_offset + table.size(),
+                            (wide ? header.u64(32) : header.u32(28)) + segment_bytes);
   elf.sections.reserve(count);
   for (std::uint64_t at = 0; at < table.size(); at += step) {
     elf.sections.push_back(read_section(table.from(at), wide));

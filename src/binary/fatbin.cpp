@@ -2,6 +2,7 @@
 
 #include "ptxres/support/arithmetic.h"
 #include "ptxres/support/platform/file.h"
+#include "ptxres/support/sequence.h"
 
 #include <algorithm>
 
@@ -10,6 +11,8 @@ namespace {
 
 constexpr std::uint64_t container_header_bytes = 16;
 constexpr std::uint64_t least_entry_header_bytes = 48;
+constexpr std::string_view signature("\x50\xED\x55\xBA\x01\x00\x10\x00", 8);
+constexpr std::uint16_t concatenated_kind = 0x100;
 
 ImageKind kind_of(ByteView header) {
   switch (header.u16(0)) {
@@ -29,25 +32,49 @@ ImageKind kind_of(ByteView header) {
   }
 }
 
-Image read_image(ByteView header, ByteView payload) {
-  const std::uint64_t flags = header.u64(40);
-  const auto flag = [&](std::uint64_t bit) { return (flags & bit) != 0; };
-  Image image{.kind = kind_of(header), .stored = payload};
+bool has_flag(ByteView header, std::uint64_t bit) { return (header.u64(40) & bit) != 0; }
+
+/// Only what the header says of the image itself.
+Image described_by(ByteView header) {
+  Image image{.kind = kind_of(header)};
   if (image.kind != ImageKind::unknown && header.u32(28) != 0) {
-    image.arch = {header.u32(28), flag(0x100000) ? 'a' : flag(0x200000) ? 'f' : '\0'};
+    image.arch = {header.u32(28), has_flag(header, 0x100000)   ? 'a'
+                                  : has_flag(header, 0x200000) ? 'f'
+                                                               : '\0'};
   }
-  if (image.kind != ImageKind::ptx && image.kind != ImageKind::cubin) {
-    return image;
-  }
-  if (flag(0x2000) || flag(0x8000)) {
-    image.compression = flag(0x8000) ? Compression::zstd : Compression::lz4;
+  return image;
+}
+
+Image with_payload(Image image, ByteView header, ByteView payload) {
+  image.stored = payload;
+  if ((image.kind == ImageKind::ptx || image.kind == ImageKind::cubin) &&
+      has_flag(header, 0x2000 | 0x8000)) {
+    image.compression = has_flag(header, 0x8000) ? Compression::zstd : Compression::lz4;
     image.stored = payload.slice(0, header.u32(16), "the compressed data");
     image.size = header.u64(56);
   }
-  if (const std::uint64_t at = header.u32(20); at != 0 && image.kind == ImageKind::ptx) {
-    image.options = header.from(header.u32(at)).bytes().substr(0, header.u32(at + 4));
-  }
   return image;
+}
+
+/// An entry from `--concat` has a table of headers, whose images share its payload.
+std::vector<Image> read_images(ByteView header, ByteView payload) {
+  if (header.u16(0) != concatenated_kind) {
+    Image image = with_payload(described_by(header), header, payload);
+    if (const std::uint64_t at = header.u32(20); at != 0 && image.kind == ImageKind::ptx) {
+      image.options = header.from(header.u32(at)).bytes().substr(0, header.u32(at + 4));
+    }
+    return {image};
+  }
+  constexpr std::uint64_t row_bytes = 64;
+  const ByteView table =
+      header.slice(72, header.u32(64) * row_bytes, "the table of concatenated entries");
+  std::vector<Image> images;
+  for (std::uint64_t at = 0; at < table.size(); at += row_bytes) {
+    const ByteView row = table.from(at);
+    images.push_back(with_payload(described_by(row), header, payload));
+    images.back().part = {row.u32(4), row.u64(8)};
+  }
+  return images;
 }
 
 void note_damage(DeviceCode& code, const Error& error) {
@@ -81,7 +108,7 @@ std::uint64_t add_container(DeviceCode& code, ByteView rest, bool relocatable) {
     const ByteView payload =
         whole.slice(at + header_bytes, entry.u64(8), "the data of a fatbin entry");
     try {
-      fatbin.images.push_back(read_image(entry, payload));
+      append_moving(fatbin.images, read_images(entry, payload));
     } catch (const Error& error) {
       note_damage(code, error);
     }
@@ -92,10 +119,42 @@ std::uint64_t add_container(DeviceCode& code, ByteView rest, bool relocatable) {
 
 } // namespace
 
-DeviceCode read_fatbins(ByteView bytes, Region region, const Buffer& file) {
-  constexpr std::string_view signature("\x50\xED\x55\xBA\x01\x00\x10\x00", 8);
+void append(DeviceCode& code, DeviceCode more) {
+  append_moving(code.fatbins, std::move(more.fatbins));
+  append_moving(code.unread, std::move(more.unread));
+  for (const std::string& damage : more.damage) {
+    note_damage(code, Error(damage));
+  }
+}
+
+bool starts_as_fatbin(ByteView bytes) {
+  constexpr std::uint16_t entry_version = 0x0101;
+  constexpr std::uint64_t longest_header = 1U << 20U;
+  const ByteView entry = bytes.from(container_header_bytes);
+  return bytes.bytes().starts_with(signature) && entry.size() >= least_entry_header_bytes &&
+         bytes.u64(8) >= least_entry_header_bytes && std::has_single_bit(entry.u16(0)) &&
+         entry.u16(2) == entry_version && entry.u32(4) >= least_entry_header_bytes &&
+         entry.u32(4) < longest_header;
+}
+
+DeviceCode read_one_fatbin(ByteView bytes) {
   DeviceCode code;
-  bool searching = region == Region::unknown;
+  try {
+    add_container(code, bytes, false);
+  } catch (const Error& error) {
+    note_damage(code, error);
+    for (Fatbin& fatbin : code.fatbins) { // Its size cannot be trusted.
+      const ByteView last =
+          fatbin.images.empty() ? bytes.slice(0, 1, "a fatbin") : fatbin.images.back().stored;
+      fatbin.whole = bytes.slice(0, last.origin() + last.size() - bytes.origin(), "a fatbin");
+    }
+  }
+  return code;
+}
+
+DeviceCode read_fatbins(ByteView bytes, bool relocatable, const Buffer& file) {
+  DeviceCode code;
+  bool searching = false;
   const auto next_from = [&](std::uint64_t at) {
     return searching ? bytes.bytes().find(signature, at)
                      : bytes.bytes().find_first_not_of('\0', at);
@@ -103,7 +162,7 @@ DeviceCode read_fatbins(ByteView bytes, Region region, const Buffer& file) {
   for (std::uint64_t at = next_from(0); at < bytes.size(); at = next_from(at)) {
     const std::size_t known = code.fatbins.size();
     try {
-      at += add_container(code, bytes.from(at), region == Region::relocatable_fatbins);
+      at += add_container(code, bytes.from(at), relocatable);
       release_pages(file.part(code.fatbins.back().whole.bytes()));
     } catch (const Error& error) {
       note_damage(code, error);

@@ -1,7 +1,9 @@
 #include "ptxres/binary/host.h"
 
+#include "ptxres/binary/coff.h"
 #include "ptxres/binary/elf.h"
-#include "ptxres/support/sequence.h"
+#include "ptxres/binary/search.h"
+#include "ptxres/support/arithmetic.h"
 #include "ptxres/support/text.h"
 
 #include <algorithm>
@@ -9,50 +11,125 @@
 namespace ptxres {
 namespace {
 
-DeviceCode read_sections(const Elf& elf, const Buffer& file) {
-  constexpr std::uint32_t no_bits_type = 8;
-  // A linked file also keeps its inputs from before the device link, whose figures are stale.
-  const bool linked =
-      !elf.is_relocatable && std::ranges::count(elf.sections, ".nv_fatbin", &ElfSection::name) != 0;
-  const bool has_fatbin = std::ranges::any_of(elf.sections, [](const ElfSection& section) {
-    return is_one_of(section.name, {".nv_fatbin", "__nv_relfatbin"});
-  });
-  DeviceCode code;
+enum class Content : std::uint8_t { fatbins, relocatable_fatbins, offloading, ignored };
+
+/// A section whose name says what it holds.
+struct KnownPart {
+  Content content;
+  std::uint64_t offset;
+  std::uint64_t size;
+};
+
+struct Plan {
+  std::vector<KnownPart> parts;
+  bool is_linked = false;
+  std::vector<std::string> unread;
+};
+
+bool has(const Plan& plan, Content content) {
+  return std::ranges::count(plan.parts, content, &KnownPart::content) != 0;
+}
+
+std::string hidden_by(std::string_view flag) {
+  return formatted("{} hides its device code until the host link; give the linked file", flag);
+}
+
+Plan plan_elf(ByteView bytes) {
+  const Elf elf = read_elf(bytes);
+  Plan plan{.is_linked = !elf.is_relocatable};
+  bool registers_kernels = false;
   for (const ElfSection& section : elf.sections) {
-    const bool relocatable = section.name == "__nv_relfatbin";
-    if (section.type == no_bits_type || section.size == 0) {
+    const auto add = [&](Content content) {
+      plan.parts.push_back({content, section.offset, section.size});
+    };
+    if (section.type == no_bits_section || section.size == 0) {
       continue;
     }
-    if (section.name == ".llvm.offloading" || section.name.starts_with(".gnu.offload_lto_.decls")) {
-      code.unread.push_back(formatted("the offloading section {} is not read", section.name));
-    } else if (!has_fatbin && section.name.starts_with(".gnu.lto_.symtab") &&
-               contains(elf.content(section).bytes(), "__cudaRegister")) {
-      code.unread.emplace_back(
-          "-flto hides its device code until the host link; give the linked file");
-    } else if (section.name == ".nv_fatbin" || (relocatable && !linked)) {
-      try {
-        DeviceCode found =
-            read_fatbins(elf.content(section),
-                         relocatable ? Region::relocatable_fatbins : Region::fatbins, file);
-        append_moving(code.fatbins, std::move(found.fatbins));
-        append_moving(code.damage, std::move(found.damage));
-      } catch (const Error& error) {
-        code.damage.emplace_back(error.what());
-      }
+    if (section.name == ".nv_fatbin") {
+      add(Content::fatbins);
+    } else if (section.name == "__nv_relfatbin") {
+      add(Content::relocatable_fatbins);
+    } else if (section.name == ".llvm.offloading") {
+      add(Content::offloading);
+    } else if (section.name.starts_with(".debug")) {
+      add(Content::ignored); // It can repeat the program's strings.
+    } else if (section.name.starts_with(".gnu.offload_lto_.decls")) {
+      plan.unread.push_back(formatted("the offloading section {} is not read", section.name));
+    } else if (section.name.starts_with(".gnu.lto_.symtab")) {
+      registers_kernels |= contains(elf.content(section).bytes(), "__cudaRegister");
     }
+  }
+  if (registers_kernels && !has(plan, Content::fatbins) &&
+      !has(plan, Content::relocatable_fatbins)) {
+    plan.unread.push_back(hidden_by("-flto"));
+  }
+  return plan;
+}
+
+Plan plan_coff(ByteView bytes) {
+  const Coff coff = read_coff(bytes);
+  Plan plan{.is_linked = coff.is_linked};
+  for (const CoffSection& section : coff.sections) {
+    if (is_one_of(section.name, {".nv_fatb", "__nv_rel"})) {
+      plan.parts.push_back(
+          {section.name == ".nv_fatb" ? Content::fatbins : Content::relocatable_fatbins,
+           section.offset, section.size});
+    }
+  }
+  if (coff.is_opaque && contains(bytes.bytes(), "__cudaRegister")) {
+    plan.unread.push_back(hidden_by("/GL"));
+  }
+  return plan;
+}
+
+/// Clang's section holds a cubin for each architecture, or bitcode that is compiled at the link.
+DeviceCode read_offloading(ByteView section, const Buffer& file) {
+  DeviceCode code = search_device_code(section, file);
+  if (code.fatbins.empty() || contains(section.bytes(), "BC\xC0\xDE")) {
+    code.unread.emplace_back(
+        "its offloading section holds bitcode or another GPU's code, which has no figures");
+  }
+  return code;
+}
+
+DeviceCode read_as_planned(ByteView bytes, Plan plan, const Buffer& file) {
+  // A linked file also keeps its inputs from before the device link, whose figures are stale.
+  const bool has_final_code = plan.is_linked && has(plan, Content::fatbins);
+  DeviceCode code{.unread = std::move(plan.unread)};
+  for (const KnownPart& part : plan.parts) {
+    const bool is_early = part.content != Content::fatbins;
+    if (part.content == Content::ignored || (is_early && has_final_code)) {
+      continue;
+    }
+    const ByteView rest = bytes.from(part.offset);
+    const ByteView section = rest.slice(0, std::min(part.size, rest.size()), "a section");
+    if (section.size() < part.size) {
+      code.damage.push_back(formatted("a section at offset {} needs {} bytes, but {} are left",
+                                      section.origin(), part.size, section.size()));
+    }
+    append(code, part.content == Content::offloading ? read_offloading(section, file)
+                                                     : read_fatbins(section, is_early, file));
+  }
+  plan.parts.push_back({Content::ignored, bytes.size(), 0});
+  std::ranges::sort(plan.parts, {}, &KnownPart::offset);
+  std::uint64_t searched = 0;
+  for (const KnownPart& part : plan.parts) {
+    if (const std::uint64_t end = std::min(part.offset, bytes.size()); searched < end) {
+      append(code, search_device_code(bytes.slice(searched, end - searched, "a gap"), file));
+    }
+    searched = std::max(searched, saturating_add(part.offset, part.size));
   }
   return code;
 }
 
 } // namespace
 
-DeviceCode read_host_elf(ByteView bytes, const Buffer& file) {
+DeviceCode read_host_file(ByteView bytes, const Buffer& file) {
   try {
-    const Elf elf = read_elf(bytes);
-    return elf.sections.empty() ? read_fatbins(bytes, Region::unknown, file)
-                                : read_sections(elf, file);
+    return read_as_planned(
+        bytes, bytes.bytes().starts_with(elf_magic) ? plan_elf(bytes) : plan_coff(bytes), file);
   } catch (const Error& error) {
-    DeviceCode code = read_fatbins(bytes, Region::unknown, file);
+    DeviceCode code = search_device_code(bytes, file);
     code.damage.emplace(code.damage.begin(), error.what());
     return code;
   }

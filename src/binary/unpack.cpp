@@ -21,9 +21,7 @@ bool inflate_lz4(std::string_view stored, char* out, std::size_t size) {
                              static_cast<int>(size)) == static_cast<int>(size);
 }
 
-} // namespace
-
-Buffer unpack(const Image& image, const Buffer& file) {
+Buffer whole_payload(const Image& image, const Buffer& file) {
   if (image.compression == Compression::none) {
     return file.part(image.stored.bytes());
   }
@@ -43,6 +41,17 @@ Buffer unpack(const Image& image, const Buffer& file) {
                           is_zstd ? "zstd" : "LZ4", image.size));
   }
   return {{memory.get(), image.size}, memory};
+}
+
+} // namespace
+
+Buffer unpack(const Image& image, const Buffer& file) {
+  const Buffer payload = whole_payload(image, file);
+  return image.part ? payload.part(
+                          ByteView(payload.bytes)
+                              .slice(image.part->first, image.part->second, "a concatenated entry")
+                              .bytes())
+                    : payload;
 }
 
 } // namespace ptxres

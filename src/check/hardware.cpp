@@ -1,5 +1,6 @@
 #include "ptxres/check/dynamic.h"
 #include "ptxres/check/rules.h"
+#include "ptxres/model/advice.h"
 #include "ptxres/support/arithmetic.h"
 #include "ptxres/support/format.h"
 #include "ptxres/support/text.h"
@@ -36,10 +37,16 @@ std::optional<Finding> breach(const Report& report, std::size_t row, Metric metr
   if (layout != nullptr) {
     finding.message += ": " + describe_sum(*layout);
   }
-  if (metric == Metric::shared_bytes && kernel.limits[Metric::total_shared_bytes] > limit &&
-      kernel.limits[Metric::total_shared_bytes] >= value) {
-    finding.message += formatted("; dynamic shared memory can reach {} with the opt-in",
-                                 kernel.limits[Metric::total_shared_bytes].value_or(0));
+  const std::optional<std::uint64_t> with_opt_in = kernel.limits[Metric::total_shared_bytes];
+  if (metric != Metric::shared_bytes) {
+    finding.message += way_out(rule, *value, *limit);
+  } else if (with_opt_in >= value || !with_opt_in) {
+    finding.message +=
+        way_out(rule, *value, *limit) +
+        (with_opt_in ? formatted("; dynamic shared memory can reach {}", *with_opt_in) : "");
+  } else {
+    finding.message +=
+        "; make the arrays smaller, since dynamic shared memory would not hold them either";
   }
   finding.metric = metric;
   finding.value = value;
@@ -47,11 +54,29 @@ std::optional<Finding> breach(const Report& report, std::size_t row, Metric metr
   return finding;
 }
 
+/// The runs of an autotuner in which some candidate launches.
+std::set<std::string> viable_contests(const Report& report) {
+  std::set<std::string> contests;
+  for (const Kernel& kernel : report.kernels) {
+    if (kernel.variant && kernel.launch && kernel.launch->launches()) {
+      contests.insert(contest_of(kernel));
+    }
+  }
+  return contests;
+}
+
+/// For a kernel that does not launch. One that hangs would stop the autotuner too.
+bool is_loser(const Kernel& kernel, const std::set<std::string>& viable) {
+  return kernel.variant && !kernel.launch.value().hangs &&
+         !kernel.variant->chosen.value_or(!viable.contains(contest_of(kernel)));
+}
+
 } // namespace
 
 std::vector<Finding> hardware_findings(const Report& report) {
   std::vector<Finding> found;
   std::set<std::size_t> modules_over;
+  const std::set<std::string> viable = viable_contests(report);
   for (std::size_t row = 0; row < report.kernels.size(); ++row) {
     const Kernel& kernel = report.kernels[row];
     const std::optional<Finding> shared =
@@ -81,6 +106,10 @@ std::vector<Finding> hardware_findings(const Report& report) {
         finding.metric = Metric::total_shared_bytes;
         finding.value = kernel.usage[Metric::total_shared_bytes];
         finding.limit = kernel.limits[Metric::total_shared_bytes];
+      }
+      if (is_loser(kernel, viable)) {
+        finding.severity = Severity::note;
+        finding.message += "; the autotuner passes over such a candidate";
       }
       found.push_back(std::move(finding));
     }

@@ -103,6 +103,8 @@ constexpr auto option_rows = std::to_array<OptionInfo>({
     {"--kernel", "GLOB", "Selection", "Only kernels whose mangled, demangled or bare name matches",
      readers, [](Options& o, Value v) { o.gather.selection.kernel_globs.push_back(v); },
      true},
+    {"--source", "GLOB", "Selection", "Only these files of a compile database, a directory or an archive", readers,
+     [](Options& o, Value v) { o.gather.selection.source_globs.push_back(v); }, true},
     {"--log", "FILE", "Selection", "Take the PTX inputs' measured figures from a saved log",
      gates | bit(Verb::occupancy),
      [](Options& o, Value v) { o.gather.log_path = v; }},

@@ -13,7 +13,8 @@ namespace ptxres {
 namespace {
 
 Inventory open(std::span<const std::string> inputs, const Options& options) {
-  return open_inputs(inputs, {options.gather.selection.archs, options.nvcc_flags});
+  return open_inputs(inputs, {options.gather.selection.archs, options.nvcc_flags,
+                              options.gather.selection.source_globs});
 }
 
 bool has_source(const Inventory& inventory) {

@@ -1,5 +1,6 @@
 #include "ptxres/gather/halves.h"
 #include "ptxres/gather/images.h"
+#include "ptxres/input/member.h"
 #include "ptxres/support/format.h"
 #include "ptxres/toolchain/command_line.h"
 
@@ -18,12 +19,22 @@ std::string label_of(const Image& image, std::string_view what) {
   return formatted("{}{}", image.arch ? to_string(*image.arch) + ' ' : "", what);
 }
 
+/// The join counts these, so it says nothing of which piece it is.
+Omission fragment_in(const BinaryUnit& unit) {
+  return {.reason = member_prefix(unit.origin) +
+                    "a piece of device code that the program completes at run time has no figures",
+          .location = {.file = unit.origin.path}};
+}
+
 /// Damage to one image costs only that image.
 template <typename Read>
 Evidence guarded(const BinaryUnit& unit, const Image& image, const Read& read) {
   try {
     return read();
   } catch (const Error& error) {
+    if (unit.fatbin.is_loose && image.kind == ImageKind::ptx) {
+      return {.omissions = {fragment_in(unit)}};
+    }
     Finding finding = finding_of(error, unit.origin.path);
     finding.message = formatted("{}the {} at offset {}: {}", prefix_of(unit),
                                 label_of(image, image.kind == ImageKind::ptx ? "PTX" : "cubin"),
@@ -51,6 +62,15 @@ Evidence ptx_evidence(const BinaryUnit& unit, const Image& image,
   const ParsedPtx ptx(
       formatted("{}[{}{}]", unit.origin.path, prefix_of(unit), label_of(image, "PTX")),
       unpack(image, unit.file), options);
+  // Bare PTX has no entry header, so its architecture shows only now.
+  const bool is_wanted = image.arch || selects_arch(options.selection, ptx.module.target) ||
+                         std::ranges::any_of(options.selection.gpus, [&](const Gpu& gpu) {
+                           return runs_ptx(gpu.arch, ptx.module.target);
+                         });
+  if (!is_wanted || (unit.fatbin.is_loose && cubins.empty() &&
+                     std::ranges::none_of(ptx.module.functions, &ptx::Function::is_entry))) {
+    return {};
+  }
   const auto shares_a_kernel = [&](const MeasuredCubin& cubin) {
     const std::vector<MeasuredKernel>& kernels = cubin.half.log.kernels;
     return !kernels.empty() && std::ranges::count(ptx.module.functions, kernels.front().name,
@@ -90,10 +110,13 @@ std::optional<Omission> omission_of(const BinaryUnit& unit, const Image& image, 
       (has_cubin && image.kind != ImageKind::unknown)) {
     return std::nullopt;
   }
+  if (unit.fatbin.is_loose && image.kind == ImageKind::lto) {
+    return fragment_in(unit);
+  }
   const std::string arch = arch_label(image.arch);
   return Omission{
       .reason =
-          prefix_of(unit) +
+          member_prefix(unit.origin) +
           (image.kind == ImageKind::lto
                ? formatted("LTO IR for {} is not measurable until the device link", arch)
            : image.kind == ImageKind::tile_ir

@@ -1,6 +1,7 @@
 #include "ptxres/gather/gather.h"
 
 #include "ptxres/gather/readers.h"
+#include "ptxres/input/unpacker.h"
 #include "ptxres/profile/names.h"
 #include "ptxres/support/parallel.h"
 #include "ptxres/support/path.h"
@@ -19,6 +20,9 @@ Evidence evidence_of(const Finding& finding, const Context& /*context*/) {
 Evidence evidence_of(const Omission& omission, const Context& /*context*/) {
   return {.omissions = {omission}};
 }
+
+/// `run_with_containers` reads it instead.
+Evidence evidence_of(const ContainerUnit& /*unit*/, const Context& /*context*/) { return {}; }
 
 template <typename Kind> std::string path_of(const Kind& unit) {
   if constexpr (requires { unit.path; }) {
@@ -77,6 +81,25 @@ std::vector<Evidence> run_units(const std::vector<Unit>& units, const Context& c
   return parts;
 }
 
+/// A container's members run a batch at a time, and their evidence stands in its place.
+std::vector<Evidence> run_with_containers(const Inventory& inventory, const Context& context) {
+  std::vector<Evidence> parts = run_units(inventory.units, context);
+  std::vector<Evidence> all;
+  all.reserve(parts.size());
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    all.push_back(std::move(parts[i]));
+    if (const auto* const container = std::get_if<ContainerUnit>(&inventory.units[i])) {
+      Unpacker unpacker(*container, inventory.options);
+      for (bool has_more = true; has_more;) {
+        const std::vector<Unit> batch = unpacker.next_batch();
+        has_more = !batch.empty();
+        append_moving(all, run_units(batch, context));
+      }
+    }
+  }
+  return all;
+}
+
 /// `--arch` names the PTX's targets here, so it does not filter the log.
 Evidence given_log(const GatherOptions& options) {
   const GatherOptions all_archs{.selection = {.kernel_globs = options.selection.kernel_globs}};
@@ -124,7 +147,7 @@ std::vector<Evidence> gather(const Inventory& inventory, const GatherOptions& op
       context.profiled.emplace(loose_key(kernel.demangled), kernel);
     }
   }
-  append_moving(all, run_units(inventory.units, context));
+  append_moving(all, run_with_containers(inventory, context));
   tools.finish();
   return all;
 }

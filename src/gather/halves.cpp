@@ -111,6 +111,9 @@ Evidence module_evidence(Halves halves, const GatherOptions& options) {
       tied(std::move(evidence.observations), evidence.kernels, options.selection);
   for (KernelFacts& kernel : evidence.kernels) {
     kernel.launches = records_of(kernel.name, halves.recordings);
+    if (is_from_triton(halves.recordings)) {
+      kernel.variant = {.settings = halves.recordings.front().settings};
+    }
   }
   module.awaits_link =
       predicted.is_relocatable || std::ranges::any_of(evidence.kernels, is_provisional);

@@ -107,7 +107,8 @@ Evidence evidence_of(const LogUnit& unit, const Context& context) {
       unit.pipe ? unit.pipe : std::make_shared<InputFile>(unit.path);
   Log log = read_log(*file, unit.path);
   if (log.recognised) {
-    return evidence_of(std::move(log), unit.path, context.options->selection);
+    return evidence_of(unit.found ? std::move(log) : with_fragments_as_kernels(std::move(log)),
+                       unit.path, context.options->selection);
   }
   if (unit.found) {
     return {};

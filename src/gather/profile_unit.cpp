@@ -1,4 +1,5 @@
 #include "ptxres/gather/readers.h"
+#include "ptxres/profile/autotuners.h"
 #include "ptxres/profile/profile.h"
 #include "ptxres/support/demangle.h"
 
@@ -26,6 +27,18 @@ KernelFacts facts_of(const Recording& recording, const std::string& path, std::s
 }
 
 } // namespace
+
+Evidence evidence_of(const AutotunerUnit& unit, const Context& /*context*/) {
+  const std::string& path = unit.file.path;
+  try {
+    return {.files = {path},
+            .tuner_results = read_tuner_results(SourceText(path, load(unit.file)))};
+  } catch (const Error& error) { // It holds no figures, so the report is whole without it.
+    Finding finding = finding_of(error, path, Rule::toolchain_note);
+    finding.message.insert(0, "the autotuner's choice is unknown: ");
+    return {.observations = {std::move(finding)}};
+  }
+}
 
 Evidence evidence_of(const ProfileUnit& unit, const Context& context) {
   const std::shared_ptr<InputFile> file =

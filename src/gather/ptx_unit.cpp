@@ -52,7 +52,8 @@ Evidence on_its_own(const ParsedPtx& ptx, const PtxUnit& unit, std::optional<Arc
   const ToolOptions& tools = context.options->tools;
   const Arch own = ptx.module.target;
   const Ptxas* const ptxas = wanted || context.options->lint ? nullptr : context.tools->ptxas();
-  const Target target{wanted.value_or(assemblable_arch(own, ptxas)), tools.ptxas_options};
+  Target target{wanted.value_or(assemblable_arch(own, ptxas)), unit.ptxas_options};
+  std::ranges::copy(tools.ptxas_options, std::back_inserter(target.ptxas_options));
   MeasuredHalf measured;
   if (can_assemble(own, target.arch)) {
     measured = measure_with_ptxas(ptx, unit.file.path, target, context);
@@ -77,7 +78,7 @@ Evidence on_its_own(const ParsedPtx& ptx, const PtxUnit& unit, std::optional<Arc
 }
 
 Evidence cubin_module(const PtxUnit& unit, MeasuredCubin cubin, Role role, const Context& context) {
-  return module_evidence({.origin = {unit.cubin_path},
+  return module_evidence({.origin = {unit.cubin.path},
                           .arch = cubin.arch,
                           .measured = std::move(cubin.half),
                           .recordings = unit.recordings,
@@ -119,10 +120,9 @@ Evidence evidence_of(const PtxUnit& unit, const Context& context) {
   std::vector<Evidence> parts;
   std::optional<MeasuredCubin> cubin;
   try {
-    cubin = unit.cubin_path.empty() ? std::nullopt
-                                    : std::optional(measure_cubin(read_file(unit.cubin_path)));
+    cubin = unit.cubin.path.empty() ? std::nullopt : std::optional(measure_cubin(load(unit.cubin)));
   } catch (const Error& error) {
-    parts.push_back({.observations = {finding_of(error, unit.cubin_path)}});
+    parts.push_back({.observations = {finding_of(error, unit.cubin.path)}});
   }
   if (cubin && unit.arch && !selects(*unit.arch, cubin->arch)) {
     cubin.reset();

@@ -65,7 +65,7 @@ Evidence evidence_of(const CompileCommand& unit, const Context& context) {
     parts.push_back(target_evidence(std::move(target), unit.path, context));
   }
   const Buffer& tiles = compilation.tile_fatbin;
-  DeviceCode code = read_fatbins(ByteView(tiles.bytes), Region::fatbins, tiles);
+  DeviceCode code = read_fatbins(ByteView(tiles.bytes), false, tiles);
   if (!code.damage.empty()) {
     throw Error("nvcc wrote a damaged fatbin of Tile kernels: " + code.damage.front());
   }

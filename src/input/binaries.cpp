@@ -79,7 +79,7 @@ Opened open_thin_archive(const Candidate& candidate, const OpenOptions& /*option
         (fs::path(outer.origin.path).parent_path() / member.name).lexically_normal();
     if (std::error_code failure; fs::is_regular_file(path, failure)) {
       opened.members.push_back(
-          {.origin = {path}, .provenance = Provenance::found, .depth = outer.depth + 1});
+          {.origin = {path.string()}, .provenance = Provenance::found, .depth = outer.depth + 1});
     } else {
       opened.units.emplace_back(
           damage_in({outer.origin.path, member.name}, "this thin archive names no such file"));
@@ -90,8 +90,10 @@ Opened open_thin_archive(const Candidate& candidate, const OpenOptions& /*option
 
 Opened open_cubin(const Candidate& candidate, const OpenOptions& /*options*/) {
   const Siblings siblings = siblings_of(candidate);
-  if (!siblings.ptx.empty()) {
-    return {.members = {{.origin = {siblings.ptx}, .provenance = candidate.member.provenance}}};
+  if (!siblings.ptx.path.empty()) {
+    Member ptx = candidate.member;
+    ptx.origin.path = siblings.ptx.path;
+    return {.members = {std::move(ptx)}};
   }
   const Member member = loaded(candidate);
   Opened opened =
@@ -104,12 +106,45 @@ Opened open_cubin(const Candidate& candidate, const OpenOptions& /*options*/) {
 
 Opened open_fatbin(const Candidate& candidate, const OpenOptions& /*options*/) {
   const Member member = loaded(candidate);
-  return units_of(member, read_fatbins(member.bytes, Region::fatbins, member.file));
+  return units_of(member, read_fatbins(member.bytes, false, member.file));
 }
 
-Opened open_host_elf(const Candidate& candidate, const OpenOptions& /*options*/) {
+Opened open_host_file(const Candidate& candidate, const OpenOptions& /*options*/) {
   const Member member = loaded(candidate);
-  return units_of(member, read_host_elf(member.bytes, member.file));
+  return units_of(member, read_host_file(member.bytes, member.file));
+}
+
+Opened open_cupy_entry(const Candidate& candidate, const OpenOptions& /*options*/) {
+  Member code = loaded(candidate);
+  code.provenance = Provenance::contained;
+  code.bytes = code.bytes.from(cupy_checksum_digits);
+  return {.members = {std::move(code)}};
+}
+
+Opened open_container(const Candidate& candidate, const OpenOptions& /*options*/) {
+  const Member& member = candidate.member;
+  const bool is_named = member.provenance == Provenance::named;
+  if (!is_named && !member.packed) {
+    return {
+        .units = {Finding{
+            .rule = Rule::unopened_container,
+            .message =
+                "a container in a folder is opened only if you name it, so this one is left unread",
+            .location = {.file = member.origin.path}}}};
+  }
+  return {.units = {ContainerUnit{member.origin.path, candidate.file->read_all(), is_named,
+                                  member.depth, member.is_chosen}}};
+}
+
+Opened open_other_container(const Candidate& candidate, const OpenOptions& options) {
+  const std::string reason = "ptxres reads zip, tar, gzip and zstd; unpack this file first";
+  if (candidate.member.provenance == Provenance::named) {
+    throw Error(reason);
+  }
+  return candidate.member.packed
+             ? Opened{.units = {Omission{.reason = reason,
+                                         .location = {.file = candidate.member.origin.path}}}}
+             : open_container(candidate, options);
 }
 
 } // namespace ptxres

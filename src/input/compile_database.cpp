@@ -1,4 +1,5 @@
 #include "ptxres/input/formats.h"
+#include "ptxres/model/selection.h"
 #include "ptxres/support/format.h"
 #include "ptxres/support/json.h"
 #include "ptxres/support/path.h"
@@ -100,9 +101,15 @@ Opened open_compile_database(const Candidate& candidate, const OpenOptions& opti
     }
     const fs::path directory =
         fs::absolute(source.name()).parent_path() / entry["directory"].text();
-    const std::string path = (directory / entry["file"].text()).lexically_normal();
+    const std::string path = (directory / entry["file"].text()).lexically_normal().generic_string();
+    const auto matches = [&](const std::string& glob) {
+      return matches_source(glob, {path}, folder_of(path));
+    };
+    if (!options.source_globs.empty() && std::ranges::none_of(options.source_globs, matches)) {
+      return;
+    }
     try {
-      Opened part = open_entry(command, path, directory, options);
+      Opened part = open_entry(command, path, directory.string(), options);
       append_moving(opened.units, std::move(part.units));
       append_moving(opened.files, std::move(part.files));
     } catch (const Error& error) {

@@ -24,7 +24,7 @@ bool names_device_code(std::string_view path) {
 }
 
 bool names_compiled_code(std::string_view path) {
-  return has_any_extension(path, ".o .a .so .obj .lib .dll .exe .ltoir .optixir .tilebc") ||
+  return has_any_extension(path, ".o .a .so .obj .lib .dll .exe .pyd .ltoir .optixir .tilebc") ||
          contains(file_name(path), ".so.");
 }
 
@@ -46,12 +46,13 @@ Opened open_directory(const Candidate& candidate, const OpenOptions& /*options*/
     const fs::file_status status = fs::status(path, failure);
     // Build trees hold broken links of all kinds, but some of them hide kernels.
     if (failure && names_compiled_code(path.string())) {
-      opened.units.emplace_back(
-          Omission{.reason = "cannot open: " + failure.message(), .location = {.file = path}});
+      opened.units.emplace_back(Omission{.reason = "cannot open: " + failure.message(),
+                                         .location = {.file = path.generic_string()}});
     } else if (failure ? names_device_code(path.string())
                        : fs::is_regular_file(status) ||
                              (fs::is_directory(status) && path.filename() != ".git")) {
-      opened.members.push_back({.origin = {path}, .provenance = Provenance::found});
+      opened.members.push_back(
+          {.origin = {path.generic_string()}, .provenance = Provenance::found});
     }
   }
   return opened;
@@ -59,7 +60,8 @@ Opened open_directory(const Candidate& candidate, const OpenOptions& /*options*/
 
 Opened open_unknown(const Candidate& candidate, const OpenOptions& /*options*/) {
   const Origin& origin = candidate.member.origin;
-  const bool contained = candidate.member.depth > 0;
+  const bool contained =
+      candidate.member.depth > 0 && (!candidate.member.packed || candidate.file == nullptr);
   if (!contained && names_device_code(origin.path)) {
     throw Error("no ELF or fatbin header at offset 0");
   }

@@ -1,6 +1,8 @@
 #include "ptxres/input/open.h"
 
-#include "ptxres/input/member.h"
+#include "ptxres/input/formats.h"
+#include "ptxres/input/siblings.h"
+#include "ptxres/model/selection.h"
 #include "ptxres/support/encoding.h"
 #include "ptxres/support/format.h"
 #include "ptxres/support/limits.h"
@@ -10,7 +12,6 @@
 #include <algorithm>
 #include <filesystem>
 #include <map>
-#include <set>
 
 namespace ptxres {
 namespace {
@@ -18,29 +19,48 @@ namespace {
 namespace fs = std::filesystem;
 
 Candidate examine(const Member& member) {
-  constexpr std::size_t head_bytes = 65536;
   Candidate candidate{.member = member};
+  const std::string& path = member.origin.path;
   std::error_code failure;
   if (member.provenance == Provenance::contained) {
     candidate.head = member.bytes.bytes().substr(0, head_bytes);
-  } else if (member.origin.path != "-" && fs::is_directory(member.origin.path, failure)) {
+  } else if (!member.packed && path != "-" && fs::is_directory(path, failure)) {
     candidate.is_directory = true;
   } else {
-    candidate.file = std::make_shared<InputFile>(member.origin.path);
+    candidate.file = member.packed ? std::make_shared<InputFile>(path, member.packed->at(path))
+                                   : std::make_shared<InputFile>(path);
     candidate.head = candidate.file->head();
-    candidate.member.origin.path = input_name(member.origin.path);
+    candidate.member.origin.path = input_name(path);
   }
   candidate.text = Decoder(candidate.head).decode(candidate.head);
   return candidate;
 }
 
-Opened open_member(const Member& member, const OpenOptions& options) {
+/// Whether `--source` takes the member, which lies under the input `root`.
+bool is_picked(const Member& member, std::string_view root, const OpenOptions& options) {
+  return member.is_chosen || options.source_globs.empty() ||
+         std::ranges::any_of(options.source_globs, [&](const std::string& glob) {
+           return matches_source(glob, member.origin, root);
+         });
+}
+
+Opened open_member(Member member, std::string_view root, const OpenOptions& options) {
   try {
     if (member.depth > limits::container_depth) {
       throw Error(formatted("containers are nested more than {} deep", limits::container_depth));
     }
+    member.is_chosen = is_picked(member, root, options);
     const Candidate candidate = examine(member);
-    return recognise(candidate).open(candidate, options);
+    const Recogniser& format = recognise(candidate);
+    if (!member.is_chosen && member.provenance != Provenance::named &&
+        !format.ignores_source_globs) {
+      return {};
+    }
+    Opened opened = format.open(candidate, options);
+    for (Member& inner : opened.members) {
+      inner.is_chosen |= member.is_chosen || !format.ignores_source_globs;
+    }
+    return opened;
   } catch (const Error& error) {
     Finding finding = finding_of(error, input_name(member.origin.path));
     finding.message.insert(0, member_prefix(member.origin));
@@ -72,39 +92,19 @@ std::vector<Unit> without_bombs(std::vector<Unit> units) {
   return units;
 }
 
-/// Drains the work list that starts with `first`, depth first. `claims` outlasts one input.
-Inventory open_input(const Member& first, const OpenOptions& options,
-                     std::set<std::string>& claims) {
-  const std::string& path = first.origin.path;
-  Inventory inventory;
-  bool repeats = false;
-  const auto is_first_to = [&](const std::string& claim) {
-    const bool is_first = claim.empty() || claims.insert(claim).second;
-    repeats |= !is_first;
-    return is_first;
+/// A folder can hold thousands of compressed files, and one note serves for them all.
+std::vector<Unit> with_one_container_note(std::vector<Unit> units) {
+  const auto is_note = [](const Unit& unit) {
+    const auto* const finding = std::get_if<Finding>(&unit);
+    return finding != nullptr && finding->rule == Rule::unopened_container;
   };
-  for (std::vector<Member> pending{first}; !pending.empty();) {
-    const Member member = std::move(pending.back());
-    pending.pop_back();
-    // Links are followed, but each file and folder is visited once, so a loop ends.
-    std::error_code failure;
-    if (member.provenance == Provenance::found &&
-        !is_first_to(fs::canonical(member.origin.path, failure))) {
-      continue;
-    }
-    if (Opened opened = open_member(member, options); is_first_to(opened.claim)) {
-      append_moving(inventory.units, std::move(opened.units));
-      append_moving(inventory.files, std::move(opened.files));
-      std::move(opened.members.rbegin(), opened.members.rend(), std::back_inserter(pending));
-    }
+  if (const auto first = std::ranges::find_if(units, is_note); first != units.end()) {
+    const auto others = std::ranges::remove_if(std::next(first), units.end(), is_note);
+    std::get<Finding>(*first).message +=
+        others.empty() ? "" : formatted(", as are {} more", others.size());
+    units.erase(others.begin(), others.end());
   }
-  if (std::error_code failure;
-      inventory.units.empty() && !repeats && !fs::is_directory(path, failure)) {
-    inventory.units.emplace_back(Finding{.rule = Rule::no_device_code,
-                                         .message = "it holds no device code",
-                                         .location = {.file = input_name(path)}});
-  }
-  return {without_bombs(std::move(inventory.units)), std::move(inventory.files)};
+  return units;
 }
 
 } // namespace
@@ -113,12 +113,55 @@ std::string member_prefix(const Origin& origin) {
   return origin.member.empty() ? "" : "member " + origin.member + ": ";
 }
 
+bool is_worth_inflating(const Member& member, std::string_view head) {
+  const std::string& path = member.origin.path;
+  Member start = member;
+  start.packed = std::make_shared<const PackedFiles>(PackedFiles{{path, {head}}});
+  return names_compiled_code(path) || !sibling_key(path).empty() ||
+         recognise(examine(start)).open != open_unknown;
+}
+
+Inventory open_tree(const Member& first, std::string_view root, const OpenOptions& options,
+                    std::set<std::string>& claims) {
+  Inventory inventory;
+  const auto is_first_to = [&](const std::string& claim) {
+    const bool is_first = claim.empty() || claims.insert(claim).second;
+    inventory.has_repeats |= !is_first;
+    return is_first;
+  };
+  for (std::vector<Member> pending{first}; !pending.empty();) {
+    const Member member = std::move(pending.back());
+    pending.pop_back();
+    // Links are followed, but each file and folder is visited once, so a loop ends.
+    std::error_code failure;
+    if (member.provenance == Provenance::found && !member.packed &&
+        (is_picked(member, root, options) || fs::is_directory(member.origin.path, failure)) &&
+        !is_first_to(fs::canonical(member.origin.path, failure).string())) {
+      continue;
+    }
+    if (Opened opened = open_member(member, root, options); is_first_to(opened.claim)) {
+      append_moving(inventory.units, std::move(opened.units));
+      append_moving(inventory.files, std::move(opened.files));
+      std::move(opened.members.rbegin(), opened.members.rend(), std::back_inserter(pending));
+    }
+  }
+  inventory.units = with_one_container_note(without_bombs(std::move(inventory.units)));
+  return inventory;
+}
+
 Inventory open_members(const std::vector<Member>& members, const OpenOptions& options) {
-  Inventory whole;
+  Inventory whole{.options = options};
   std::set<std::string> claims;
   for (const Member& member : members) {
-    Inventory part = open_input(member, options, claims);
-    whole.files.push_back(member.origin.path);
+    const std::string& path = member.origin.path;
+    Inventory part = open_tree(member, path, options, claims);
+    if (std::error_code failure; part.units.empty() && !part.has_repeats &&
+                                 options.source_globs.empty() && !fs::is_directory(path, failure)) {
+      part.units.emplace_back(Finding{.rule = Rule::no_device_code,
+                                      .message = "it holds no device code",
+                                      .location = {.file = input_name(path)}});
+    }
+    whole.files.push_back(path);
     append_moving(whole.units, std::move(part.units));
     append_moving(whole.files, std::move(part.files));
   }

@@ -1,9 +1,13 @@
 #include "ptxres/binary/archive.h"
+#include "ptxres/binary/coff.h"
 #include "ptxres/binary/elf.h"
 #include "ptxres/input/formats.h"
+#include "ptxres/profile/autotuners.h"
 #include "ptxres/profile/profile.h"
+#include "ptxres/support/container.h"
 #include "ptxres/support/path.h"
 #include "ptxres/support/text.h"
+#include "ptxres/toolchain/paste.h"
 
 #include <algorithm>
 #include <array>
@@ -38,11 +42,38 @@ std::string_view first_code(std::string_view text) {
   return text;
 }
 
+/// Assembly and C have such directives too, so a file that was not named needs the first of them.
 bool is_ptx(const Candidate& candidate) {
+  const std::string_view code = first_code(candidate.text);
+  const bool is_source = std::ranges::any_of(
+      split(".c .cc .cpp .cu .cuh .h .hpp .inc .inl .md .py .s", ' '),
+      [&](std::string_view extension) { return has_name(candidate, extension); });
   return candidate.file != nullptr &&
-         starts_with_any(first_code(candidate.text),
-                         {".version", ".target", ".address_size", ".visible ", ".entry ", ".func ",
-                          ".extern "});
+         (is_named(candidate)
+              ? starts_with_any(code, {".version", ".target", ".address_size", ".visible ",
+                                       ".entry ", ".func ", ".extern "})
+              : !is_source && has_ptx_header(before(code, "\n")));
+}
+
+bool is_cupy_entry(const Candidate& candidate) {
+  const std::string_view code =
+      candidate.head.substr(std::min(cupy_checksum_digits, candidate.head.size()));
+  return (is_cubin(code) || code.starts_with(fatbin_magic)) &&
+         candidate.head.find_first_not_of("0123456789abcdef") >= cupy_checksum_digits;
+}
+
+/// xz, bzip2 and 7-Zip.
+bool is_other_container(const Candidate& candidate) {
+  return candidate.file != nullptr &&
+         (starts_with_any(candidate.head, {"\xFD\x37zXZ", "7z\xBC\xAF"}) ||
+          (candidate.head.starts_with("BZh") && contains(candidate.head.substr(0, 10), "1AY&SY")));
+}
+
+/// A CI run's logs come as a zip of `.txt` files.
+bool is_log(const Candidate& candidate) {
+  return is_named(candidate) || has_name(candidate, ".log") ||
+         (candidate.member.packed && contains(file_name(candidate.member.origin.path), ".log.")) ||
+         (candidate.member.packed && has_name(candidate, ".txt"));
 }
 
 /// The parser then says what is wrong with it, or finds the code after a long comment.
@@ -70,20 +101,50 @@ bool is_json_array(const Candidate& candidate) {
 }
 
 bool holds_launches(const Candidate& candidate) {
-  if (is_named(candidate) && candidate.head.starts_with(gzip_magic)) {
-    const std::string head = gunzipped_head(candidate.head);
-    return head.empty() || is_profile(head); // The reader says what the damage is.
-  }
   return is_named(candidate) && !has_log_lines(candidate) && is_profile(candidate.text);
 }
 
+/// It is read as a stream, and so can be larger than any member of a container.
+bool is_gzipped_profile(const Candidate& candidate) {
+  if (!is_named(candidate) || !candidate.head.starts_with(gzip_magic)) {
+    return false;
+  }
+  const std::string head = gunzipped_head(candidate.head);
+  return !is_container(head) && is_profile(head);
+}
+
+/// PTX with a log in its comments is still PTX, and a file named as code gets that language's
+/// errors.
+bool is_paste(const Candidate& candidate) {
+  if (!is_named(candidate) || has_name(candidate, ".cu") || starts_as_object(candidate.text)) {
+    return false;
+  }
+  if (is_ptx(candidate)) {
+    return contains_any(candidate.text, {"\nptxas ", "\n```"});
+  }
+  return is_from_cuobjdump(candidate.text) ||
+         (!has_name(candidate, ".ptx") && has_ptx_header(candidate.text));
+}
+
 constexpr auto table = std::to_array<Recogniser>({
-    {"directory", [](const Candidate& c) { return c.is_directory; }, open_directory},
-    {"archive", starts_with_magic<archive_magic>, open_archive},
-    {"thin archive", starts_with_magic<thin_archive_magic>, open_thin_archive},
+    {"directory", [](const Candidate& c) { return c.is_directory; }, open_directory, true},
+    {"archive", starts_with_magic<archive_magic>, open_archive, true},
+    {"thin archive", starts_with_magic<thin_archive_magic>, open_thin_archive, true},
     {"cubin", [](const Candidate& c) { return is_cubin(c.head); }, open_cubin},
     {"fatbin", starts_with_magic<fatbin_magic>, open_fatbin},
-    {"host ELF", starts_with_magic<elf_magic>, open_host_elf},
+    {"host ELF", starts_with_magic<elf_magic>, open_host_file},
+    {"PE or COFF", [](const Candidate& c) { return is_coff(c.head); }, open_host_file},
+    {"CuPy cache", is_cupy_entry, open_cupy_entry},
+    {"profile", is_gzipped_profile, open_profile},
+    {"container", [](const Candidate& c) { return c.file != nullptr && is_container(c.head); },
+     open_container, true},
+    {"other container", is_other_container, open_other_container},
+    {"autotuner's results",
+     [](const Candidate& c) {
+       return c.file != nullptr && names_autotuner_results(c.member.origin.path);
+     },
+     open_autotuner_results, true},
+    {"paste", is_paste, open_paste},
     {"PTX", is_ptx, open_ptx},
     {"profile", holds_launches, open_profile},
     {"compile database", is_json_array, open_compile_database},
@@ -91,7 +152,7 @@ constexpr auto table = std::to_array<Recogniser>({
     {"CUDA source", [](const Candidate& c) { return is_named(c) && has_name(c, ".cu"); },
      open_cuda_source},
     {"PTX", could_be_ptx, open_ptx},
-    {"log", [](const Candidate& c) { return is_named(c) || has_name(c, ".log"); }, open_log},
+    {"log", is_log, open_log},
     {"unknown", [](const Candidate& /*unused*/) { return true; }, open_unknown},
 });
 

@@ -225,6 +225,10 @@ KernelFacts kernel_in(const Node& row) {
       kernel.gpus.push_back(std::move(*gpu));
     }
   }
+  if (const Node variant = row["variant"]) {
+    kernel.variant = {variant["settings"].scalars(),
+                      variant["chosen"] ? std::optional(variant["chosen"].flag()) : std::nullopt};
+  }
   row["recorded_launches"].each(
       [&](const Node& item) { kernel.launches.push_back(record_in(item)); });
   if (row["predicted"] || (!row["measured"] && row["layout"])) {

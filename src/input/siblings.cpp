@@ -2,6 +2,7 @@
 
 #include "ptxres/binary/elf.h"
 #include "ptxres/profile/compilers.h"
+#include "ptxres/support/path.h"
 #include "ptxres/support/text.h"
 
 #include <filesystem>
@@ -11,10 +12,20 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string sibling(const std::string& path, const char* extension) {
-  const fs::path other = fs::path(path).replace_extension(extension);
+std::string_view without_extension(std::string_view path) {
+  return contains(file_name(path), ".") ? path.substr(0, path.rfind('.')) : path;
+}
+
+/// The file at `path`, on the disk or in the member's container.
+FileRef beside(const Member& member, const std::string& path) {
   std::error_code failure;
-  return other != path && fs::is_regular_file(other, failure) ? other.string() : "";
+  if (path == member.origin.path) {
+    return {};
+  }
+  if (member.packed) {
+    return member.packed->contains(path) ? FileRef{path, member.packed->at(path)} : FileRef();
+  }
+  return {fs::is_regular_file(path, failure) ? path : ""};
 }
 
 /// A file of launches that a compiler writes beside its code.
@@ -33,31 +44,43 @@ constexpr auto metadata_formats = std::to_array<MetadataFormat>({
 
 } // namespace
 
+std::string sibling_key(std::string_view path) {
+  const std::string_view name = file_name(path);
+  const bool can_have_one =
+      name.ends_with(".ptx") || name.ends_with(".cubin") ||
+      std::ranges::any_of(metadata_formats, [&](const MetadataFormat& format) {
+        return name.ends_with(format.extension);
+      });
+  return can_have_one ? std::string(path.substr(0, path.size() - after(name, ".").size())) : "";
+}
+
 Siblings siblings_of(const Candidate& candidate) {
-  if (candidate.file == nullptr || !candidate.file->size()) {
+  const Member& member = candidate.member;
+  if (candidate.file == nullptr || (!candidate.file->size() && !member.packed)) {
     return {};
   }
-  const std::string& path = candidate.member.origin.path;
-  Siblings siblings{.ptx = path.ends_with(".cubin") ? sibling(path, ".ptx") : "",
-                    .cubin = path.ends_with(".ptx") ? sibling(path, ".cubin") : ""};
+  const std::string& path = member.origin.path;
+  const std::string stem(without_extension(path));
+  Siblings siblings{.ptx = path.ends_with(".cubin") ? beside(member, stem + ".ptx") : FileRef(),
+                    .cubin = path.ends_with(".ptx") ? beside(member, stem + ".cubin") : FileRef()};
   for (const MetadataFormat& format : metadata_formats) {
-    const std::string metadata = sibling(
-        format.is_shared ? fs::path(path).replace_extension().string() : path, format.extension);
-    if (!metadata.empty() && siblings.recordings.empty()) {
-      siblings.recordings = format.read(SourceText(metadata, read_file(metadata)));
-      siblings.metadata = siblings.recordings.empty() ? "" : metadata;
+    const FileRef metadata = beside(
+        member, std::string(format.is_shared ? without_extension(stem) : stem) + format.extension);
+    if (!metadata.path.empty() && siblings.recordings.empty()) {
+      siblings.recordings = format.read(SourceText(metadata.path, load(metadata)));
+      siblings.metadata = siblings.recordings.empty() ? "" : metadata.path;
     }
   }
   const bool is_triton = is_from_triton(siblings.recordings);
-  if (!is_triton && candidate.member.provenance == Provenance::named) {
+  if (!is_triton && member.provenance == Provenance::named) {
     return {.metadata = siblings.metadata, .recordings = siblings.recordings};
   }
   // A cubin under the name of PTX would be sent back and forth between the two.
-  if (!siblings.ptx.empty() && is_cubin(InputFile(siblings.ptx).head())) {
-    siblings.ptx.clear();
+  if (!siblings.ptx.path.empty() && is_cubin(load(siblings.ptx).bytes)) {
+    siblings.ptx = {};
   }
-  if (is_triton && (path.ends_with(".ptx") || path.ends_with(".cubin"))) {
-    siblings.claim = fs::path(siblings.metadata).lexically_normal().string() + " kernel";
+  if ((is_triton || member.packed) && (path.ends_with(".ptx") || path.ends_with(".cubin"))) {
+    siblings.claim = fs::path(is_triton ? stem : path).lexically_normal().string() + " kernel";
   }
   return siblings;
 }

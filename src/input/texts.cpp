@@ -21,7 +21,7 @@ FileRef reference_to(const Candidate& candidate) {
 Opened open_ptx(const Candidate& candidate, const OpenOptions& options) {
   const Siblings siblings = siblings_of(candidate);
   PtxUnit unit{reference_to(candidate), std::nullopt, siblings.cubin, siblings.recordings};
-  Opened opened{.files = {unit.file.path, siblings.cubin, siblings.metadata},
+  Opened opened{.files = {unit.file.path, siblings.cubin.path, siblings.metadata},
                 .claim = siblings.claim};
   for (const Arch arch : options.archs) {
     unit.arch = arch;
@@ -62,10 +62,18 @@ Opened open_json_object(const Candidate& candidate, const OpenOptions& /*options
     const std::filesystem::path code =
         std::filesystem::path(file.path).replace_extension(extension);
     if (std::error_code failure; code != file.path && is_regular_file(code, failure)) {
-      return {.members = {{.origin = {code}, .provenance = Provenance::found}}};
+      return {.members = {{.origin = {code.generic_string()}, .provenance = Provenance::found}}};
     }
   }
   throw Error("Triton metadata, with no .ptx or .cubin beside it");
+}
+
+Opened open_paste(const Candidate& candidate, const OpenOptions& /*options*/) {
+  return {.units = {PasteUnit{reference_to(candidate)}}};
+}
+
+Opened open_autotuner_results(const Candidate& candidate, const OpenOptions& /*options*/) {
+  return {.units = {AutotunerUnit{reference_to(candidate)}}};
 }
 
 Opened open_profile(const Candidate& candidate, const OpenOptions& /*options*/) {

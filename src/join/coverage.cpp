@@ -20,6 +20,9 @@ Finding no_kernels(const Request& request) {
   if (!request.selection.kernel_globs.empty()) {
     selectors.push_back("--kernel " + join(request.selection.kernel_globs, " or "));
   }
+  if (!request.selection.source_globs.empty()) {
+    selectors.push_back("--source " + join(request.selection.source_globs, " or "));
+  }
   for (const Arch arch : request.selection.archs) {
     selectors.push_back(option_for(arch, request.selection));
   }
@@ -46,6 +49,13 @@ std::vector<Finding> unused_selectors(const Report& report, const Selection& sel
       return matches_kernel(glob, names_of(kernel.name, kernel.demangled));
     });
   }
+  for (const std::string& glob : selection.source_globs) {
+    // It may name a folder or an archive that holds the kernel.
+    require("--source " + glob, [&](const Kernel& kernel) {
+      const Origin& origin = report.modules[kernel.module].origin;
+      return matches_source(glob, origin) || matches_source(glob + "/*", origin);
+    });
+  }
   for (const Arch arch : selection.archs) {
     require(option_for(arch, selection), [&](const Kernel& kernel) {
       return !kernel.arch || selects(arch, *kernel.arch) ||
@@ -53,6 +63,17 @@ std::vector<Finding> unused_selectors(const Report& report, const Selection& sel
     });
   }
   return findings;
+}
+
+/// Of what a tool said about the code. That is an answer even where no kernel has figures.
+std::optional<Severity> worst_diagnostic(const Report& report) {
+  std::optional<Severity> worst;
+  for (const Finding& finding : report.observations) {
+    if (info_of(finding.rule).kind > RuleKind::message && finding.severity > Severity::note) {
+      worst = std::max(worst, std::optional(finding.severity));
+    }
+  }
+  return worst;
 }
 
 bool uses_log(const Report& report) {
@@ -103,6 +124,14 @@ Report with_coverage(Report report, const Request& request) {
                                   .reason = "--log " + request.log_path + " selects no kernel",
                                   .position = report.observations.size()});
     }
+  } else if (const std::optional<Severity> worst = worst_diagnostic(report);
+             worst == Severity::error) {
+    return report;
+  } else if (worst && !request.needs_ptx) {
+    report.omissions.push_back(
+        {.rule = Rule::unattributed,
+         .reason = "there are messages but no figures; a build prints those with -Xptxas -v",
+         .position = report.observations.size()});
   } else if (!has_other_work && std::ranges::none_of(report.observations, is_unanswered)) {
     report.observations.push_back(no_kernels(request));
   }

@@ -3,6 +3,7 @@
 #include "ptxres/join/steps.h"
 #include "ptxres/support/parallel.h"
 
+#include <map>
 #include <set>
 
 namespace ptxres {
@@ -11,16 +12,23 @@ namespace {
 /// One file read for several architectures says the same things several times.
 std::vector<Report> without_repeats(std::vector<Report> parts) {
   std::set<std::string> seen;
+  std::map<std::string, Omission*> omitted;
   for (Report& part : parts) {
     std::erase_if(part.observations, [&](const Finding& finding) {
       return !finding.row &&
              !seen.insert(to_string(finding.location) + finding.kernel + finding.message).second;
     });
-    std::erase_if(part.omissions, [&](const Omission& omission) {
-      return !seen.insert(to_string(omission.location) + omission.kernel + omission.reason).second;
-    });
-    for (Omission& omission : part.omissions) {
+    std::vector<Omission> omissions = std::exchange(part.omissions, {});
+    part.omissions.reserve(omissions.size());
+    for (Omission& omission : omissions) {
+      const auto [first, is_new] =
+          omitted.try_emplace(to_string(omission.location) + omission.kernel + omission.reason);
       omission.position = part.observations.size();
+      if (is_new) {
+        first->second = &part.omissions.emplace_back(std::move(omission));
+      } else if (omission.location.line == 0 && omission.kernel.empty()) {
+        first->second->count += omission.count; // Another part of the same file.
+      }
     }
   }
   return parts;
@@ -32,7 +40,7 @@ Report join_evidence(std::vector<Evidence> evidence, const Request& request, con
   for (Evidence& part : evidence) {
     part = with_companion_paired(std::move(part));
   }
-  evidence = with_log_paired(linked(std::move(evidence)), request);
+  evidence = with_log_paired(linked(with_variants(std::move(evidence))), request);
   evidence = with_launches_paired(with_gpus(std::move(evidence), request.selection), request);
   std::vector<Report> parts(evidence.size());
   constexpr std::size_t few_parts = 8; // Not worth starting a thread for.

@@ -30,7 +30,7 @@ constexpr auto table = std::to_array<RuleInfo>({
      "The architecture is accounted as its nearest older one"},
     {Rule::no_device_code, "no-device-code", message, note, "A binary holds nothing for the GPU"},
     {Rule::unused_selector, "unused-selector", message, warning,
-     "A --kernel, --arch, --log or --launches value applies to no kernel"},
+     "A --kernel, --arch, --source, --log or --launches value applies to no kernel"},
     {Rule::not_measurable, "not-measurable", message, warning,
      "Code that ptxres has no figures for, such as an LTO object"},
     {Rule::unattributed, "unattributed", observation, warning,
@@ -115,6 +115,8 @@ constexpr auto table = std::to_array<RuleInfo>({
      "A fatbin has nothing that the GPU can run"},
     {Rule::skipped_code, "skipped-code", message, warning,
      "An architecture's filter skips code that its GPUs would run"},
+    {Rule::unopened_container, "unopened-container", message, note,
+     "A zip, tar or compressed file in a folder is not opened"},
 });
 
 static_assert(std::ranges::all_of(table,

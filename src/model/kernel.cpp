@@ -92,6 +92,13 @@ bool has_run(const KernelFacts& kernel) {
                              [](const LaunchRecord& record) { return record.count.has_value(); });
 }
 
+std::string contest_of(const KernelFacts& kernel) {
+  // Inductor gives one name to kernels of different graphs, but not one source file.
+  const bool has_source = kernel.location.file != kernel.path;
+  return kernel.name + ' ' + arch_label(kernel.arch) + ' ' +
+         (has_source ? kernel.location.file : "");
+}
+
 std::string arch_label(const std::optional<Arch>& arch) {
   return arch ? to_string(*arch) : "unknown";
 }

@@ -21,6 +21,23 @@ bool matches_kernel(std::string_view glob, const KernelNames& names) {
                              [&](std::string_view name) { return matches_glob(glob, name); });
 }
 
+bool matches_source(std::string_view glob, const Origin& origin, std::string_view root) {
+  const std::string whole = replace_all(
+      origin.member.empty() ? origin.path : origin.path + '/' + origin.member, "\\", "/");
+  std::string_view path = whole;
+  consume(glob, "./");
+  const bool names_folders = contains(glob, "/");
+  if (!names_folders) {
+    consume(path, replace_all(root, "\\", "/"));
+  }
+  for (; !path.empty(); path = after(path, "/")) {
+    if (matches_glob(glob, path)) {
+      return true;
+    }
+  }
+  return false;
+}
+
 bool filters_in(const Selection& selection, Arch code) {
   return std::ranges::any_of(selection.gpus.empty() ? selection.archs : selection.filters,
                              [&](Arch wanted) { return selects(wanted, code); }) ||

@@ -8,6 +8,15 @@
 
 namespace ptxres {
 
+Settings triton_settings(const JsonNode& options) {
+  Settings settings = options.scalars();
+  std::erase_if(settings, [](const auto& setting) {
+    return !is_listed(setting.first, "num_warps num_stages num_ctas maxnreg") ||
+           (setting.first == "num_ctas" && setting.second == "1");
+  });
+  return settings;
+}
+
 std::vector<Recording> read_triton_metadata(const SourceText& source) {
   std::vector<Recording> recordings;
   if (!contains(source.text(), "\"num_warps\"")) {
@@ -22,7 +31,8 @@ std::vector<Recording> read_triton_metadata(const SourceText& source) {
                       .block = block_of(std::min(*warps, Block::largest_extent) * warp_size),
                       .dynamic_shared_bytes = root["shared"].number(),
                       .cluster = blocks > 1 ? blocks : std::nullopt,
-                      .tensor_memory_columns = root["tmem_size"].number()}});
+                      .tensor_memory_columns = root["tmem_size"].number()},
+           .settings = triton_settings(root)});
     }
   };
   try {

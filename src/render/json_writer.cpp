@@ -72,6 +72,10 @@ void JsonWriter::text(std::string_view value) {
   is_plain(value, markup) ? quote(value) : quote(escaped(value, markup));
 }
 
+JsonWriter& JsonWriter::escaped_key(std::string_view name) {
+  return key(escaped(name, escape_markup_ ? '<' : '"'));
+}
+
 void JsonWriter::number(std::uint64_t value) {
   constexpr std::size_t most_digits = 20;
   char* const at = start_token(most_digits);

@@ -2,6 +2,7 @@
 #include "ptxres/model/launch.h"
 #include "ptxres/render/formats.h"
 #include "ptxres/render/json_parts.h"
+#include "ptxres/support/text.h"
 
 namespace ptxres {
 namespace {
@@ -154,6 +155,21 @@ void write_halves(JsonWriter& json, const Kernel& kernel) {
   });
 }
 
+void write_variant(JsonWriter& json, const Variant& variant) {
+  json.key("settings").object([&] {
+    for (const auto& [name, value] : variant.settings) {
+      json.escaped_key(name);
+      if (const std::optional<std::uint64_t> number = parse_number(value)) {
+        json.number(*number);
+      } else {
+        is_one_of(value, {"true", "false"}) ? json.flag(value == "true") : json.text(value);
+      }
+    }
+  });
+  json.key("chosen");
+  variant.chosen ? json.flag(*variant.chosen) : json.null();
+}
+
 void write_kernel(JsonWriter& json, const Kernel& kernel) {
   write_identity(json, kernel);
   write_arch(json.key("target"), kernel.target);
@@ -196,6 +212,9 @@ void write_kernel(JsonWriter& json, const Kernel& kernel) {
   json.key("recorded_launches").objects(kernel.launches, [&](const LaunchRecord& record) {
     write_record(json, record);
   });
+  if (kernel.variant) {
+    json.key("variant").object([&] { write_variant(json, *kernel.variant); });
+  }
   if (const Inference* const inference = inference_of(kernel)) {
     json.key("inference").object([&] { write_inference(json, *inference); });
   }

@@ -13,6 +13,9 @@
 namespace ptxres {
 namespace {
 
+/// Numba ends every name with two of these, which say nothing to a reader.
+constexpr std::string_view abi_tag = "[abi:";
+
 struct Expansion {
   std::string text;
   std::jmp_buf give_up{};
@@ -113,6 +116,9 @@ NameParts split_name(std::string_view demangled) {
   };
   parts.parameters = take_group('(', ')');
   parts.arguments = take_group('<', '>');
+  while (demangled.ends_with(']') && contains(demangled, abi_tag)) {
+    demangled = demangled.substr(0, demangled.rfind(abi_tag));
+  }
   std::size_t start = demangled.size();
   std::size_t base = 0;
   for (int depth = 0; start > 0; --start) {
@@ -142,6 +148,10 @@ std::string plain_name(std::string_view demangled) {
   const std::string named = replace_all(demangled, "(anonymous namespace)::", "");
   std::string plain;
   for (std::string_view rest = named; !rest.empty();) {
+    if (rest.starts_with(abi_tag)) {
+      rest = after(rest, "]");
+      continue;
+    }
     const std::string_view word(rest.begin(), std::ranges::find_if_not(rest, is_word));
     const bool generated = rest.substr(word.size()).starts_with("::") &&
                            (stable_namespace(word) || word == "_V" || word == "_INTERNAL");

@@ -186,8 +186,29 @@ JsonNode JsonNode::operator[](std::string_view key) const {
   return {member == value_->end() ? nullptr : &*member, this, key};
 }
 
+bool JsonNode::is_array() const { return value_ != nullptr && value_->is_array(); }
+
+JsonNode JsonNode::at(std::size_t index) const {
+  return {holds(is_array(), "an array") && index < value_->size() ? &(*value_)[index] : nullptr,
+          this,
+          {},
+          index};
+}
+
+std::map<std::string, std::string, std::less<>> JsonNode::scalars() const {
+  std::map<std::string, std::string, std::less<>> all;
+  if (holds(is_object(), "an object")) {
+    for (const auto& [name, value] : value_->items()) {
+      if (value.is_primitive() && !value.is_null()) {
+        all.emplace(name, value.is_string() ? value.get<std::string>() : value.dump());
+      }
+    }
+  }
+  return all;
+}
+
 void JsonNode::each(const JsonVisitor& visit) const {
-  if (holds(value_ != nullptr && value_->is_array(), "an array")) {
+  if (holds(is_array(), "an array")) {
     for (std::size_t index = 0; index < value_->size(); ++index) {
       visit(JsonNode(&(*value_)[index], this, {}, index));
     }

@@ -10,6 +10,10 @@ std::string_view file_name(std::string_view path) {
   return path.substr(path.find_last_of("/\\") + 1);
 }
 
+std::string_view folder_of(std::string_view path) {
+  return path.substr(0, path.size() - std::min(path.size(), file_name(path).size() + 1));
+}
+
 bool has_extension(std::string_view path, std::string_view extension) {
   return lower_case(file_name(path)).ends_with(extension);
 }

@@ -11,6 +11,7 @@
 
 #define ZLIB_CONST
 #include <zlib.h>
+#include <zstd.h>
 
 namespace ptxres {
 namespace {
@@ -63,6 +64,31 @@ private:
 
 Pieces gunzipped(Pieces bytes) {
   return [inflater = std::make_shared<Inflater>(std::move(bytes))] { return inflater->next(); };
+}
+
+Pieces unzstd(Pieces bytes) {
+  return [bytes = std::move(bytes),
+          stream = std::shared_ptr<ZSTD_DStream>(ZSTD_createDStream(), ZSTD_freeDStream),
+          piece = std::string(65536, '\0'), input = ZSTD_inBuffer{}, is_whole = false]() mutable {
+    ZSTD_outBuffer output{piece.data(), piece.size(), 0};
+    while (output.pos == 0) {
+      if (input.pos == input.size) {
+        const std::string_view next = bytes();
+        input = {next.data(), next.size(), 0};
+      }
+      if (input.size == 0 && is_whole) {
+        break;
+      }
+      const std::size_t status = ZSTD_decompressStream(stream.get(), &output, &input);
+      if (ZSTD_isError(status) != 0 || (input.size == 0 && output.pos == 0)) {
+        throw Error(input.size == 0
+                        ? "the zstd data is cut short"
+                        : formatted("the zstd data is damaged: {}", ZSTD_getErrorName(status)));
+      }
+      is_whole = status == 0;
+    }
+    return std::string_view(piece).substr(0, output.pos);
+  };
 }
 
 std::string gunzipped_head(std::string_view head) {

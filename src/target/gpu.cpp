@@ -11,7 +11,7 @@ namespace {
 struct Generation {
   unsigned number;
   /// `NAME:SMS:GIB` for each GPU, in lower case and with no space or hyphen. A name can be a glob,
-  /// and then has no figures. A Jetson has no memory of its own.
+  /// and then has no figures. The best known comes first. A Jetson has no memory of its own.
   std::string_view gpus;
 };
 
@@ -34,24 +34,24 @@ constexpr auto generations = std::to_array<Generation>({
         "rtx2070super:40:8 rtx2080:46:8 rtx2080super:48:8 rtx2080ti:68:11 quadrortx4000:36:8 "
         "quadrortx5000:48:16 quadrortx6000:72:24 quadrortx8000:72:48"},
   { 80, "a100:108:80 a800:108:80 a30:56:24"},
-  { 86, "a2:10:16 a10:72:24 a10g:80:24 a16:10:16 a40:84:48 rtx2050:16:4 rtx3050 rtx3060:28:12 rtx3060ti:38:8 "
+  { 86, "a10:72:24 a2:10:16 a10g:80:24 a16:10:16 a40:84:48 rtx2050:16:4 rtx3050 rtx3060:28:12 rtx3060ti:38:8 "
         "rtx3070:46:8 rtx3070ti:48:8 rtx3080:68:10 rtx308012gb:70:12 rtx3080ti:80:12 rtx3090:82:24 rtx3090ti:84:24 rtx30?0 "
         "rtx30?0ti rtxa2000:26:12 rtxa4000:48:16 rtxa4500:56:20 rtxa5000:64:24 rtxa5500:80:24 rtxa6000:84:48 "
         "rtxa?00 rtxa??00 a2000:26:12 a4000:48:16 a4500:56:20 a5000:64:24 a5500:80:24 a6000:84:48 a?000"},
   { 87, "orin agxorin agxorin32gb:14 agxorin64gb:16 orinnx:8 orinnano orinnano4gb:4 orinnano8gb:8 "
         "orinnanosuper:8"},
-  { 89, "l2 l4:58:24 l20:92:48 l40:142:48 l40s:142:48 rtx4060:24:8 rtx4060ti:34:16 rtx4070:46:12 "
+  { 89, "l4:58:24 l2 l20:92:48 l40:142:48 l40s:142:48 rtx4060:24:8 rtx4060ti:34:16 rtx4070:46:12 "
         "rtx4070super:56:12 rtx4070ti:60:12 rtx4070tisuper:66:16 rtx4080:76:16 rtx4080super:80:16 "
         "rtx4090:128:24 rtx4090d:114:24 rtx40?0 rtx40?0ti rtx40?0super rtx2000ada:22:16 rtx4000ada:48:20 "
         "rtx4000sffada:48:20 rtx4500ada:60:24 rtx5000ada:100:32 rtx5880ada:110:48 rtx6000ada:142:48 "
         "rtx?00ada rtx??00ada"},
-  { 90, "h20:78:141 h100:132:80 h100sxm:132:80 h100pcie:114:80 h100nvl:132:94 h200:132:141 h800:132:80 "
+  { 90, "h100:132:80 h20:78:141 h100sxm:132:80 h100pcie:114:80 h100nvl:132:94 h200:132:141 h800:132:80 "
         "h800pcie:114:80 gh200:132:144"},
-  {100, "b100 b200:148:192 gb200"},
+  {100, "b200:148:192 b100 gb200"},
   {103, "b300 gb300"},
   {110, "thor agxthor:20"},
-  {120, "rtx5050:20:8 rtx5060:30:8 rtx5060ti:36:16 rtx5070:48:12 rtx5070ti:70:16 rtx5080:84:16 "
-        "rtx5090:170:32 rtx5090d:170:32 rtx50?0 rtx50?0ti rtxpro6000:188:96 rtxpro?00 rtxpro??00"},
+  {120, "rtx5090:170:32 rtx5050:20:8 rtx5060:30:8 rtx5060ti:36:16 rtx5070:48:12 rtx5070ti:70:16 rtx5080:84:16 "
+        "rtx5090d:170:32 rtx50?0 rtx50?0ti rtxpro6000:188:96 rtxpro?00 rtxpro??00"},
   {121, "gb10:48 spark:48"},
 });
 // clang-format on
@@ -128,6 +128,11 @@ std::optional<Gpu> find_gpu(std::string_view name) {
     found->label = trim(name);
   }
   return found;
+}
+
+std::string typical_gpu(Arch arch) {
+  const auto* const row = std::ranges::find(generations, arch.number, &Generation::number);
+  return row == generations.end() ? "" : upper_case(before(before(row->gpus, " "), ":"));
 }
 
 bool runs_cubin(Arch gpu, Arch cubin) {

@@ -79,17 +79,10 @@ std::vector<std::pair<fs::path, std::string>> toolkit_roots() {
   return roots;
 }
 
-std::string variable_for(std::string_view name) {
-  std::string variable(name);
-  std::ranges::transform(variable, variable.begin(),
-                         [](char c) { return static_cast<char>(c - 'a' + 'A'); });
-  return variable;
-}
-
 } // namespace
 
 std::optional<Tool> locate_tool(std::string_view name, const std::string& chosen) {
-  const std::string variable = variable_for(name);
+  const std::string variable = upper_case(name);
   if (const std::string named = chosen.empty() ? environment(variable.c_str()) : chosen;
       !named.empty()) {
     std::optional<Tool> tool = contains(named, "/") ? std::nullopt : tool_on_path(named);
@@ -107,7 +100,7 @@ std::optional<Tool> locate_tool(std::string_view name, const std::string& chosen
 }
 
 std::string missing_tool_message(std::string_view name, const std::string& chosen) {
-  const std::string named = chosen.empty() ? environment(variable_for(name).c_str()) : chosen;
+  const std::string named = chosen.empty() ? environment(upper_case(name).c_str()) : chosen;
   return formatted("{0} was not found{1}; install the CUDA toolkit or conda-forge's cuda-{2}, or "
                    "name it with --{0}",
                    name, named.empty() ? "" : formatted(" at '{}'", named),

@@ -42,6 +42,7 @@ struct Stream {
   /// Functions whose frame line is yet to come.
   std::vector<std::string> awaiting_frame;
   bool frames_confused = false;
+  std::pair<std::string, LogFigures> latest_frame;
   /// The function whose frame came last, if it is not the kernel. A compile time after it shows
   /// that it was compiled on its own.
   bool last_was_callee = false;
@@ -113,7 +114,8 @@ public:
       }
       stream.awaiting_frame.emplace_back(text);
     } else if (starts_with_any(text, {"Used ", "used "})) {
-      take_usage(stream, parse_figures(text, message.ended),
+      // One pasted line seldom has its line break.
+      take_usage(stream, parse_figures(text, message.ended || message.log_line == 1),
                  from_linker ? Source::nvlink : Source::log, message.log_line);
     } else if (message.level == Level::info && contains(before(text, ","), "bytes gmem")) {
       start_module(stream, parse_figures(text));
@@ -241,6 +243,8 @@ private:
   }
 
   void take_frame(Stream& stream, const LogFigures& frame) {
+    stream.latest_frame = {stream.awaiting_frame.empty() ? "" : stream.awaiting_frame.back(),
+                           frame};
     if (stream.awaiting_frame.empty()) {
       return;
     }
@@ -293,6 +297,17 @@ private:
     }
   }
 
+  /// A frame just before the figures is the kernel's own, and may name it.
+  void keep_nameless(Stream& stream, const LogFigures& used, Source source) {
+    const auto [name, frame] = std::exchange(stream.latest_frame, {});
+    if (used.registers && !used.cut_short && log_.nameless.size() < most_open_entries) {
+      log_.nameless.push_back(
+          {.name = name.empty() ? std::string(unnamed_kernel) : name,
+           .measurement = measure(source, std::nullopt, used, frame, stream.module),
+           .module = stream.module_number});
+    }
+  }
+
   /// Figures go to the latest entry. If that has its own already, they belong to an earlier one
   /// that is still waiting, and then any entry since may have taken the wrong line.
   void take_usage(Stream& stream, const LogFigures& used, Source source, std::uint32_t log_line) {
@@ -301,6 +316,7 @@ private:
                                      &Entry::has_figures);
     if (waiting == stream.entries.rend() || !used.registers) {
       omit("figures with no kernel's name before them are left out", "", log_line);
+      keep_nameless(stream, used, source);
       return;
     }
     if (waiting != stream.entries.rbegin()) {

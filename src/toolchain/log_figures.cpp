@@ -61,12 +61,12 @@ void apply_arch(Measurement& measured, Arch arch, bool module_known) {
   const MemoryModel& memory = traits_of(arch).memory;
   Figures& figures = measured.figures;
   const std::uint64_t shared = figures[Metric::shared_bytes].value_or(0);
-  if (measured.source == Source::nvlink && memory.recorded_reserve != 0 &&
-      shared >= memory.recorded_reserve) {
+  const bool is_from_cubin = measured.source == Source::nvlink || measured.source == Source::cubin;
+  if (is_from_cubin && memory.recorded_reserve != 0 && shared >= memory.recorded_reserve) {
     figures.set(Metric::shared_bytes, shared - memory.recorded_reserve);
   }
   // From sm_90 on ptxas prints no bank, and before sm_30 it prints them with each kernel.
-  const bool banks_printed = measured.source == Source::nvlink || memory.recorded_reserve == 0;
+  const bool banks_printed = is_from_cubin || memory.recorded_reserve == 0;
   if (const auto bank = measured.banks.find(memory.user_const_bank); bank != measured.banks.end()) {
     figures.set(Metric::const_bytes, bank->second);
   } else if (banks_printed && (module_known || arch.number < 30)) {

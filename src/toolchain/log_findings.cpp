@@ -1,10 +1,13 @@
 #include "ptxres/toolchain/log_findings.h"
 
+#include "ptxres/model/advice.h"
 #include "ptxres/support/arithmetic.h"
 #include "ptxres/support/format.h"
 #include "ptxres/support/text.h"
+#include "ptxres/target/arch.h"
 
 #include <algorithm>
+#include <span>
 #include <vector>
 
 namespace ptxres {
@@ -34,10 +37,11 @@ std::string_view function_named(std::string_view text) {
       return before(after(text, lead), "'");
     }
   }
-  return before(after(text, contains(text, "for entry ")   ? "for entry "
-                            : contains(text, "For entry ") ? "For entry "
-                                                           : "in function "),
-                " ");
+  const std::string_view word = before(after(text, contains(text, "for entry ")   ? "for entry "
+                                                   : contains(text, "For entry ") ? "For entry "
+                                                                                  : "in function "),
+                                       " ");
+  return word.substr(0, word.find_last_not_of(".,;:") + 1);
 }
 
 Rule rule_for(const LogMessage& message) {
@@ -66,11 +70,53 @@ Rule rule_for(const LogMessage& message) {
   return message.level == Level::warning ? Rule::toolchain_warning : Rule::toolchain_note;
 }
 
+/// "out of resource: shared memory, Required: 122880, Hardware limit: 101376. Reducing ..."
+Finding out_of_resources(const LogMessage& message) {
+  const std::string_view resource = before(after(message.text, out_of_resource), ",").substr(0, 40);
+  std::string_view required = trim(after(message.text, "Required:"));
+  std::string_view available = trim(after(message.text, "limit:"));
+  Finding finding{.rule =
+                      message.level == Level::error ? Rule::toolchain_error : Rule::toolchain_note,
+                  .message = "Triton: " + message.text,
+                  .value = consume_number(required),
+                  .limit = consume_number(available)};
+  if (finding.value && finding.limit && finding.value > finding.limit) {
+    const bool is_shared = resource == "shared memory";
+    finding.metric = is_shared ? std::optional(Metric::total_shared_bytes) : std::nullopt;
+    finding.message =
+        formatted("Triton: the kernel needs {} {}{}, over the GPU's limit of {} by {}; lower {} or "
+                  "the block sizes{}",
+                  *finding.value, is_shared ? "bytes of " : "", resource, *finding.limit,
+                  *finding.value - *finding.limit,
+                  is_one_of(resource, {"threads", "registers"}) ? "num_warps" : "num_stages",
+                  is_shared ? "; " + where_shared_memory_fits(*finding.value) : "");
+  }
+  return finding;
+}
+
+/// The amount and the limit in "(A bytes[ + B bytes system], LIMIT max)", whose numbers are
+/// `hexadecimals`, or in "(A bytes required, max LIMIT bytes allowed)".
+std::optional<std::pair<std::uint64_t, std::uint64_t>>
+excess_in(std::string_view text, std::span<const std::uint64_t> hexadecimals) {
+  if (hexadecimals.size() >= 2 && contains(text, " max)")) {
+    return std::pair(saturating_add(hexadecimals[0], hexadecimals.size() > 2 ? hexadecimals[1] : 0),
+                     hexadecimals.back());
+  }
+  std::string_view required = after(text, "overflowed (");
+  std::string_view allowed = after(required, "required, max ");
+  const std::optional<std::uint64_t> used = consume_number(required);
+  const std::optional<std::uint64_t> limit = consume_number(allowed);
+  return used && limit ? std::optional(std::pair(*used, *limit)) : std::nullopt;
+}
+
 } // namespace
 
 std::string_view quoted_name(std::string_view text) { return before(after(text, "'"), "'"); }
 
 std::optional<Finding> finding_of(const LogMessage& message) {
+  if (message.tool == "Triton") {
+    return out_of_resources(message);
+  }
   if (message.level == Level::info &&
       !contains_any(message.text, {"Performance Loss", "Advisory", "Disabling", "(C7"})) {
     return std::nullopt;
@@ -81,16 +127,21 @@ std::optional<Finding> finding_of(const LogMessage& message) {
                                        in_decimal(message.text, values)),
                   .location = message.location,
                   .kernel = std::string(function_named(message.text))};
-  // "(A bytes[ + B bytes system], LIMIT max)"
-  if (values.size() >= 2 && contains(message.text, " max)")) {
-    const std::uint64_t used = saturating_add(values[0], values.size() > 2 ? values[1] : 0);
-    finding.value = used;
-    finding.limit = values.back();
-    if (finding.message.ends_with('.')) {
-      finding.message.pop_back();
-    }
-    finding.message += formatted("; {} is over by {}", used, used - std::min(used, values.back()));
+  const auto excess = excess_in(message.text, values);
+  const std::string advice = way_out(finding.rule, excess ? excess->first : 0,
+                                     excess                               ? excess->second
+                                     : finding.rule == Rule::shared_limit ? default_shared_limit
+                                                                          : 0);
+  if (finding.message.ends_with('.') && (excess || !advice.empty())) {
+    finding.message.pop_back();
   }
+  if (excess) {
+    const auto [used, limit] = *excess;
+    finding.value = used;
+    finding.limit = limit;
+    finding.message += formatted("; {} is over by {}", used, used - std::min(used, limit));
+  }
+  finding.message += advice;
   return finding;
 }
 

@@ -17,7 +17,8 @@ bool may_start_message(std::string_view line) {
   const auto has = [&](std::string_view part) {
     return memmem(line.data(), line.size(), part.data(), part.size()) != nullptr;
   };
-  return has("ptxas") || has("nvlink") || has("info") || has("bytes") || has("overflowed");
+  return has("ptxas") || has("nvlink") || has("info") || has("bytes") || has("overflowed") ||
+         has("resource") || has("Used ") || has("Compiling entry");
 }
 
 /// Removes colour codes, undoes forum typography and HTML escapes, and makes each gap one space.
@@ -113,6 +114,11 @@ std::uint32_t line_number(std::string_view text) {
   return static_cast<std::uint32_t>(consume_number(text).value_or(0));
 }
 
+bool lacks_only_prefix(std::string_view line) {
+  return line.starts_with("Compiling entry function '") ||
+         (consume(line, "Used ") && consume_number(line) && line.starts_with(" registers"));
+}
+
 /// Reads a message that starts at its tool's name, at `info`, at a frame's size or at a file's
 /// name.
 std::optional<LogMessage> parse_message(std::string_view text) {
@@ -125,10 +131,22 @@ std::optional<LogMessage> parse_message(std::string_view text) {
                       std::string(after(text, "): Error: ")),
                       {std::string(text.substr(0, open)), line_number(text.substr(open + 1))}};
   }
+  if (contains(text, out_of_resource)) {
+    // An autotuner says so of each candidate that it passes over.
+    const bool is_passed_over = contains_any(text, {"Autotuning failed", "Ignoring this choice"});
+    return LogMessage{"Triton", is_passed_over ? Level::info : Level::error,
+                      std::string(text.substr(text.find(out_of_resource)))};
+  }
+  if (lacks_only_prefix(text)) {
+    return LogMessage{"ptxas", Level::info, std::string(text)};
+  }
   for (const std::string_view tool : {"ptxas", "nvlink"}) {
     if (consume(text, tool)) {
       message.tool = tool;
-      consume(text, ".exe");
+      // It prints its own file's name, such as `ptxas-blackwell` or `ptxas.exe`.
+      text.remove_prefix(starts_with_any(text, {"-", "_", "."})
+                             ? std::min(text.find_first_of(" :"), text.size())
+                             : 0);
       consume(text, " . ");
     }
   }
@@ -168,6 +186,9 @@ std::optional<std::string_view> find_message(std::string_view line) {
       unfinished = at == 0 ? line : unfinished;
     }
   }
+  if (contains(line, out_of_resource) || lacks_only_prefix(line)) {
+    return line;
+  }
   for (const std::string_view start : {"info : Function properties for '", "info : used "}) {
     if (const std::size_t at = line.find(start); at != npos) {
       return line.substr(at);
@@ -191,6 +212,9 @@ bool is_figure_text(std::string_view text) {
                             "loads", "textures", "surfaces", "samplers"});
   });
 }
+
+/// `ptxas info :`, whose text was wrapped to the next line.
+bool is_bare_prefix(std::string_view held) { return held.ends_with(':'); }
 
 /// What goes between a held message and a line that continues it; nothing if the line does not.
 std::optional<std::string_view> joint(std::string_view held, std::string_view line) {
@@ -283,8 +307,9 @@ void LogScanner::scan_line(std::string_view raw, bool ended) {
   if (held != held_.end() && held->second.text.size() < longest_message) {
     // "8 bytes stack" could start a frame line, unless a list of figures is waiting for it.
     const bool stands_alone =
-        start && (!is_digit(start->front()) || parse_message(*start) ||
-                  !(held->second.text.ends_with(',') || held->second.text.ends_with("sed")));
+        start && !(lacks_only_prefix(*start) && is_bare_prefix(held->second.text)) &&
+        (!is_digit(start->front()) || parse_message(*start) ||
+         !(held->second.text.ends_with(',') || held->second.text.ends_with("sed")));
     if (const std::optional<std::string_view> glue =
             stands_alone ? std::nullopt : joint(held->second.text, line)) {
       held->second.text.append(line.starts_with(',') ? "" : *glue).append(line);

@@ -10,6 +10,9 @@ namespace ptxres {
 
 inline constexpr std::string_view elf_magic = "\177ELF";
 
+/// The type of a section that takes no bytes of its file.
+inline constexpr std::uint32_t no_bits_section = 8;
+
 struct ElfSection {
   std::string_view name;
   std::uint32_t type = 0;
@@ -40,6 +43,8 @@ struct Elf {
   std::uint32_t version = 0;
   std::uint32_t flags = 0;
   std::vector<ElfSection> sections;
+  /// Where the later of its tables of sections and of segments ends.
+  std::uint64_t tables_end = 0;
 
   [[nodiscard]] ByteView content(const ElfSection& section) const {
     return file.slice(section.offset, section.size, "a section");

@@ -28,6 +28,8 @@ struct Image {
   std::uint64_t size = 0;
   /// The ptxas options recorded for PTX.
   std::string_view options;
+  /// Its own offset and length, where several images inflate from one stream.
+  std::optional<std::pair<std::uint64_t, std::uint64_t>> part;
 };
 
 /// The images that one translation unit was compiled to.
@@ -36,6 +38,9 @@ struct Fatbin {
   /// Whether it comes from separate compilation, before the device link.
   bool relocatable = false;
   std::vector<Image> images;
+  /// Whether a search found it among a program's data, where it may be only a piece that the
+  /// program completes at run time.
+  bool is_loose = false;
 };
 
 struct DeviceCode {
@@ -46,17 +51,14 @@ struct DeviceCode {
   std::vector<std::string> unread;
 };
 
-enum class Region : std::uint8_t {
-  /// Fatbins back to back, with zeros between them at most.
-  fatbins,
-  /// The same, from separate compilation.
-  relocatable_fatbins,
-  /// Any bytes, among which fatbins are found by their signature.
-  unknown,
-};
+void append(DeviceCode& code, DeviceCode more);
 
-/// Finds the images in `bytes`, a part of `file`, reading headers only.
-DeviceCode read_fatbins(ByteView bytes, Region region, const Buffer& file);
+/// Whether a container's header, and then an entry's, start these bytes.
+bool starts_as_fatbin(ByteView bytes);
+/// The container that starts `bytes`, reading headers only.
+DeviceCode read_one_fatbin(ByteView bytes);
+/// Containers back to back, with zeros between them at most. `bytes` is a part of `file`.
+DeviceCode read_fatbins(ByteView bytes, bool relocatable, const Buffer& file);
 
 /// The image's bytes. Throws if they are corrupt, or would pass the limits on decompressed size.
 Buffer unpack(const Image& image, const Buffer& file);

@@ -4,7 +4,8 @@
 
 namespace ptxres {
 
-/// The device code of an ELF object, library or executable, which is a part of `file`.
-DeviceCode read_host_elf(ByteView bytes, const Buffer& file);
+/// The device code of an object, a library or a program, in ELF, PE or COFF, which is a part of
+/// `file`. What nvcc's own sections hold comes first, and then what a search of the rest finds.
+DeviceCode read_host_file(ByteView bytes, const Buffer& file);
 
 } // namespace ptxres

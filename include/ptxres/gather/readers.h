@@ -24,6 +24,8 @@ Evidence evidence_of(const PtxUnit& unit, const Context& context);
 Evidence evidence_of(const BinaryUnit& unit, const Context& context);
 Evidence evidence_of(const CompileCommand& unit, const Context& context);
 Evidence evidence_of(const LogUnit& unit, const Context& context);
+Evidence evidence_of(const PasteUnit& unit, const Context& context);
+Evidence evidence_of(const AutotunerUnit& unit, const Context& context);
 Evidence evidence_of(const ProfileUnit& unit, const Context& context);
 Evidence evidence_of(const SavedReportUnit& unit, const Context& context);
 

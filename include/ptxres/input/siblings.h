@@ -11,8 +11,8 @@ namespace ptxres {
 /// The other files of one compilation, which lie side by side under one stem. Paths are empty for
 /// those that are not there.
 struct Siblings {
-  std::string ptx;
-  std::string cubin;
+  FileRef ptx;
+  FileRef cubin;
   std::string metadata;
   /// From the metadata.
   std::vector<Recording> recordings;
@@ -23,5 +23,8 @@ struct Siblings {
 /// A file that was named has sibling code only in a Triton cache. Throws if the metadata is
 /// damaged.
 Siblings siblings_of(const Candidate& candidate);
+
+/// The same for any two files that can be siblings, and empty for a file that can have none.
+std::string sibling_key(std::string_view path);
 
 } // namespace ptxres

@@ -28,9 +28,30 @@ struct PtxUnit {
   /// Nothing for the file's own target.
   std::optional<Arch> arch;
   /// The cubin of the same name beside it, if there is one.
-  std::string cubin_path;
+  FileRef cubin;
   /// From its compiler's metadata. Triton's also vouches for the cubin.
   std::vector<Recording> recordings;
+  /// Those that it is known to have been built with.
+  std::vector<std::string> ptxas_options;
+};
+
+/// A post, or cuobjdump's output: text that can hold PTX and figures both.
+struct PasteUnit {
+  FileRef file;
+};
+
+struct AutotunerUnit {
+  FileRef file;
+};
+
+/// A zip, a tar or a compressed file. An `Unpacker` turns it into other units.
+struct ContainerUnit {
+  std::string path;
+  Buffer file;
+  bool is_named = true;
+  /// As in its `Member`.
+  std::size_t depth = 0;
+  bool is_chosen = false;
 };
 
 struct LogUnit {
@@ -62,6 +83,6 @@ struct SavedReportUnit {
 /// One piece of work that depends on no other. A `Finding` or an `Omission` stands for an input
 /// that gave no work.
 using Unit = std::variant<PtxUnit, LogUnit, BinaryUnit, CompileCommand, SavedReportUnit,
-                          ProfileUnit, Finding, Omission>;
+                          ProfileUnit, PasteUnit, AutotunerUnit, ContainerUnit, Finding, Omission>;
 
 } // namespace ptxres

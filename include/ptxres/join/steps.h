@@ -11,6 +11,9 @@ namespace ptxres {
 /// not measure other figures. Any other cubin keeps its own rows.
 Evidence with_companion_paired(Evidence evidence);
 
+/// Keeps a kernel's `variant` only if it has rivals or a result, and marks the autotuner's choice.
+std::vector<Evidence> with_variants(std::vector<Evidence> all);
+
 /// Drops kernels from before the device link where there is also the linked one.
 std::vector<Evidence> linked(std::vector<Evidence> all);
 

@@ -26,6 +26,7 @@ template <typename Row> struct Collection {
   std::uint64_t unsaved_rows = 0;
   /// The files that were read.
   std::vector<std::string> files;
+  std::vector<TunerResult> tuner_results;
 };
 
 /// What one unit says. Halves that come from one compilation share a `KernelFacts` already.
@@ -56,6 +57,7 @@ template <typename Row> Collection<Row> concatenated(std::vector<Collection<Row>
     append_moving(whole.observations, std::move(part.observations));
     append_moving(whole.omissions, std::move(part.omissions));
     append_moving(whole.files, std::move(part.files));
+    append_moving(whole.tuner_results, std::move(part.tuner_results));
     whole.unsaved_rows += part.unsaved_rows;
   }
   return whole;

@@ -72,6 +72,7 @@ enum class Rule : std::uint8_t {
   linked_const_limit,
   no_code_for_gpu,
   skipped_code,
+  unopened_container,
 };
 
 enum class RuleKind : std::uint8_t {

@@ -3,6 +3,7 @@
 #include "ptxres/model/launch_record.h"
 #include "ptxres/model/ledger.h"
 #include "ptxres/model/measurement.h"
+#include "ptxres/model/variant.h"
 #include "ptxres/target/gpu.h"
 #include "ptxres/target/occupancy.h"
 
@@ -83,6 +84,8 @@ struct KernelFacts {
   std::vector<LaunchRecord> launches;
   /// The GPUs that were named, and would run this code.
   std::vector<Gpu> gpus;
+  /// Set for an autotuner's candidate. Until the join, any kernel of a Triton cache could be one.
+  std::optional<Variant> variant;
   /// Only a saved report gives these two. A baseline has nothing else to go by.
   KernelId id;
   std::shared_ptr<const Assessment> saved;
@@ -111,6 +114,9 @@ std::optional<std::uint64_t> gated_figure(const Kernel& kernel, Metric metric);
 std::vector<LaunchSettings> launches_of(const KernelFacts& kernel);
 /// Whether a profiler saw it run.
 bool has_run(const KernelFacts& kernel);
+
+/// The same for the candidates of one run of an autotuner.
+std::string contest_of(const KernelFacts& kernel);
 
 /// "sm_80", or "unknown" for a log that names none.
 std::string arch_label(const std::optional<Arch>& arch);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ptxres/model/variant.h"
 #include "ptxres/target/occupancy.h"
 
 #include <array>
@@ -42,6 +43,8 @@ struct Recording {
   std::optional<std::uint64_t> registers;
   std::optional<std::uint64_t> static_shared_bytes;
   LaunchRecord launch;
+  /// Those of Triton's options that an autotuner can vary.
+  Settings settings;
 };
 
 std::optional<std::uint64_t> largest_dynamic(std::span<const LaunchRecord> records);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ptxres/model/module_info.h"
 #include "ptxres/target/arch.h"
 #include "ptxres/target/gpu.h"
 
@@ -17,7 +18,11 @@ using KernelNames = std::array<std::string, 6>;
 KernelNames names_of(std::string_view name, std::string_view demangled);
 bool matches_kernel(std::string_view glob, const KernelNames& names);
 
-/// `--arch` and `--kernel`. An empty list selects everything.
+/// Whether a `--source` glob matches the end of a file's path, or its member's name, from any
+/// separator on. The `root` that the user named counts only for a glob that names folders.
+bool matches_source(std::string_view glob, const Origin& origin, std::string_view root = {});
+
+/// `--arch`, `--kernel` and `--source`. An empty list selects everything.
 struct Selection {
   /// Those of `filters` and `gpus` together, in the order given. PTX is accounted for each.
   std::vector<Arch> archs;
@@ -26,6 +31,7 @@ struct Selection {
   /// GPUs that were given by name, which select the code that they would run.
   std::vector<Gpu> gpus;
   std::vector<std::string> kernel_globs;
+  std::vector<std::string> source_globs;
 };
 
 /// Whether the code is selected without any GPU.

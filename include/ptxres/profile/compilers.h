@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ptxres/model/launch_record.h"
+#include "ptxres/support/json.h"
 #include "ptxres/support/source_text.h"
 
 #include <span>
@@ -11,6 +12,8 @@ namespace ptxres {
 
 /// Triton's `NAME.json`. Empty for any other JSON.
 std::vector<Recording> read_triton_metadata(const SourceText& source);
+/// The options, in that file or in an autotuner's configuration, that are not at their defaults.
+Settings triton_settings(const JsonNode& options);
 /// XLA's `MODULE.thunk_sequence.txt`.
 std::vector<Recording> read_thunk_sequence(const SourceText& source);
 /// Mosaic GPU's `NAME.resources.txt`.

@@ -34,6 +34,8 @@ public:
   }
   void integer(std::optional<std::int64_t> value);
   void real(double value);
+  /// A key that comes from an input.
+  JsonWriter& escaped_key(std::string_view name);
   void flag(bool value);
   void null();
 

@@ -22,7 +22,7 @@ NameParts split_name(std::string_view demangled);
 /// The name as its author would say it: `f` for `ns::f<int>(char*)`, `tile` for `f()::tile`.
 std::string bare_name(std::string_view mangled);
 
-/// A demangled name without the namespaces that the compiler and CUB generate.
+/// A demangled name without ABI tags, or the namespaces that the compiler and CUB generate.
 std::string plain_name(std::string_view demangled);
 
 /// A mangled name without the parts that change with the checkout path, the build, the

@@ -24,9 +24,13 @@ public:
 
   explicit operator bool() const { return value_ != nullptr; }
   [[nodiscard]] bool is_object() const;
+  [[nodiscard]] bool is_array() const;
   [[nodiscard]] bool is_text() const;
 
   JsonNode operator[](std::string_view key) const;
+  [[nodiscard]] JsonNode at(std::size_t index) const;
+  /// An object's numbers, flags and strings, each as text.
+  [[nodiscard]] std::map<std::string, std::string, std::less<>> scalars() const;
   /// Visits an array's elements.
   void each(const std::function<void(const JsonNode&)>& visit) const;
 

@@ -33,8 +33,17 @@ inline constexpr std::size_t flow_steps = 8'000'000;
 inline constexpr std::size_t distinct_launches = 200'000;
 inline constexpr std::size_t csv_row_bytes = 16 * mebibyte;
 inline constexpr std::size_t nesting_depth = 1000;
-/// Archives inside archives.
+/// Archives and containers inside each other.
 inline constexpr std::size_t container_depth = 16;
+/// In one zip or tar, with those inside it.
+inline constexpr std::size_t container_members = 200'000;
+inline constexpr std::size_t member_bytes = 4096 * mebibyte;
+inline constexpr std::size_t container_ratio = 250;
+/// What this many bytes of a container may inflate to.
+constexpr std::size_t inflated_bytes_from(std::size_t stored) {
+  return decompressed_bytes + (stored * container_ratio);
+}
+inline constexpr std::size_t pasted_modules = 2000;
 inline constexpr std::size_t name_bytes = 65536;
 /// Longer names, and names that would expand further, are shown mangled.
 inline constexpr std::size_t demangler_input_bytes = 8192;

@@ -82,6 +82,7 @@ constexpr std::string_view before(std::string_view text, std::string_view marker
 
 std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);
+std::string upper_case(std::string_view text);
 /// The pieces between separators, empty ones left out.
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string join(std::span<const std::string> parts, std::string_view separator);

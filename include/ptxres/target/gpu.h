@@ -22,6 +22,9 @@ struct Gpu {
 /// `h100`, `RTX 4070 Ti`, or what nvidia-smi prints: `NVIDIA A100-SXM4-80GB`.
 std::optional<Gpu> find_gpu(std::string_view name);
 
+/// The name of its best-known GPU; empty if it has none.
+std::string typical_gpu(Arch arch);
+
 bool runs_cubin(Arch gpu, Arch cubin);
 /// Whether the GPU's driver can compile PTX with this `.target`.
 bool runs_ptx(Arch gpu, Arch target);

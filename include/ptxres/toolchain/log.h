@@ -21,13 +21,21 @@ struct Log {
   std::vector<Finding> findings;
   /// The lines with figures that are left out, in whole or in part.
   std::vector<Omission> omissions;
+  /// Lines of figures that follow no kernel's first line. An omission stands for them.
+  std::vector<MeasuredKernel> nameless;
   /// Whether any line came from the toolchain at all.
   bool recognised = false;
 };
+
+inline constexpr std::string_view unnamed_kernel = "unnamed";
 
 /// `name` is the log's, for findings. Lines that mean nothing here are skipped.
 Log read_log(std::string_view bytes, const std::string& name);
 /// The same, holding one line at a time.
 Log read_log(InputFile& file, const std::string& name);
+
+/// Where a log has no whole kernel, as when one line is pasted, makes kernels of its nameless
+/// figures or its warnings of spills.
+Log with_fragments_as_kernels(Log log);
 
 } // namespace ptxres

@@ -12,6 +12,9 @@
 
 namespace ptxres {
 
+/// How Triton's `OutOfResources` starts.
+inline constexpr std::string_view out_of_resource = "out of resource: ";
+
 enum class Level : std::uint8_t {
   info,
   warning,
@@ -22,7 +25,7 @@ enum class Level : std::uint8_t {
 
 /// One thing that a tool said, free of its wrappers and whole again if it was wrapped.
 struct LogMessage {
-  /// `ptxas`, `nvlink`, `nvcc`, or empty for the driver's linker.
+  /// `ptxas`, `nvlink`, `nvcc`, `Triton`, or empty for the driver's linker.
   std::string tool;
   Level level = Level::info;
   std::string text;

@@ -63,6 +63,11 @@ std::string_view InputFile::head() {
 }
 
 std::size_t InputFile::fill(std::string& buffer) {
+  if (content_) {
+    const std::size_t copied = content_->bytes.copy(buffer.data(), buffer.size(), content_read_);
+    content_read_ += copied;
+    return copied;
+  }
   std::size_t filled = 0;
   while (filled < buffer.size()) {
     const ssize_t count = read(descriptor_.number(), &buffer[filled], buffer.size() - filled);
@@ -79,6 +84,9 @@ std::size_t InputFile::fill(std::string& buffer) {
 }
 
 Buffer InputFile::read_all() {
+  if (content_) {
+    return *content_;
+  }
   if (size_ > piece_bytes) {
     if (std::optional<Buffer> mapped = map_file(descriptor_.number(), *size_)) {
       return std::move(*mapped);

@@ -3,6 +3,7 @@
 #include "ptxres/support/platform/descriptor.h"
 
 #include <algorithm>
+#include <clocale>
 #include <csignal>
 #include <cstdlib>
 #include <filesystem>
@@ -28,6 +29,8 @@ void prepare_process(int exit_code) {
   static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
   static_cast<void>(std::signal(SIGBUS, on_lost_page));
 }
+
+void use_utf8_file_names() { static_cast<void>(std::setlocale(LC_CTYPE, "C.UTF-8")); }
 
 std::string environment(const char* name) {
   const char* const value = std::getenv(name);

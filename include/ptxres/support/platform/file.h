@@ -15,6 +15,9 @@ namespace ptxres {
 class InputFile {
 public:
   explicit InputFile(std::string path);
+  /// A file that is in memory already. It has no `size`, since it cannot be opened again.
+  InputFile(std::string path, Buffer content)
+      : path_(std::move(path)), content_(std::move(content)) {}
 
   std::string_view head();
   /// The size of a regular file; nothing for what can be read only once.
@@ -32,6 +35,8 @@ private:
 
   std::string path_;
   Descriptor descriptor_;
+  std::optional<Buffer> content_;
+  std::size_t content_read_ = 0;
   std::optional<std::uint64_t> size_;
   std::optional<std::string> head_;
   /// Nothing until the head has been given as a piece.

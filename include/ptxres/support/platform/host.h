@@ -10,6 +10,9 @@ namespace ptxres {
 /// cut short while it is being read ends the program with a message and `exit_code`.
 void prepare_process(int exit_code);
 
+/// Makes libraries that convert file names take them for UTF-8. No other thread may be running.
+void use_utf8_file_names();
+
 /// The value of an environment variable; empty if it is not set.
 std::string environment(const char* name);
 
