@@ -2,6 +2,8 @@
 #include "ptxres/account/spaces.h"
 #include "ptxres/support/arithmetic.h"
 #include "ptxres/support/demangle.h"
+#include "ptxres/support/format.h"
+#include "ptxres/support/text.h"
 
 #include <algorithm>
 
@@ -30,6 +32,38 @@ StackUse own_frame(const ptx::Module& module, const ptx::Function& function) {
   const std::uint64_t frame = saturating_add(round_up(bytes, std::max(align, least_align)),
                                              align - std::min(align, stack_align));
   return {.local_bytes = bytes, .frame = frame, .depth = frame};
+}
+
+/// The library code that is behind a function's locals, where the source shows no array.
+std::string origin_of_locals(const Setting& setting, const ptx::Function& function) {
+  const ptx::Module& module = *setting.module;
+  std::vector<std::string> origins;
+  for (const ptx::VariableId id : function.references) {
+    // The math library's slow path for trigonometry is the one user of this table.
+    if (const ptx::Variable& table = module.variables[id];
+        table.name.starts_with("__cudart_i2opi_")) {
+      const std::optional<Location> line =
+          table.owner == ptx::none && module.functions.size() > 1
+              ? std::nullopt
+              : ptx::source_line(module, *setting.source, table.first_use);
+      origins.push_back(
+          formatted("{} belong to the slow path of {}{}, which runs only for very large arguments",
+                    table.name.ends_with('f') ? "28 bytes" : "40 bytes",
+                    table.name.ends_with('f') ? "sinf, cosf or tanf" : "sin, cos or tan",
+                    line ? formatted(" (line {})", line->line) : ""));
+    }
+  }
+  for (const auto& [callee, origin] :
+       {std::pair("vprintf", "it holds the arguments of printf"),
+        std::pair("__internal_trig_reduction_slowpathd",
+                  "4 bytes take a result from the slow path of sin, cos or tan")}) {
+    if (std::ranges::any_of(function.calls, [&, name = callee](ptx::FunctionId id) {
+          return module.functions[id].name == name;
+        })) {
+      origins.emplace_back(origin);
+    }
+  }
+  return join(origins, "; ");
 }
 
 } // namespace
@@ -106,9 +140,10 @@ void lay_out_stack(const Setting& setting, const std::vector<StackUse>& stacks, 
     const ptx::Function& function = module.functions[step.function];
     const StackUse& stack = stacks[step.function];
     for (const ptx::VariableId id : locals_of(module, function)) {
-      packer.add(id);
+      Slot& slot = packer.add(id);
+      slot.reason =
+          slot.name.starts_with("__local_depot") ? origin_of_locals(setting, function) : "";
     }
-
     deepest_indirect = std::max(deepest_indirect, step.through_pointer ? stack.depth : 0);
     if (ledger.unbounded_stack.empty() && stack.recursion != ptx::none) {
       ledger.unbounded_stack = bare_name(module.functions[stack.recursion].name) + " is recursive";

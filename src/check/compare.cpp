@@ -38,7 +38,7 @@ std::vector<std::string> causes_between(const Layout& before, const Layout& afte
   for (const auto& [key, size] : changed) {
     const auto [was, is] = size;
     const std::string name =
-        key.empty() ? "padding" : '`' + elided(bare_name(key), name_width) + '`';
+        key.empty() ? "padding" : '`' + elided_between_words(bare_name(key), name_width) + '`';
     if (causes.size() == most_causes) {
       causes.push_back(formatted("and {} more", changed.size() - most_causes));
       break;

@@ -85,7 +85,7 @@ std::optional<Finding> caveat_of_row(const Report& report, std::size_t row, cons
 
 std::string readable_name(const Kernel& kernel) {
   constexpr std::size_t name_width = 100;
-  return elided(plain_name(kernel.demangled), name_width);
+  return elided_between_words(plain_name(kernel.demangled), name_width);
 }
 
 Finding kernels_changed(const Report& holder, const std::vector<std::size_t>& rows,

@@ -8,6 +8,7 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <algorithm>
+#include <filesystem>
 #include <map>
 
 namespace ptxres {
@@ -87,7 +88,9 @@ Error unknown_option(const VerbInfo& verb, std::string_view word) {
     }
   }
   const std::string_view name = before(word, "=");
-  return Error(formatted("unknown option '{}'{}", name, suggestion(name, names)));
+  const std::string guess = suggestion(name, names);
+  return Error(formatted("unknown option '{}'{}", name,
+                         guess.empty() ? "; --help lists the options" : guess));
 }
 
 void apply_options(const Words& words, const VerbInfo& verb, Options& options) {
@@ -176,12 +179,28 @@ void check_combination(const Options& options, const VerbInfo& verb) {
   if (!options.tolerances.empty() && options.baseline_path.empty() && options.verb != Verb::diff) {
     throw Error("--tolerance needs --baseline");
   }
-  const bool all_formats =
-      options.verb == Verb::report || options.verb == Verb::lint || options.verb == Verb::explain;
-  if (options.format > Format::json && !all_formats &&
-      (options.verb != Verb::diff || options.format == Format::html)) {
-    throw Error(formatted("{} has no {} format", verb.name,
-                          format_names.at(static_cast<std::size_t>(options.format))));
+  const std::vector<std::string> formats = formats_of(options.verb);
+  if (const auto format = static_cast<std::size_t>(options.format); format >= formats.size()) {
+    throw Error(formatted("{} has no {} format, only {}", verb.name, format_names.at(format),
+                          join(formats, ", ")));
+  }
+  if (options.extent == Extent::summary && options.format != Format::text &&
+      options.format != Format::markdown) {
+    throw Error("--summary is written as text or markdown; leave it out to get this format");
+  }
+}
+
+/// An input that does not exist, but is nearly a command, was meant as one.
+void check_first_word(const Options& options) {
+  std::vector<std::string_view> names;
+  for (const VerbInfo& verb : verb_table().subspan(1)) {
+    names.push_back(verb.name);
+  }
+  const std::string& word = options.inputs.front();
+  std::error_code failure;
+  if (std::ranges::all_of(word, is_letter) && !std::filesystem::exists(word, failure) &&
+      !suggestion(word, names).empty()) {
+    throw Error(formatted("there is no command or file '{}'{}", word, suggestion(word, names)));
   }
 }
 
@@ -226,6 +245,10 @@ Options parse_arguments(std::span<const std::string> arguments) {
   (options.inputs.empty() ? options.inputs : options.nvcc_flags)
       .assign(dashes == arguments.end() ? dashes : dashes + 1, arguments.end());
   check_operands(options, verb);
+  if (verb.verb == Verb::report) {
+    check_first_word(options);
+  }
+  options.gather.source_lines = verb.verb == Verb::explain && options.format == Format::text;
   check_files(options);
   check_combination(options, verb);
   return options;

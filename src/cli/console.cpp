@@ -27,7 +27,8 @@ Terminal terminal_of(Screen screen) {
   const std::uint64_t columns = parse_number(environment("COLUMNS")).value_or(screen.columns);
   Terminal terminal{.colour = is_interactive(screen) && environment("NO_COLOR").empty(),
                     .unicode = locale_is_utf8(),
-                    .wraps = columns != 0};
+                    .wraps = columns != 0,
+                    .is_screen = screen.is_terminal};
   terminal.width = columns == 0 ? terminal.width : std::clamp(columns, narrowest, widest);
   return terminal;
 }
@@ -42,9 +43,19 @@ void emit(const std::string& path, const std::function<void(Output&, const Termi
   });
 }
 
-void complain(const Sheet& sheet, std::span<const Finding* const> findings) {
+bool shows_summary(const Options& options, const Sheet& sheet, const Terminal& terminal) {
+  constexpr std::size_t most_rows = 300;
+  const Arrangement& order = options.arrangement;
+  return options.extent == Extent::summary ||
+         (options.extent == Extent::by_length && options.verb == Verb::report &&
+          options.format == Format::text && terminal.is_screen &&
+          sheet.kernels.size() > most_rows && !order.group && !order.top && !order.sort &&
+          !order.sort_by_occupancy);
+}
+
+void complain(const Sheet& sheet, std::span<const Finding* const> findings, Brevity brevity) {
   Output out(write_error);
-  write_findings(out, terminal_of(error_screen()), sheet, findings);
+  write_findings(out, terminal_of(error_screen()), sheet, findings, brevity);
   out.flush();
 }
 
@@ -70,16 +81,25 @@ ExitCode deliver(const Options& options, const Sheet& sheet,
     std::ranges::stable_sort(*findings, {},
                              &Finding::severity); // Errors last, where they are seen.
   }
+  Brevity brevity = options.verb == Verb::lint || options.extent == Extent::all
+                        ? Brevity::all
+                        : Brevity::few_of_a_kind;
   emit(options.output_path, [&](Output& out, const Terminal& terminal) {
+    const bool is_summary = shows_summary(options, sheet, terminal);
+    brevity = is_summary ? Brevity::one_for_each_rule : brevity;
     if (is_text && options.verb == Verb::lint) {
-      write_findings(out, terminal, sheet, in_report);
+      write_findings(out, terminal, sheet, in_report, brevity);
     }
     write(out, terminal);
     if (is_text && options.verb != Verb::lint && !in_report.empty()) {
-      write_findings(out << '\n', terminal, sheet, in_report);
+      write_findings(out << (sheet.kernels.empty() && options.verb != Verb::diff ? "" : "\n"),
+                     terminal, sheet, in_report, brevity);
+    }
+    if (is_text && is_summary) {
+      write_verdict_line(out, terminal, sheet);
     }
   });
-  complain(sheet, messages);
+  complain(sheet, messages, brevity);
   return exit_code_of(sheet.findings);
 }
 

@@ -6,9 +6,9 @@ namespace ptxres {
 namespace {
 
 constexpr std::string_view inputs_text =
-    "An INPUT is PTX, a build log, a cubin, fatbin, object, archive, library or executable, a .cu "
-    "file, compile_commands.json, a directory, "
-    "a saved report, or - for standard input. A SIZE is 49152, 0xc000 or 48K.";
+    "An INPUT is PTX, a build log or a pasted message, a cubin, fatbin, object, library or "
+    "program, a .cu file, compile_commands.json, a directory, a wheel, zip or tar, a profile, a "
+    "saved report, or - for standard input. A SIZE is 49152, 0xc000 or 48K.";
 constexpr std::string_view exit_text =
     "Exit code 0: every check passed. 1: a check failed. 2: ptxres could not answer.";
 
@@ -19,6 +19,11 @@ std::string usage_of(const VerbInfo& verb) {
 
 std::string spelling_of(const OptionInfo& option) {
   return std::string(trim(formatted("{} {}", replace_all(option.names, ",", ", "), option.value)));
+}
+
+std::string meaning_of(const OptionInfo& option, Verb verb) {
+  return option.value == "FORMAT" ? formatted("{}: {}", option.help, join(formats_of(verb), ", "))
+                                  : std::string(option.help);
 }
 
 void write_entry(Output& out, std::size_t column, std::string_view term, std::string_view meaning) {
@@ -48,7 +53,7 @@ std::string help_text(const VerbInfo& verb) {
       if (std::exchange(group, option.group) != option.group) {
         out.line("\n{}:", group);
       }
-      write_entry(out, 26, spelling_of(option), option.help);
+      write_entry(out, 26, spelling_of(option), meaning_of(option, verb.verb));
     }
   }
   for (const std::string_view paragraph :
@@ -82,8 +87,8 @@ std::string manual_page() {
         verbs.emplace_back(verb.name.empty() ? "the report" : verb.name);
       }
     }
-    out.line(".TP\n.B {}\n{}.\nFor {}.", roff(spelling_of(option)), roff(option.help),
-             join(verbs, ", "));
+    out.line(".TP\n.B {}\n{}.\nFor {}.", roff(spelling_of(option)),
+             roff(meaning_of(option, Verb::report)), join(verbs, ", "));
   }
   out << ".SH METRICS\n";
   for (const MetricInfo& metric : metric_table) {

@@ -2,6 +2,7 @@
 #include "ptxres/cli/commands.h"
 #include "ptxres/cli/console.h"
 #include "ptxres/cli/pipeline.h"
+#include "ptxres/render/dynamic_text.h"
 #include "ptxres/render/formats.h"
 #include "ptxres/support/platform/host.h"
 
@@ -24,9 +25,17 @@ void take_baseline_step(const Case& read, const Verdict& verdict, const Options&
   }
 }
 
-void write(Output& out, const Terminal& terminal, const Sheet& sheet, const Options& options) {
+void write(Output& out, const Terminal& terminal, const Sheet& sheet, const Options& options,
+           const Policy& policy) {
   const Arrangement& order = options.arrangement;
-  if (options.format != Format::text) {
+  if (shows_summary(options, sheet, terminal) && options.format == Format::markdown) {
+    write_summary_markdown(out, sheet, policy);
+  } else if (shows_summary(options, sheet, terminal)) {
+    if (options.extent != Extent::summary) {
+      write_launch_table(out, terminal, sheet);
+    }
+    write_summary(out, terminal, sheet, policy);
+  } else if (options.format != Format::text) {
     write_sheet_as(options.format, out, sheet, options.gather.tools.jobs);
   } else if (options.verb == Verb::explain) {
     write_explanation(out, terminal, sheet);
@@ -49,9 +58,11 @@ ExitCode run_report(const Options& options) {
   } catch (const Error& error) {
     shown.push_back(finding_of(error, options.new_baseline_path));
   }
-  const Sheet sheet = sheet_of(std::move(read.report), std::move(shown), options.arrangement);
+  const Sheet sheet =
+      sheet_of(std::move(read.report), std::move(shown),
+               options.extent == Extent::summary ? Arrangement() : options.arrangement);
   return deliver(options, sheet, [&](Output& out, const Terminal& terminal) {
-    write(out, terminal, sheet, options);
+    write(out, terminal, sheet, options, read.criteria.policy);
   });
 }
 

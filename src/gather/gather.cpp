@@ -59,7 +59,9 @@ std::uint64_t weight_of(const Unit& unit) {
   return ptx != nullptr ? ptx->file.size : std::numeric_limits<std::uint64_t>::max();
 }
 
-std::vector<Evidence> run_units(const std::vector<Unit>& units, const Context& context) {
+std::vector<Evidence> run_units(const std::vector<Unit>& units, Context context) {
+  context.jobs_per_unit = static_cast<unsigned>(std::max<std::size_t>(
+      context.options->tools.jobs / std::max<std::size_t>(units.size(), 1), 1));
   std::vector<std::size_t> order(units.size());
   std::iota(order.begin(), order.end(), std::size_t{0});
   std::ranges::stable_sort(order, std::greater(),

@@ -76,6 +76,19 @@ Evidence modules_of(std::vector<MeasuredKernel> kernels, const std::string& path
   return concatenated(std::move(modules));
 }
 
+/// One recursive function makes nvlink warn of every kernel that can reach it.
+std::vector<Finding> with_one_stack_warning(std::vector<Finding> findings) {
+  const auto is_warning = [](const Finding& finding) {
+    return finding.rule == Rule::unbounded_stack;
+  };
+  if (const auto first = std::ranges::find_if(findings, is_warning); first != findings.end()) {
+    const auto others = std::ranges::remove_if(std::next(first), findings.end(), is_warning);
+    first->message += others.empty() ? "" : formatted(", nor for {} more", others.size());
+    findings.erase(others.begin(), others.end());
+  }
+  return findings;
+}
+
 } // namespace
 
 Evidence evidence_of(Log log, const std::string& path, const Selection& selection) {
@@ -98,6 +111,7 @@ Evidence evidence_of(Log log, const std::string& path, const Selection& selectio
       log.omissions, std::back_inserter(evidence.omissions), [&](const Omission& omission) {
         return omission.kernel.empty() || selects_kernel(selection, omission.kernel);
       });
+  evidence.observations = with_one_stack_warning(std::move(evidence.observations));
   evidence.files = {path};
   return evidence;
 }

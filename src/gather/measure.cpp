@@ -1,6 +1,7 @@
 #include "ptxres/account/mode.h"
 #include "ptxres/binary/cubin.h"
 #include "ptxres/gather/halves.h"
+#include "ptxres/gather/parts.h"
 #include "ptxres/support/format.h"
 #include "ptxres/support/text.h"
 
@@ -26,16 +27,20 @@ bool needs_linking(const Assembly& assembly) {
 }
 
 MeasuredHalf run_ptxas(const Ptxas& ptxas, const ParsedPtx& ptx, const std::string& path,
-                       const Target& target, const GatherOptions& options) {
+                       const Target& target, const Context& context) {
+  const GatherOptions& options = *context.options;
   const auto& [source, module] = ptx;
   std::vector<std::string> flags = target.ptxas_options;
   if (options.line_info && !module.debug && !mode_of(flags).sorted) {
     flags.emplace_back("--generate-line-info");
   }
-  Assembly assembly = ptxas.assemble(source.text(), source.name(), target.arch, flags);
+  std::optional<Assembly> parts = assemble_in_parts(ptxas, ptx, {target.arch, flags}, context);
+  Assembly assembly =
+      parts ? std::move(*parts)
+            : ptxas.assemble({ptx.source.buffer(), target.arch, flags}, source.name());
   if (needs_linking(assembly)) {
     flags.emplace_back("--compile-only");
-    assembly = ptxas.assemble(source.text(), source.name(), target.arch, flags);
+    assembly = ptxas.assemble({source.buffer(), target.arch, flags}, source.name());
     assembly.log.findings.push_back({.rule = Rule::toolchain_note,
                                      .message = "it needs symbols from other modules, so it was "
                                                 "assembled with -c and its figures are provisional",
@@ -44,7 +49,8 @@ MeasuredHalf run_ptxas(const Ptxas& ptxas, const ParsedPtx& ptx, const std::stri
   const bool has_entries = std::ranges::any_of(module.functions, [](const ptx::Function& function) {
     return function.is_entry && function.is_defined();
   });
-  if (assembly.outcome == Outcome::assembled && assembly.log.kernels.empty() && has_entries) {
+  if (assembly.outcome == Outcome::assembled && assembly.log.kernels.empty() && has_entries &&
+      !parts) {
     assembly = {.reason = "ptxas succeeded, but printed no figures"};
   }
   return measured_by(std::move(assembly), {"ptxas", ptxas.version(), join(flags, " ")}, path,
@@ -92,7 +98,7 @@ MeasuredHalf measure_with_ptxas(const ParsedPtx& ptx, const std::string& path, c
         formatted("ptxas {} no longer assembles for {}", ptxas->version(), to_string(target.arch)),
         {.file = path}, options.tools);
   }
-  return run_ptxas(*ptxas, ptx, path, target, options);
+  return run_ptxas(*ptxas, ptx, path, target, context);
 }
 
 } // namespace ptxres

@@ -54,7 +54,7 @@ Evidence evidence_of(const CompileCommand& unit, const Context& context) {
   for (const std::string& option : options.tools.ptxas_options) {
     command.flags.insert(command.flags.end(), {"-Xptxas", option});
   }
-  if (options.line_info && std::ranges::count(command.flags, "-G") == 0) {
+  if ((options.line_info || options.source_lines) && std::ranges::count(command.flags, "-G") == 0) {
     command.flags.emplace_back("-lineinfo");
   }
   Compilation compilation =

@@ -82,7 +82,7 @@ Finding unmatched_finding(std::span<const KernelFacts* const> unmatched) {
   constexpr std::size_t name_width = 80;
   std::vector<std::string> names;
   for (const KernelFacts* kernel : unmatched.first(std::min(unmatched.size(), most_named))) {
-    names.push_back(elided(plain_name(kernel->demangled), name_width));
+    names.push_back(elided_between_words(plain_name(kernel->demangled), name_width));
   }
   return {.rule = Rule::unmatched_launch,
           .message =

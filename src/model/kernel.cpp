@@ -92,6 +92,10 @@ bool has_run(const KernelFacts& kernel) {
                              [](const LaunchRecord& record) { return record.count.has_value(); });
 }
 
+bool is_from_cache(const KernelFacts& kernel) {
+  return std::ranges::count(kernel.launches, Recorder::triton, &LaunchRecord::source) != 0;
+}
+
 std::string contest_of(const KernelFacts& kernel) {
   // Inductor gives one name to kernels of different graphs, but not one source file.
   const bool has_source = kernel.location.file != kernel.path;

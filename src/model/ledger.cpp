@@ -20,7 +20,7 @@ std::string_view name_within_owner(const Slot& slot) {
 
 std::string term_for(const Slot& slot) {
   constexpr std::size_t name_width = 48;
-  const std::string name = elided(label_of(slot), name_width);
+  const std::string name = elided_between_words(label_of(slot), name_width);
   if (slot.element_size > 1 && slot.element_size < slot.size) {
     return formatted("{} ({} x {} = {})", name, slot.size / slot.element_size, slot.element_size,
                      slot.size);

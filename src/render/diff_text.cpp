@@ -6,6 +6,39 @@
 #include "ptxres/support/text.h"
 
 namespace ptxres {
+namespace {
+
+std::vector<const Kernel*> kernels_in(const Report& before, const Sheet& after, const Diff& diff) {
+  std::vector<const Kernel*> kernels;
+  kernels.reserve(diff.changed.size() + diff.added.size() + diff.removed.size());
+  for (const KernelChange& change : diff.changed) {
+    kernels.push_back(&after.kernels[change.new_row]);
+  }
+  for (const std::size_t row : diff.added) {
+    kernels.push_back(&after.kernels[row]);
+  }
+  for (const std::size_t row : diff.removed) {
+    kernels.push_back(&before.kernels[row]);
+  }
+  return kernels;
+}
+
+} // namespace
+
+std::vector<std::string> diff_names(const Report& before, const Sheet& after, const Diff& diff,
+                                    std::size_t width) {
+  std::vector<const Kernel*> kernels = kernels_in(before, after, diff);
+  const std::size_t shown = kernels.size();
+  for (const Kernel& kernel :
+       std::span(after.kernels).first(shown == 0 ? 0 : after.kernels.size())) {
+    if (!kernel.variant) { // A name must differ from those of the unchanged kernels too.
+      kernels.push_back(&kernel);
+    }
+  }
+  std::vector<std::string> names = short_names(kernels, width);
+  names.resize(shown);
+  return names;
+}
 
 std::string diff_summary(const Diff& diff) {
   return formatted("{} changed, {} added, {} removed, {} unchanged.", diff.changed.size(),
@@ -28,18 +61,8 @@ std::string usage_summary(const Kernel& kernel) {
 
 void write_diff_text(Output& out, const Terminal& terminal, const Report& before,
                      const Sheet& after, const Diff& diff) {
-  std::vector<const Kernel*> kernels;
-  kernels.reserve(diff.changed.size() + diff.added.size() + diff.removed.size());
-  for (const KernelChange& change : diff.changed) {
-    kernels.push_back(&after.kernels[change.new_row]);
-  }
-  for (const std::size_t row : diff.added) {
-    kernels.push_back(&after.kernels[row]);
-  }
-  for (const std::size_t row : diff.removed) {
-    kernels.push_back(&before.kernels[row]);
-  }
-  const std::vector<std::string> names = short_names(kernels, terminal.width * 3 / 4);
+  const std::vector<const Kernel*> kernels = kernels_in(before, after, diff);
+  const std::vector<std::string> names = diff_names(before, after, diff, terminal.width * 3 / 4);
   const auto detail = [&](Ink ink, const std::string& text) {
     write_wrapped(out, terminal.wraps ? terminal.width : std::string::npos, 2, 4,
                   painted(terminal, ink, text));

@@ -152,7 +152,7 @@ void write_launch_table(Output& out, const Terminal& terminal, const Sheet& shee
   }
   out << painted(terminal, Ink::bold, counted(ran.size(), "kernel") + " ran")
       << ", each with its lowest occupancy\n\n";
-  write_table(out, terminal, table);
+  write_name_table(out, terminal, table);
   out << '\n';
 }
 

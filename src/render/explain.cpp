@@ -1,5 +1,6 @@
 #include "ptxres/model/launch.h"
 #include "ptxres/render/glossary.h"
+#include "ptxres/render/main_points.h"
 #include "ptxres/render/names.h"
 #include "ptxres/render/text.h"
 #include "ptxres/support/demangle.h"
@@ -14,15 +15,17 @@
 namespace ptxres {
 namespace {
 
+bool is_parameter(const Slot& slot) { return slot.name.starts_with(slot.owner + "_param_"); }
+
 class Explainer {
 public:
   Explainer(Output& out, const Terminal& terminal) : out_(&out), terminal_(&terminal) {}
 
   void explain(const Kernel& kernel, const ModuleInfo& module, bool first_of_module) {
+    kernel_name_ = kernel.name;
+    source_file_ = kernel.location.file;
     const Ledger no_ledger;
     const Ledger& ledger = kernel.predicted ? *kernel.predicted : no_ledger;
-    write_kernel_title(*out_, *terminal_, kernel);
-
     heading("Shared memory", figure_of(kernel, Metric::shared_bytes));
     write_map(ledger.shared);
     paragraphs(explain_shared(kernel));
@@ -126,13 +129,14 @@ private:
       return;
     }
     const std::size_t cells = std::clamp<std::size_t>(terminal_->width / 6, 8, 32);
-    const std::size_t name_width = std::max<std::size_t>(terminal_->width / 4, 12);
-    Table table{.columns = {{"variable", Align::left},
+    const bool has_source = std::ranges::any_of(
+        layout, [](const Slot& slot) { return slot.source.line != 0 && !is_parameter(slot); });
+    Table table{.columns = {{"  variable", Align::left, 0},
                             {"offset"},
                             {"size"},
                             {"align"},
                             {"map", Align::left},
-                            {"line"},
+                            {has_source ? "CUDA line" : "PTX line"},
                             {"owner", Align::left}}};
     std::vector<std::string> notes;
     std::vector<std::string> unreferenced;
@@ -140,24 +144,27 @@ private:
       const bool is_variable = slot.kind == SlotKind::variable;
       const std::string name =
           is_variable && slot.owner.empty() ? plain_name(demangle(slot.name)) : label_of(slot);
-      table.rows.push_back(
-          {{elided(name, name_width), is_variable ? Ink::plain : Ink::dim},
-           {figure_text(slot.offset)},
-           {figure_text(slot.size)},
-           {is_variable ? figure_text(slot.align) : ""},
-           {bar(slot, size_of(layout), cells), !is_variable      ? Ink::dim
-                                               : slot.referenced ? Ink::green
-                                                                 : Ink::yellow},
-           {is_variable ? figure_text(slot.line) : ""},
-           {!is_variable         ? ""
-            : slot.owner.empty() ? "(module)"
-                                 : elided(bare_name(slot.owner), name_width * 2 / 3),
-            Ink::dim}});
+      table.rows.push_back({{"  " + name, is_variable ? Ink::plain : Ink::dim},
+                            {figure_text(slot.offset)},
+                            {figure_text(slot.size)},
+                            {is_variable ? figure_text(slot.align) : ""},
+                            {bar(slot, size_of(layout), cells), !is_variable      ? Ink::dim
+                                                                : slot.referenced ? Ink::green
+                                                                                  : Ink::yellow},
+                            {!is_variable            ? ""
+                             : !has_source           ? figure_text(slot.line)
+                             : slot.source.line == 0 ? "-"
+                                                     : figure_text(slot.source.line)},
+                            {!is_variable                 ? ""
+                             : slot.owner.empty()         ? "(module)"
+                             : slot.owner == kernel_name_ ? ""
+                                                          : bare_name(slot.owner),
+                             Ink::dim}});
       std::vector<std::string> facts{slot.reason};
       if (slot.reason.empty() && !slot.referenced) {
         unreferenced.push_back(name);
       }
-      if (!slot.source.file.empty() && !slot.name.starts_with(slot.owner + "_param_")) {
+      if (!slot.source.file.empty() && !is_parameter(slot) && slot.source.file != source_file_) {
         facts.push_back(
             formatted("first used at {}:{}", file_name(slot.source.file), slot.source.line));
       }
@@ -166,7 +173,7 @@ private:
         notes.push_back(formatted("{}: {}.", name, join(facts, "; ")));
       }
     }
-    write_table(*out_, *terminal_, table);
+    write_name_table(*out_, *terminal_, table);
     if (!unreferenced.empty()) {
       notes.push_back(formatted("Unreferenced, but charged: {}.", join(unreferenced, ", ")));
     }
@@ -226,17 +233,29 @@ private:
 
   Output* out_;
   const Terminal* terminal_;
+  /// A map names only other owners and other files than these.
+  std::string_view kernel_name_;
+  std::string_view source_file_;
 };
 
 } // namespace
 
 void write_explanation(Output& out, const Terminal& terminal, const Sheet& sheet) {
-  if (sheet.kernels.empty()) {
-    out << "No kernels.\n";
+  const std::vector<std::string> titles = kernel_titles(terminal, sheet);
+  std::vector<std::vector<const Finding*>> findings(titles.size());
+  for (const Finding& finding : sheet.findings) {
+    if (finding.row) {
+      findings[*finding.row].push_back(&finding);
+    }
   }
   std::set<std::size_t> modules;
-  for (const Kernel& kernel : sheet.kernels) {
-    out << (&kernel == sheet.kernels.data() ? "" : "\n\n");
+  for (std::size_t row = 0; row < titles.size(); ++row) {
+    const Kernel& kernel = sheet.kernels[row];
+    write_kernel_title(out << (row == 0 ? "" : "\n\n"), terminal, kernel, titles[row]);
+    out << '\n';
+    for (const std::string& point : main_points(kernel, findings[row])) {
+      write_paragraph(out, terminal, 0, point);
+    }
     Explainer(out, terminal)
         .explain(kernel, sheet.modules[kernel.module], modules.insert(kernel.module).second);
   }

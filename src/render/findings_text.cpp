@@ -1,6 +1,7 @@
 #include "ptxres/render/names.h"
 #include "ptxres/render/text.h"
 #include "ptxres/support/encoding.h"
+#include "ptxres/support/sequence.h"
 #include "ptxres/support/text.h"
 
 #include <unordered_map>
@@ -10,80 +11,100 @@ namespace {
 
 constexpr std::size_t name_width = 60;
 
-std::string subject(const Sheet& sheet, const Finding& finding, const std::string& name) {
-  const std::optional<Arch> arch = finding.row ? sheet.kernels[*finding.row].arch : std::nullopt;
-  if (arch) {
-    return formatted("{} [{}]", name, to_string(*arch));
-  }
-  return name;
-}
-
 std::string with_count(const Finding& finding) {
   return finding.count > 1 ? formatted("{} ({} times)", finding.message, finding.count)
                            : finding.message;
 }
 
-/// The names that tell apart the kernels that have findings.
-std::unordered_map<std::size_t, std::string>
-names_of_rows(const Sheet& sheet, std::span<const Finding* const> findings) {
-  std::vector<std::size_t> rows;
-  std::vector<std::string_view> demangled;
+/// A finding that is written, with how many others it stands for.
+struct Line {
+  const Finding* finding;
+  /// Those that differ only in their kernel, and those that only resemble it.
+  std::uint64_t same = 0;
+  std::uint64_t similar = 0;
+};
+
+/// The same for findings that differ only in their figures and in the function that they quote.
+std::string pattern_of(const Finding& finding) {
+  std::string pattern =
+      finding.kernel.empty() ? finding.message : replace_all(finding.message, finding.kernel, "");
+  std::erase_if(pattern, is_digit);
+  return pattern;
+}
+
+std::vector<Line> lines_of(std::span<const Finding* const> findings, Brevity brevity) {
+  const std::size_t most_alike = brevity == Brevity::one_for_each_rule ? 1 : 5;
+  std::vector<Line> lines;
+  std::unordered_map<std::string_view, std::size_t> by_message;
+  std::unordered_map<std::string, std::vector<std::size_t>> by_kind;
   for (const Finding* finding : findings) {
-    if (finding->row) {
-      rows.push_back(*finding->row);
-      demangled.push_back(sheet.kernels[rows.back()].demangled);
+    // A breach is worth its own line for each kernel, even when two are alike.
+    const bool is_breach = finding->severity == Severity::error &&
+                           info_of(finding->rule).kind != RuleKind::unanswered &&
+                           finding->metric != Metric::const_bytes;
+    const bool merges = finding->row && !is_breach;
+    const bool is_capped =
+        brevity == Brevity::one_for_each_rule ||
+        (brevity == Brevity::few_of_a_kind && finding->severity != Severity::error);
+    std::vector<std::size_t>& kind = by_kind[formatted(
+        "{} {} {}", info_of(finding->rule).name, static_cast<int>(finding->severity),
+        brevity == Brevity::few_of_a_kind && is_capped ? pattern_of(*finding) : "")];
+    if (const auto same = by_message.find(finding->message); merges && same != by_message.end()) {
+      ++lines[same->second].same;
+    } else if (is_capped && kind.size() == most_alike) {
+      ++lines[kind.back()].similar;
+    } else {
+      if (merges) {
+        by_message.emplace(finding->message, lines.size());
+      }
+      kind.push_back(lines.size());
+      lines.push_back({finding});
     }
   }
-  std::vector<std::string> names = short_names(demangled, name_width);
-  std::unordered_map<std::size_t, std::string> by_row;
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    by_row.try_emplace(rows[i], std::move(names[i]));
-  }
-  return by_row;
+  return lines;
 }
 
 } // namespace
 
-std::string finding_text(const Sheet& sheet, const Finding& finding) {
-  return (finding.kernel.empty()
-              ? ""
-              : subject(sheet, finding, short_name(finding.kernel, 2 * name_width)) + ": ") +
-         with_count(finding);
+Subjects::Subjects(const Sheet& sheet) : sheet_(&sheet) {
+  if (std::ranges::any_of(sheet.findings,
+                          [](const Finding& finding) { return finding.row.has_value(); })) {
+    names_ = short_names(addresses_of(sheet.kernels), name_width);
+  }
+}
+
+std::string Subjects::of(const Finding& finding) const {
+  if (!finding.row || finding.kernel.empty()) {
+    return finding.kernel.empty() ? "" : short_name(finding.kernel, 2 * name_width);
+  }
+  const std::optional<Arch> arch = sheet_->kernels[*finding.row].arch;
+  return names_[*finding.row] + (arch ? formatted(" [{}]", to_string(*arch)) : "");
+}
+
+std::string finding_text(const Subjects& subjects, const Finding& finding) {
+  const std::string subject = subjects.of(finding);
+  return subject + (subject.empty() ? "" : ": ") + with_count(finding);
 }
 
 void write_findings(Output& out, const Terminal& terminal, const Sheet& sheet,
-                    std::span<const Finding* const> findings) {
-  const auto key_of = [](const Finding& finding) {
-    // A breach is worth its own line for each kernel, even when two are alike.
-    const bool stands_alone = !finding.row || (finding.severity == Severity::error &&
-                                               info_of(finding.rule).kind != RuleKind::unanswered &&
-                                               finding.metric != Metric::const_bytes);
-    return stands_alone ? std::string() : finding.message;
-  };
-  std::unordered_map<std::string, std::uint64_t> alike;
-  for (const Finding* finding : findings) {
-    ++alike[key_of(*finding)];
+                    std::span<const Finding* const> findings, Brevity brevity) {
+  if (findings.empty()) {
+    return;
   }
-  const std::unordered_map<std::size_t, std::string> names = names_of_rows(sheet, findings);
-  for (const Finding* finding : findings) {
-    const std::string key = key_of(*finding);
-    const std::uint64_t count = key.empty() ? 1 : std::exchange(alike[key], 0);
-    if (count == 0) {
-      continue;
-    }
+  const Subjects subjects(sheet);
+  for (const auto& [finding, same, similar] : lines_of(findings, brevity)) {
     constexpr std::array inks{Ink::dim, Ink::yellow, Ink::red};
     const auto severity = static_cast<std::size_t>(finding->severity);
-    std::string who = finding->kernel.empty() ? ""
-                                              : subject(sheet, *finding,
-                                                        finding->row ? names.at(*finding->row)
-                                                                     : short_name(finding->kernel));
-    who += count > 1 ? formatted(" and {} more", count - 1) : "";
-    const std::string text = formatted(
-        "{}: {}: {}{}{} [{}]",
-        painted(terminal, Ink::bold,
-                finding->location.file.empty() ? "ptxres" : to_string(finding->location)),
-        painted(terminal, inks.at(severity), severity_names.at(severity)), who,
-        who.empty() ? "" : ": ", printable(with_count(*finding)), info_of(finding->rule).name);
+    const std::string who =
+        subjects.of(*finding) + (same == 0 ? "" : formatted(" and {} more", same));
+    const std::string text =
+        formatted("{}: {}: {}{}{}{} [{}]",
+                  painted(terminal, Ink::bold,
+                          finding->location.file.empty() ? "ptxres" : to_string(finding->location)),
+                  painted(terminal, inks.at(severity), severity_names.at(severity)), who,
+                  who.empty() ? "" : ": ", printable(with_count(*finding)),
+                  similar == 0 ? "" : formatted(" (and {} more like it)", similar),
+                  info_of(finding->rule).name);
     if (terminal.wraps) {
       write_wrapped(out, terminal.width, 0, 2, text);
     } else {
@@ -104,15 +125,21 @@ void write_lint_summary(Output& out, const Sheet& sheet) {
            counted(count(Severity::error), "error"), counted(count(Severity::warning), "warning"));
 }
 
-void write_kernel_title(Output& out, const Terminal& terminal, const Kernel& kernel) {
-  out << painted(terminal, Ink::bold, short_name(kernel.name, terminal.width)) << '\n';
+std::vector<std::string> kernel_titles(const Terminal& terminal, const Sheet& sheet) {
+  return short_names(addresses_of(sheet.kernels), terminal.width);
+}
+
+void write_kernel_title(Output& out, const Terminal& terminal, const Kernel& kernel,
+                        const std::string& title) {
+  write_name(out, terminal, {title, Ink::bold});
   const std::string arch =
       kernel.arch ? formatted("{} ({})", to_string(*kernel.arch), traits_of(*kernel.arch).family)
                   : "architecture not given";
   out << painted(terminal, Ink::dim,
                  formatted("{}, {}", arch,
-                           elided(to_string(kernel.location),
-                                  terminal.width - std::min(terminal.width, arch.size() + 2))))
+                           elided_between_words(to_string(kernel.location),
+                                                terminal.width -
+                                                    std::min(terminal.width, arch.size() + 2))))
       << '\n';
 }
 

@@ -20,6 +20,7 @@ std::string escaped_property(std::string_view text) {
 
 void write_github_annotations(Output& out, const Sheet& sheet) {
   constexpr std::array<std::string_view, 3> commands{"notice", "warning", "error"};
+  const Subjects subjects(sheet);
   for (const Finding& finding : sheet.findings) {
     out << "::" << commands.at(static_cast<std::size_t>(finding.severity)) << ' ';
     if (!finding.location.file.empty()) {
@@ -29,7 +30,7 @@ void write_github_annotations(Output& out, const Sheet& sheet) {
       out << formatted("line={},", finding.location.line);
     }
     out.line("title=ptxres {}::{}", info_of(finding.rule).name,
-             escaped_data(finding_text(sheet, finding)));
+             escaped_data(finding_text(subjects, finding)));
   }
 }
 

@@ -116,9 +116,6 @@ std::vector<std::string> explain_shared(const Kernel& kernel) {
     notes.push_back(formatted("The dynamic array {} follows, and is sized at launch{}.",
                               bare_name(array), size ? formatted(": {} bytes", *size) : ""));
   }
-  if (lacks_dynamic_size(kernel)) {
-    notes.push_back(describe_dynamic(kernel));
-  }
   if (const Inference* const inference = inference_of(kernel);
       inference != nullptr && !inference->opcode.empty()) {
     notes.push_back(

@@ -98,6 +98,7 @@ void write_data(Output& out, const Sheet& sheet) {
   constexpr std::size_t name_width = 64;
 
   std::map<CurveKey, std::size_t> curves;
+  const Subjects subjects(sheet);
   JsonWriter json(out, 0, true);
   json.object([&] {
     json.key("names").texts(short_names(addresses_of(sheet.kernels), name_width));
@@ -115,7 +116,7 @@ void write_data(Output& out, const Sheet& sheet) {
       json.key("severity").text(severity_names.at(static_cast<std::size_t>(finding.severity)));
       json.key("row").number(finding.row);
       json.key("place").text(to_string(finding.location));
-      json.key("text").text(finding_text(sheet, finding));
+      json.key("text").text(finding_text(subjects, finding));
     });
   });
 }

@@ -53,7 +53,7 @@ std::vector<TestCase> test_cases(const Sheet& sheet) {
   return cases;
 }
 
-void write_case(Output& out, const Sheet& sheet, const TestCase& test) {
+void write_case(Output& out, const Subjects& subjects, const TestCase& test) {
   out << formatted(R"(    <testcase name="{}" classname="{}")", escaped(test.name),
                    escaped(test.group));
   if (test.findings.empty()) {
@@ -64,7 +64,7 @@ void write_case(Output& out, const Sheet& sheet, const TestCase& test) {
   for (const Finding& finding : test.findings) {
     details += escaped(formatted("{}: {}: {}", to_string(finding.location),
                                  severity_names.at(static_cast<std::size_t>(finding.severity)),
-                                 finding_text(sheet, finding))) +
+                                 finding_text(subjects, finding))) +
                '\n';
   }
   const ExitCode code = exit_code_of(test.findings);
@@ -92,8 +92,9 @@ void write_junit(Output& out, const Sheet& sheet) {
                 count(ExitCode::failed), count(ExitCode::unanswered));
   out.line("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {0}>\n  <testsuite {0}>",
            totals);
+  const Subjects subjects(sheet);
   for (const TestCase& test : cases) {
-    write_case(out, sheet, test);
+    write_case(out, subjects, test);
   }
   out << "  </testsuite>\n</testsuites>\n";
 }

@@ -103,7 +103,7 @@ std::string describe_launch(const Launch& launch) {
                      join(launch.obstacles, "; "));
   }
   std::string text =
-      formatted("{}{} of {} threads an SM, limited by {}; the largest block is {}.",
+      formatted("{}{} of {} threads per SM, limited by {}; the largest block is {}.",
                 launch.upper_bound ? "at most " : "", counted(launch.blocks_per_sm, "block"),
                 launch.block, describe_limiters(launch), launch.max_block);
   std::vector<std::string> steps{describe_gain(launch), describe_loss(launch)};
@@ -119,11 +119,11 @@ void write_launch_text(Output& out, const Terminal& terminal, Arch arch, const L
   const ArchTraits& traits = traits_of(arch);
   if (launch.launches()) {
     out << "  " << painted(terminal, Ink::green, "Launches")
-        << formatted(" with {} threads a block{}{}.\n", launch.block,
+        << formatted(" with {} threads per block{}{}.\n", launch.block,
                      launch.block_is_best ? ", the best block size" : "",
                      launch.cluster ? formatted(", in clusters of {}", *launch.cluster) : "");
     write_paragraph(out, terminal, 2,
-                    formatted("Occupancy is {}{}: {} an SM, {} of {} warps.",
+                    formatted("Occupancy is {}{}: {} per SM, {} of {} warps.",
                               launch.upper_bound ? "at most " : "", percent_text(launch.occupancy),
                               counted(launch.blocks_per_sm, "block"), launch.warps_per_sm,
                               traits.warps_per_sm));
@@ -196,13 +196,15 @@ void write_gpu_table(Output& out, const Terminal& terminal, const Sheet& sheet,
   for (std::size_t i = 0; i < names.size(); ++i) {
     table.rows[i].front() = {names[i], Ink::bold};
   }
-  write_table(out, terminal, table);
+  write_name_table(out, terminal, table);
   out << (opt_in ? "* needs the opt-in above 48 KiB\n" : "");
 }
 
 void write_occupancy_text(Output& out, const Terminal& terminal, const Sheet& sheet,
                           std::span<const Gpu> gpus) {
-  for (const Kernel& kernel : sheet.kernels) {
+  const std::vector<std::string> titles = kernel_titles(terminal, sheet);
+  for (std::size_t row = 0; row < titles.size(); ++row) {
+    const Kernel& kernel = sheet.kernels[row];
     if (!kernel.launch || !kernel.arch) {
       continue;
     }
@@ -212,7 +214,7 @@ void write_occupancy_text(Output& out, const Terminal& terminal, const Sheet& sh
                      formatted("{} ({})", to_string(*kernel.arch), traits_of(*kernel.arch).family))
           << '\n';
     } else {
-      write_kernel_title(out, terminal, kernel);
+      write_kernel_title(out, terminal, kernel, titles[row]);
     }
     write_dynamic_notes(out, terminal, kernel);
     write_launch_text(out, terminal, launch_arch(kernel).value(), *kernel.launch);

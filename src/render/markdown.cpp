@@ -73,11 +73,12 @@ void write_verdict(Comment& comment, const Sheet& sheet, const std::string& summ
                           summary));
   std::vector<const Finding*> findings = addresses_of(sheet.findings);
   std::ranges::stable_sort(findings, std::greater(), &Finding::severity);
+  const Subjects subjects(sheet);
   comment.section("", findings.size(), 0.5, [&](std::size_t i) {
     const Finding& finding = *findings[i];
     return formatted(
         "- **{}** {}{}", severity_names.at(static_cast<std::size_t>(finding.severity)),
-        escaped(finding_text(sheet, finding)),
+        escaped(finding_text(subjects, finding)),
         finding.location.file.empty()
             ? ""
             : formatted(" ({})", escaped(to_string({repository_path(finding.location.file),
@@ -87,7 +88,7 @@ void write_verdict(Comment& comment, const Sheet& sheet, const std::string& summ
 
 std::string kernel_cells(const Kernel& kernel, const std::string& name) {
   return formatted("| {} | {} | {} |", escaped(name),
-                   escaped(elided(repository_path(kernel.path), name_width)),
+                   escaped(elided_between_words(repository_path(kernel.path), name_width)),
                    arch_label(kernel.arch));
 }
 
@@ -122,9 +123,19 @@ void write_markdown(Output& out, const Sheet& sheet) {
                   });
 }
 
+void write_summary_markdown(Output& out, const Sheet& sheet, const Policy& policy) {
+  Output summary;
+  write_summary(summary, {}, sheet, policy);
+  // Nothing in an indented block is markup.
+  const std::string text = summary.text();
+  Comment comment(out);
+  write_verdict(comment, sheet, "    " + replace_all(trim(text), "\n", "\n    "));
+}
+
 void write_diff_markdown(Output& out, const Report& before, const Sheet& after, const Diff& diff) {
   Comment comment(out);
   write_verdict(comment, after, diff_summary(diff));
+  const std::vector<std::string> names = diff_names(before, after, diff, name_width);
   comment.section("| Changed | File | Arch | Change |\n|---|---|---|---|\n", diff.changed.size(),
                   0.7, [&](std::size_t i) {
                     const Kernel& kernel = after.kernels[diff.changed[i].new_row];
@@ -135,22 +146,21 @@ void write_diff_markdown(Output& out, const Report& before, const Sheet& after, 
                       }
                     }
                     std::ranges::copy(diff.changed[i].consequences, std::back_inserter(changes));
-                    return formatted("{} {} |",
-                                     kernel_cells(kernel, short_name(kernel.name, name_width)),
+                    return formatted("{} {} |", kernel_cells(kernel, names[i]),
                                      escaped(join(changes, "; ")));
                   });
   const auto list = [&](std::string_view title, std::span<const Kernel> kernels,
-                        const std::vector<std::size_t>& rows, double share) {
+                        const std::vector<std::size_t>& rows, std::size_t first_name,
+                        double share) {
     comment.section(formatted("| {} | File | Arch | Usage |\n|---|---|---|---|\n", title),
                     rows.size(), share, [&](std::size_t i) {
                       const Kernel& kernel = kernels[rows[i]];
-                      return formatted("{} {} |",
-                                       kernel_cells(kernel, short_name(kernel.name, name_width)),
+                      return formatted("{} {} |", kernel_cells(kernel, names[first_name + i]),
                                        usage_summary(kernel));
                     });
   };
-  list("Added", after.kernels, diff.added, 0.85);
-  list("Removed", before.kernels, diff.removed, 0.9);
+  list("Added", after.kernels, diff.added, diff.changed.size(), 0.85);
+  list("Removed", before.kernels, diff.removed, diff.changed.size() + diff.added.size(), 0.9);
 }
 
 } // namespace ptxres

@@ -1,16 +1,22 @@
 #include "ptxres/render/names.h"
 
+#include "ptxres/render/name_tree.h"
 #include "ptxres/support/demangle.h"
 #include "ptxres/support/encoding.h"
 #include "ptxres/support/format.h"
+#include "ptxres/support/path.h"
 #include "ptxres/support/text.h"
 
 #include <algorithm>
 #include <map>
+#include <numeric>
+#include <set>
 #include <unordered_map>
 
 namespace ptxres {
 namespace {
+
+using Spellings = std::vector<std::string>;
 
 std::string without_namespaces(std::string_view text) {
   std::string result;
@@ -25,152 +31,216 @@ std::string without_namespaces(std::string_view text) {
   return result;
 }
 
-/// Words and single marks, without spaces between marks.
-std::vector<std::string_view> tokens_of(std::string_view text) {
-  std::vector<std::string_view> tokens;
-  while (!text.empty()) {
-    const auto* const end =
-        std::ranges::find_if(text, [](char c) { return contains("<>(),", {&c, 1}); });
-    const std::string_view token =
-        text.substr(0, std::max<std::size_t>(static_cast<std::size_t>(end - text.begin()), 1));
-    if (!trim(token).empty()) {
-      tokens.push_back(trim(token));
-    }
-    text.remove_prefix(token.size());
-  }
-  return tokens;
+std::size_t longest(const Spellings& spellings) {
+  return std::ranges::max_element(spellings, {}, &std::string::size)->size();
 }
 
-/// For each of several spellings, the words in which it differs from the others. Words are compared
-/// by their place in the tree of brackets, so that one longer argument does not shift the rest.
-std::vector<std::string> distinguishing_words(const std::vector<std::string>& spellings) {
-  using Place = std::vector<std::uint32_t>;
-  struct Seen {
-    std::string_view word;
-    std::size_t count = 0;
-    bool varies = false;
-  };
-  std::map<Place, Seen> places;
-  const auto walk = [&](std::string_view spelling, const auto& visit) {
-    constexpr std::size_t deepest = 8;
-    Place place{0};
-    std::size_t depth = 1;
-    for (const std::string_view token : tokens_of(spelling)) {
-      depth = std::max<std::size_t>(depth + (is_one_of(token, {"<", "("}) ? 1 : 0) -
-                                        (is_one_of(token, {">", ")"}) ? 1 : 0),
-                                    1);
-      place.resize(std::min(depth, deepest));
-      if (is_one_of(token, {",", ">", ")"})) {
-        ++place.back();
-      } else if (!is_one_of(token, {"<", "("})) {
-        visit(places[place], token);
-      }
-    }
-  };
-  for (const std::string& spelling : spellings) {
-    walk(spelling, [](Seen& seen, std::string_view word) {
-      seen.varies |= seen.count++ != 0 && seen.word != word;
-      seen.word = word;
-    });
-  }
-  std::vector<std::string> results;
-  for (const std::string& spelling : spellings) {
-    std::vector<std::string> words;
-    walk(spelling, [&](const Seen& seen, std::string_view word) {
-      const std::string_view shown = seen.varies || seen.count < spellings.size() ? word : "..";
-      if (shown != ".." || words.empty() || words.back() != "..") {
-        words.emplace_back(shown);
-      }
-    });
-    results.push_back(join(words, ","));
-  }
-  return results;
+std::size_t distinct_count(const Spellings& spellings) {
+  return std::set<std::string_view>(spellings.begin(), spellings.end()).size();
 }
 
-/// Shortens the distinct names of one function or template.
-std::vector<std::string> shorten_family(const std::vector<std::string>& names, std::size_t width) {
-  std::unordered_map<std::string, std::size_t> uses;
-  std::vector<std::string> shown;
-  for (const std::string& name : names) {
-    const NameParts parts = split_name(name);
-    ++uses[shown.emplace_back(
-        parts.base.empty() ? name
-                           : std::string(parts.scope).append(parts.base).append(parts.arguments))];
+/// For a name with no relative: as many words as fit, the outermost first.
+std::string outline_of(std::string_view arguments, std::size_t width) {
+  const std::vector<Word> words = words_of(arguments);
+  std::vector<std::size_t> order(words.size());
+  std::iota(order.begin(), order.end(), std::size_t{0});
+  std::ranges::stable_sort(order, {}, [&](std::size_t i) { return words[i].depth; });
+  std::vector<bool> marked(words.size());
+  std::string best = spelling_of(words, marked);
+  for (const std::size_t i : order) {
+    marked[i] = true;
+    std::string fuller = spelling_of(words, marked);
+    if (fuller.size() > width) {
+      break;
+    }
+    best = std::move(fuller);
   }
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    if (uses.at(shown[i]) > 1) {
-      shown[i] += split_name(names[i]).parameters;
+  return best;
+}
+
+std::vector<bool> with_parents(std::span<const Word> words, std::vector<bool> marked) {
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    if (marked[i] && words[i].parent != Word::root) {
+      marked[words[i].parent] = true;
     }
   }
-  const auto fit = [&] {
-    return std::ranges::all_of(shown,
-                               [&](const std::string& name) { return name.size() <= width; });
-  };
-  if (!fit()) {
-    std::ranges::transform(shown, shown.begin(), without_namespaces);
-  }
-  const std::string base(split_name(names.front()).base);
-  if (!fit() && names.size() > 1 && shown.front().size() > base.size()) {
-    const std::vector<std::string> words = distinguishing_words(shown);
-    for (std::size_t i = 0; i < shown.size(); ++i) {
-      const std::string_view rest =
-          words[i].starts_with("..,") ? std::string_view(words[i]).substr(3) : words[i];
-      shown[i] = formatted(
-          "{}<{}>", elided(base, std::max(width / 2, width - std::min(width, rest.size() + 2))),
-          rest);
+  return marked;
+}
+
+/// The fullest of three ways to show only what differs that fits, or else the shortest.
+Spellings differences_in(const Spellings& arguments, std::size_t width) {
+  std::vector<std::vector<Word>> names(arguments.size());
+  std::ranges::transform(arguments, names.begin(), words_of);
+  const std::vector<Distinction> distinctions = distinctions_of(names);
+  const std::size_t distinct = distinct_count(arguments);
+  Spellings best = arguments;
+  for (int brevity = 0; brevity < 3 && (brevity == 0 || longest(best) > width); ++brevity) {
+    Spellings shown;
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      const Distinction& marks = distinctions[i];
+      shown.push_back(spelling_of(names[i], brevity == 0   ? with_parents(names[i], marks.in_family)
+                                            : brevity == 1 ? marks.in_family
+                                                           : marks.own));
+    }
+    if (distinct_count(shown) == distinct) {
+      best = std::move(shown);
     }
   }
-  return shown;
+  return best;
+}
+
+/// The arguments of the distinct names of one function or template.
+Spellings arguments_of(std::span<const NameParts> family, std::size_t width) {
+  std::map<std::string_view, std::size_t> uses;
+  for (const NameParts& parts : family) {
+    ++uses[parts.arguments];
+  }
+  Spellings whole;
+  for (const NameParts& parts : family) {
+    whole.push_back(
+        std::string(parts.arguments).append(uses.at(parts.arguments) > 1 ? parts.parameters : ""));
+  }
+  if (longest(whole) <= width) {
+    return whole;
+  }
+  Spellings plain(whole.size());
+  std::ranges::transform(whole, plain.begin(), without_namespaces);
+  const Spellings& usable = distinct_count(plain) == distinct_count(whole) ? plain : whole;
+  if (longest(usable) <= width) {
+    return usable;
+  }
+  return family.size() == 1 ? Spellings{outline_of(usable.front(), width)}
+                            : differences_in(usable, width);
+}
+
+struct Family {
+  std::string base;
+  /// Each distinct demangled name, and its plain spelling.
+  std::vector<std::string_view> names;
+  Spellings plain;
+};
+
+std::vector<ShortName> shorten(const std::string& stem, const Family& family, bool needs_scope,
+                               std::size_t width, Stems stems) {
+  std::vector<NameParts> parts(family.plain.size());
+  std::ranges::transform(family.plain, parts.begin(), split_name);
+  const bool has_relatives = parts.size() > 1;
+  if (family.base.empty()) {
+    return std::vector(parts.size(), ShortName{printable(stem)});
+  }
+  const bool is_heading = has_relatives && stems == Stems::in_headings;
+  const std::size_t arguments = std::ranges::max(parts, {}, [](const NameParts& name) {
+                                  return name.arguments.size();
+                                }).arguments.size();
+  const std::string& shown =
+      needs_scope || is_heading || stem.size() + arguments <= width ? stem : family.base;
+  std::vector<ShortName> names;
+  std::map<std::string, std::size_t> uses;
+  constexpr std::size_t indent = 2;
+  for (const std::string& text :
+       arguments_of(parts, width - std::min(width, is_heading ? indent : shown.size()))) {
+    // They are equal but for generated namespaces or ABI tags.
+    const std::size_t ordinal = ++uses[text];
+    names.push_back({printable(shown),
+                     printable(ordinal == 1 ? text : formatted("{} #{}", text, ordinal)),
+                     has_relatives && !parts.front().arguments.empty()});
+  }
+  return names;
 }
 
 } // namespace
 
-std::vector<std::string> short_names(std::span<const std::string_view> demangled,
-                                     std::size_t width) {
-  std::unordered_map<std::string_view, std::string> shortened;
-  std::vector<std::string_view> distinct;
-  std::map<std::string, std::pair<std::vector<std::string_view>, std::vector<std::string>>>
-      families;
+std::vector<ShortName> shortened(std::span<const std::string_view> demangled, std::size_t width,
+                                 Stems stems) {
+  std::unordered_map<std::string_view, ShortName> known;
+  std::map<std::string, Family> families;
+  std::map<std::string, std::size_t> scopes_by_base;
   for (const std::string_view name : demangled) {
-    if (shortened.try_emplace(name).second) {
-      distinct.push_back(name);
+    if (known.try_emplace(name).second) {
       std::string plain = plain_name(name);
-      auto& [originals, plains] = families[std::string(split_name(plain).base)];
-      originals.push_back(name);
-      plains.push_back(std::move(plain));
+      const NameParts parts = split_name(plain);
+      const auto [family, is_new] = families.try_emplace(
+          parts.base.empty() ? plain : std::string(parts.scope).append(parts.base),
+          Family{std::string(parts.base)});
+      scopes_by_base[family->second.base] += is_new ? 1 : 0;
+      family->second.names.push_back(name);
+      family->second.plain.push_back(std::move(plain));
     }
   }
-  std::unordered_map<std::string, std::size_t> uses;
-  for (const auto& [base, family] : families) {
-    const std::vector<std::string> shown = shorten_family(family.second, width);
-    for (std::size_t i = 0; i < shown.size(); ++i) {
-      shortened[family.first[i]] = shown[i];
-      ++uses[elided(shown[i], width)];
+  for (const auto& [stem, family] : families) {
+    std::vector<ShortName> names =
+        shorten(stem, family, scopes_by_base.at(family.base) > 1, width, stems);
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      known[family.names[i]] = std::move(names[i]);
     }
   }
-  // What still collides is numbered.
-  std::size_t numbered = 0;
-  for (const std::string_view name : distinct) {
-    std::string& shown = shortened[name];
-    const std::string number =
-        uses.at(elided(shown, width)) > 1 ? formatted(" #{}", ++numbered) : "";
-    shown = elided(shown, width - std::min(width, number.size())) + number;
-  }
-  std::vector<std::string> names;
+  std::vector<ShortName> names;
   names.reserve(demangled.size());
   for (const std::string_view name : demangled) {
-    names.push_back(shortened[name]);
+    names.push_back(known.at(name));
+  }
+  return names;
+}
+
+std::vector<std::string> short_names(std::span<const std::string_view> demangled,
+                                     std::size_t width) {
+  std::vector<std::string> names;
+  for (const ShortName& name : shortened(demangled, width, Stems::inline_with_arguments)) {
+    names.push_back(name.stem + name.arguments);
   }
   return names;
 }
 
 std::vector<std::string> short_names(std::span<const Kernel* const> kernels, std::size_t width) {
-  std::vector<std::string_view> demangled;
-  demangled.reserve(kernels.size());
-  for (const Kernel* kernel : kernels) {
-    demangled.push_back(kernel->demangled);
+  std::vector<std::string_view> demangled(kernels.size());
+  std::ranges::transform(kernels, demangled.begin(), &Kernel::demangled);
+  std::vector<std::string> names = short_names(demangled, width);
+  const std::vector<std::string> labels = variant_labels(kernels);
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    names[i] += labels[i].empty() ? "" : ' ' + labels[i];
   }
-  return short_names(demangled, width);
+  return names;
+}
+
+std::vector<std::string> variant_labels(std::span<const Kernel* const> kernels) {
+  // How many candidates of each name there are, and how many have each setting and each label.
+  std::map<std::pair<std::string_view, std::string>, std::size_t> uses;
+  const auto spelled = [](const auto& setting) {
+    return formatted("{}={} ", setting.first, setting.second);
+  };
+  for (const Kernel* kernel : kernels) {
+    if (kernel->variant) {
+      ++uses[{kernel->name, ""}];
+      for (const auto& setting : kernel->variant->settings) {
+        ++uses[{kernel->name, spelled(setting)}];
+      }
+    }
+  }
+  std::vector<std::string> labels(kernels.size());
+  for (std::size_t i = 0; i < kernels.size(); ++i) {
+    const Kernel& kernel = *kernels[i];
+    if (kernel.variant) {
+      for (const auto& setting : kernel.variant->settings) {
+        labels[i] += uses.at({kernel.name, spelled(setting)}) < uses.at({kernel.name, ""})
+                         ? spelled(setting)
+                         : "";
+      }
+      ++uses[{kernel.name, '(' + labels[i]}];
+    }
+  }
+  for (std::size_t i = 0; i < kernels.size(); ++i) {
+    if (const Kernel& kernel = *kernels[i]; kernel.variant) {
+      // The cache does not record block sizes, so only a folder may tell two apart.
+      constexpr std::size_t folder_letters = 8;
+      const bool needs_folder = labels[i].empty() || uses.at({kernel.name, '(' + labels[i]}) > 1;
+      labels[i] +=
+          needs_folder
+              ? formatted("in {} ", file_name(folder_of(kernel.path)).substr(0, folder_letters))
+              : "";
+      labels[i] = printable(trim(labels[i] + (kernel.variant->chosen == true ? "(chosen)" : "")));
+    }
+  }
+  return labels;
 }
 
 std::string short_name(std::string_view mangled, std::size_t width) {

@@ -23,12 +23,13 @@ void write_message(JsonWriter& json, std::string_view key, std::string_view text
   json.key(key).object([&] { json.key("text").text(text); });
 }
 
-void write_result(JsonWriter& json, const Sheet& sheet, const Finding& finding) {
+void write_result(JsonWriter& json, const Sheet& sheet, const Subjects& subjects,
+                  const Finding& finding) {
   json.key("ruleId").text(info_of(finding.rule).name);
   json.key("ruleIndex").number(static_cast<std::uint64_t>(finding.rule));
   json.key("level").text(severity_names.at(static_cast<std::size_t>(finding.severity)));
   // In a message, `](` would end the text of a link.
-  write_message(json, "message", replace_all(finding_text(sheet, finding), "](", "\\]("));
+  write_message(json, "message", replace_all(finding_text(subjects, finding), "](", "\\]("));
   // GitHub refuses a whole upload if one result has no location.
   const Location place =
       finding.location.file.empty() ? Location{sheet.first_file} : finding.location;
@@ -45,6 +46,7 @@ void write_result(JsonWriter& json, const Sheet& sheet, const Finding& finding) 
 } // namespace
 
 void write_sarif(Output& out, const Sheet& sheet) {
+  const Subjects subjects(sheet);
   JsonWriter json(out, 5);
   json.object([&] {
     json.key("$schema").text("https://json.schemastore.org/sarif-2.1.0.json");
@@ -62,8 +64,9 @@ void write_sarif(Output& out, const Sheet& sheet) {
       json.key("invocations").objects(std::array{exit_code_of(run->findings)}, [&](ExitCode code) {
         json.key("executionSuccessful").flag(code != ExitCode::unanswered);
       });
-      json.key("results").objects(
-          run->findings, [&](const Finding& finding) { write_result(json, *run, finding); });
+      json.key("results").objects(run->findings, [&](const Finding& finding) {
+        write_result(json, *run, subjects, finding);
+      });
     });
   });
 }

@@ -147,9 +147,10 @@ void write_listing(Output& out, const Terminal& terminal, const Disassembly& cod
 
 void write_disassembly_text(Output& out, const Terminal& terminal, const Sheet& sheet,
                             std::span<const Disassembly> kernels, bool listing) {
+  const std::vector<std::string> titles = kernel_titles(terminal, sheet);
   for (const Disassembly& code : kernels) {
     out << (&code == kernels.data() ? "" : "\n");
-    write_kernel_title(out, terminal, sheet.kernels[code.row]);
+    write_kernel_title(out, terminal, sheet.kernels[code.row], titles[code.row]);
     out << '\n';
     write_summary(out, terminal, sheet.kernels[code.row], code);
     out << '\n';

@@ -53,6 +53,18 @@ void write_row(Output& out, const Terminal& terminal, const Table& table,
   out << '\n';
 }
 
+void write_headings(Output& out, const Terminal& terminal, const Table& table,
+                    const std::vector<std::size_t>& widths) {
+  std::vector<Cell> headings;
+  headings.reserve(table.columns.size());
+  for (const Column& column : table.columns) {
+    headings.push_back({column.heading, Ink::dim});
+  }
+  if (std::ranges::any_of(headings, [](const Cell& cell) { return !cell.text.empty(); })) {
+    write_row(out, terminal, table, widths, headings);
+  }
+}
+
 } // namespace
 
 std::string painted(const Terminal& terminal, Ink ink, std::string_view text) {
@@ -119,25 +131,44 @@ std::size_t room_for_first_column(const Terminal& terminal, const Table& table) 
   return terminal.width - std::min(terminal.width, total);
 }
 
-void write_table(Output& out, const Terminal& terminal, const Table& table,
-                 bool first_on_own_line) {
-  std::vector<std::size_t> widths = column_widths(table);
-  if (first_on_own_line) {
-    widths.front() = 0;
-  }
-  std::vector<Cell> headings;
-  headings.reserve(table.columns.size());
-  for (const Column& column : table.columns) {
-    headings.push_back({column.heading, Ink::dim});
-  }
-  if (std::ranges::any_of(headings, [](const Cell& cell) { return !cell.text.empty(); })) {
-    write_row(out, terminal, table, widths, headings);
-  }
+void write_table(Output& out, const Terminal& terminal, const Table& table) {
+  const std::vector<std::size_t> widths = column_widths(table);
+  write_headings(out, terminal, table, widths);
   for (const std::vector<Cell>& row : table.rows) {
-    if (first_on_own_line) {
-      out << painted(terminal, row.front().ink, row.front().text) << '\n';
-    }
     write_row(out, terminal, table, widths, row);
+  }
+}
+
+void write_name(Output& out, const Terminal& terminal, const Cell& name) {
+  const std::size_t indent = std::min(name.text.find_first_not_of(' '), name.text.size());
+  Output wrapped;
+  write_wrapped(wrapped, terminal.wraps ? terminal.width : std::string::npos, indent, indent + 2,
+                printable(name.text));
+  const std::string lines = wrapped.text();
+  for (const std::string_view line : split(lines, '\n')) {
+    out << painted(terminal, name.ink, line) << '\n';
+  }
+}
+
+void write_name_table(Output& out, const Terminal& terminal, Table table) {
+  const std::size_t room = room_for_first_column(terminal, table);
+  std::vector<Cell> above(table.rows.size());
+  for (std::size_t i = 0; i < above.size(); ++i) {
+    if (std::vector<Cell>& row = table.rows[i];
+        row.size() == 1 || display_width(printable(row.front().text)) > room) {
+      std::swap(above[i], row.front());
+    }
+  }
+  std::vector<std::size_t> widths = column_widths(table);
+  widths.front() = std::min(widths.front(), room);
+  write_headings(out, terminal, table, widths);
+  for (std::size_t i = 0; i < above.size(); ++i) {
+    if (!above[i].text.empty()) {
+      write_name(out, terminal, above[i]);
+    }
+    if (table.rows[i].size() > 1) {
+      write_row(out, terminal, table, widths, table.rows[i]);
+    }
   }
 }
 

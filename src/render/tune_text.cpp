@@ -46,10 +46,11 @@ std::string launch_bounds_text(const Tuning& tuning, const Trial& trial) {
 
 void write_tunings_text(Output& out, const Terminal& terminal, const Sheet& sheet,
                         std::span<const Tuning> tunings) {
+  const std::vector<std::string> titles = kernel_titles(terminal, sheet);
   for (const Tuning& tuning : tunings) {
     const Kernel& kernel = sheet.kernels[tuning.row];
     out << (&tuning == tunings.data() ? "" : "\n");
-    write_kernel_title(out, terminal, kernel);
+    write_kernel_title(out, terminal, kernel, titles[tuning.row]);
     Table table{.columns = {{formatted("blocks of {}", tuning.block), Align::left},
                             {"cap"},
                             {"regs"},

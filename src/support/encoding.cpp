@@ -146,4 +146,20 @@ std::string elided(std::string_view text, std::size_t width) {
   return safe.replace(start, gone.size() - start, dots);
 }
 
+std::string elided_between_words(std::string_view text, std::size_t width) {
+  const std::string safe = printable(text);
+  if (display_width(safe) <= width) {
+    return safe;
+  }
+  const std::size_t half = (width - std::min<std::size_t>(width, 3)) / 2;
+  constexpr std::string_view breaks = "/\\<>(), ";
+  const std::size_t start = safe.find_last_of(breaks, half - std::min<std::size_t>(half, 1)) + 1;
+  const std::size_t end =
+      std::min(safe.find_first_of(breaks, safe.size() - (2 * half) + std::min(start, 2 * half)),
+               safe.find_last_of(breaks));
+  return end == std::string::npos || end <= start
+             ? safe
+             : safe.substr(0, start) + "..." + safe.substr(end);
+}
+
 } // namespace ptxres

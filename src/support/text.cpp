@@ -147,7 +147,11 @@ std::string suggestion(std::string_view word, std::span<const std::string_view> 
   const std::string_view nearest = std::ranges::min(choices, {}, [&](std::string_view choice) {
     return std::pair(typed.size() < 3 || !contains(choice, typed), edit_distance(typed, choice));
   });
-  return formatted("; did you mean '{}'?", nearest);
+  const std::string_view stem =
+      std::string_view(typed).substr(std::min(typed.find_first_not_of('-'), typed.size()));
+  const bool is_near = (stem.size() >= 3 && contains(nearest, typed)) ||
+                       edit_distance(typed, nearest) <= (stem.size() + 2) / 3;
+  return is_near ? formatted("; did you mean '{}'?", nearest) : "";
 }
 
 } // namespace ptxres

@@ -321,6 +321,9 @@ void LogScanner::scan_line(std::string_view raw, bool ended) {
   if (start && !stream.empty()) {
     release(""); // It may be this project's first line, pasted without its prefix.
   }
+  while (start && stream.empty() && !held_.empty()) { // Another paste starts here.
+    release(std::string(held_.begin()->first));
+  }
   if (start) {
     held_[stream] = {std::string(start->substr(0, longest_message)), line_ + 1, ended};
   }

@@ -96,6 +96,7 @@ Assembly read_assembly(const Completion& run, Buffer cubin, const std::string& n
     kernel.measurement.source = Source::ptxas;
   }
   if (!run.succeeded()) {
+    assembly.timed_out = run.ending == Ending::timed_out;
     judge_failure(run, assembly);
     return assembly;
   }
@@ -132,28 +133,42 @@ Ptxas::Ptxas(Tool tool, std::chrono::duration<double> time_limit, Cache& cache)
   }
 }
 
-Assembly Ptxas::assemble(std::string_view text, const std::string& name, Arch arch,
-                         std::span<const std::string> options) const {
+std::string Ptxas::key_of(const Job& job) const {
+  return Cache::key_of({"assembly 2", identity_, to_string(job.arch), join(job.options, {"\0", 1}),
+                        join(job.entries, ","), job.text.bytes});
+}
+
+// An entry is the log, a NUL and the cubin.
+std::optional<Assembly> Ptxas::recall(const std::string& key, const std::string& name) const {
+  const std::optional<Buffer> entry = cache_->load(key);
+  if (!entry) {
+    return std::nullopt;
+  }
+  return read_assembly({.output = std::string(before(entry->bytes, {"\0", 1}))},
+                       entry->part(after(entry->bytes, {"\0", 1})), name);
+}
+
+Assembly Ptxas::assemble(const Job& job, const std::string& name) const {
   // The key cannot cover what a file of options holds.
-  const bool cacheable = std::ranges::none_of(options, [](const std::string& option) {
+  const bool cacheable = std::ranges::none_of(job.options, [](const std::string& option) {
     return starts_with_any(option, {"-optf", "--options-file"});
   });
-  const std::string key =
-      Cache::key_of({"assembly 1", identity_, to_string(arch), join(options, {"\0", 1}), text});
-  // An entry is the log, a NUL and the cubin.
-  if (const std::optional<Buffer> entry = cacheable ? cache_->load(key) : std::nullopt) {
-    const std::string_view log = before(entry->bytes, {"\0", 1});
-    return read_assembly({.output = std::string(log)}, entry->part(after(entry->bytes, {"\0", 1})),
-                         name);
+  const std::string key = key_of(job);
+  if (std::optional<Assembly> known = cacheable ? recall(key, name) : std::nullopt) {
+    return std::move(*known);
   }
 
   const TemporaryPath folder;
   const std::string input = folder / "input.ptx";
   const std::string output = folder / "output.cubin";
-  write_file(input, cleaned_for_ptxas(text));
-  Command command{.arguments = {tool_.path, "-v", "-arch", to_string(arch)},
+  write_file(input, cleaned_for_ptxas(job.text.bytes));
+  Command command{.arguments = {tool_.path, "-v", "-arch", to_string(job.arch)},
                   .time_limit = time_limit_};
-  command.arguments.insert(command.arguments.end(), options.begin(), options.end());
+  command.arguments.insert(command.arguments.end(), job.options.begin(), job.options.end());
+  if (!job.entries.empty()) { // Their names can be longer than any command line.
+    write_file(folder / "entries", "-e " + join(job.entries, ",") + '\n');
+    command.arguments.insert(command.arguments.end(), {"--options-file", folder / "entries"});
+  }
   command.arguments.insert(command.arguments.end(), {input, "-o", output});
   Completion run = run_command(command);
   run.output = replace_all(replace_all(run.output, folder.path() + '/', ""), {"\0", 1}, "");

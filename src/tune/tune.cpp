@@ -130,9 +130,10 @@ std::string run_trial(const Ptxas& ptxas, const Kernel& kernel, const Artifact& 
   if (is_provisional(kernel)) {
     options.emplace_back("--compile-only");
   }
-  Assembly assembly =
-      ptxas.assemble(with_launch_bounds(source.text(), *entry, block, trial.min_blocks.value_or(1)),
-                     artifact.ptx_name, kernel.arch.value_or(Arch{}), options);
+  Assembly assembly = ptxas.assemble(
+      {buffer_of(with_launch_bounds(source.text(), *entry, block, trial.min_blocks.value_or(1))),
+       kernel.arch.value_or(Arch{}), options},
+      artifact.ptx_name);
   const auto measured = std::ranges::find(assembly.log.kernels, kernel.name, &MeasuredKernel::name);
   if (assembly.outcome == Outcome::rejected) {
     trial.refusal = refusal_in(assembly.log);

@@ -52,7 +52,7 @@ class Budgets(Case):
 
     def test_a_budget_file_sets_the_launch(self):
         self.write("k.log", log_block(registers=64))
-        # 64 registers allow 1024 threads an SM, of sm_80's 2048.
+        # 64 registers allow 1024 threads per SM, of sm_80's 2048.
         for share, code in (('"50%"', 0), ("0.51", 1)):
             self.write("b.toml", f'[[budget]]\nblock = "16x16"\ndynamic_smem = "1K"\nmin_occupancy = {share}\n')
             row = self.rows("k.log", "--budget", "b.toml", code=code)["k"]

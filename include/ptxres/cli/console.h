@@ -17,7 +17,11 @@ ExitCode deliver(const Options& options, const Sheet& sheet,
                  const std::function<void(Output&, const Terminal&)>& write);
 
 /// Writes findings to standard error.
-void complain(const Sheet& sheet, std::span<const Finding* const> findings);
+void complain(const Sheet& sheet, std::span<const Finding* const> findings,
+              Brevity brevity = Brevity::all);
+
+/// Whether the report is to be its summary alone.
+bool shows_summary(const Options& options, const Sheet& sheet, const Terminal& terminal);
 
 /// Gathers, with a progress line if standard error is a terminal.
 std::vector<Evidence> gather_with_progress(const Inventory& inventory, GatherOptions options);

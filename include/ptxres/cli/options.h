@@ -26,6 +26,9 @@ enum class Verb : std::uint8_t {
   generate
 };
 
+/// How much of the text report is shown. By default a screen gets the summary of a long one.
+enum class Extent : std::uint8_t { by_length, summary, all };
+
 struct Options {
   Verb verb = Verb::report;
   std::vector<std::string> inputs;
@@ -44,6 +47,7 @@ struct Options {
   Format format = Format::text;
   std::string output_path = "-";
   Arrangement arrangement;
+  Extent extent = Extent::by_length;
   bool listing = false;
 
   /// The kernel that `occupancy` is asked about.
@@ -81,6 +85,8 @@ struct VerbInfo {
 /// Parsing, help, the manual page and shell completions all follow from these two tables.
 std::span<const OptionInfo> option_table();
 std::span<const VerbInfo> verb_table();
+
+std::vector<std::string> formats_of(Verb verb);
 
 /// Throws on a usage error.
 Options parse_arguments(std::span<const std::string> arguments);

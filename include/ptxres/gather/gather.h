@@ -27,6 +27,8 @@ struct GatherOptions {
   bool lint = false;
   /// Compile and assemble with line information.
   bool line_info = false;
+  /// Only compile with it.
+  bool source_lines = false;
   bool keep_artifacts = false;
   /// Told the units done and their total, by one thread at a time.
   std::function<void(std::size_t, std::size_t)> progress;

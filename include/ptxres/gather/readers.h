@@ -18,6 +18,8 @@ struct Context {
   std::optional<std::unordered_multimap<std::string, std::optional<Arch>>> logged_archs;
   /// The kernels of `--launches`, by their `loose_key`.
   std::unordered_multimap<std::string, KernelFacts> profiled;
+  /// The tools that one unit may run at once: more than one where there are processors to spare.
+  unsigned jobs_per_unit = 1;
 };
 
 Evidence evidence_of(const PtxUnit& unit, const Context& context);

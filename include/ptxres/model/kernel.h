@@ -115,6 +115,8 @@ std::vector<LaunchSettings> launches_of(const KernelFacts& kernel);
 /// Whether a profiler saw it run.
 bool has_run(const KernelFacts& kernel);
 
+/// Whether it is from Triton's cache, where each kernel has a folder of its own.
+bool is_from_cache(const KernelFacts& kernel);
 /// The same for the candidates of one run of an autotuner.
 std::string contest_of(const KernelFacts& kernel);
 

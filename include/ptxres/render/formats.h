@@ -2,6 +2,7 @@
 
 #include "ptxres/model/diff.h"
 #include "ptxres/model/disassembly.h"
+#include "ptxres/model/policy.h"
 #include "ptxres/model/tuning.h"
 #include "ptxres/render/output.h"
 #include "ptxres/render/sheet.h"
@@ -38,6 +39,7 @@ void write_csv(Output& out, const Sheet& sheet);
 void write_diff_csv(Output& out, const Report& before, const Sheet& after, const Diff& diff);
 /// Both stay within the size of a GitHub comment.
 void write_markdown(Output& out, const Sheet& sheet);
+void write_summary_markdown(Output& out, const Sheet& sheet, const Policy& policy);
 void write_diff_markdown(Output& out, const Report& before, const Sheet& after, const Diff& diff);
 void write_github_annotations(Output& out, const Sheet& sheet);
 void write_sarif(Output& out, const Sheet& sheet);
@@ -46,6 +48,9 @@ void write_html(Output& out, const Sheet& sheet);
 
 /// Phrases that several formats share.
 std::string diff_summary(const Diff& diff);
+/// Those of the changed kernels, then of the added, and then of the removed.
+std::vector<std::string> diff_names(const Report& before, const Sheet& after, const Diff& diff,
+                                    std::size_t width);
 std::string usage_summary(const Kernel& kernel);
 std::string launch_bounds_text(const Tuning& tuning, const Trial& trial);
 

@@ -17,6 +17,8 @@ struct Terminal {
   bool unicode = false;
   /// Whether messages are wrapped. In a pipe they stay on one line, for grep.
   bool wraps = false;
+  /// Whether a person watches it, rather than a program.
+  bool is_screen = false;
 };
 
 enum class Ink : std::uint8_t { plain, dim, bold, green, yellow, red };
@@ -60,8 +62,11 @@ struct Table {
 /// The columns of the terminal that the rest of the table leaves to its first.
 std::size_t room_for_first_column(const Terminal& terminal, const Table& table);
 
-/// With `first_on_own_line`, each row's first cell stands above the rest.
-void write_table(Output& out, const Terminal& terminal, const Table& table,
-                 bool first_on_own_line = false);
+void write_table(Output& out, const Terminal& terminal, const Table& table);
+/// For a table that starts with names. One that does not fit beside its figures stands above them,
+/// as does a row of one cell, which is a heading.
+void write_name_table(Output& out, const Terminal& terminal, Table table);
+/// On a line of its own; on a narrow screen, on several, divided between its words.
+void write_name(Output& out, const Terminal& terminal, const Cell& name);
 
 } // namespace ptxres

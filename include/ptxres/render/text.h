@@ -2,6 +2,7 @@
 
 #include "ptxres/model/diff.h"
 #include "ptxres/model/disassembly.h"
+#include "ptxres/model/policy.h"
 #include "ptxres/model/tuning.h"
 #include "ptxres/render/sheet.h"
 #include "ptxres/render/terminal.h"
@@ -13,7 +14,7 @@
 /// Text for people. Findings are written on their own, by `write_findings`.
 namespace ptxres {
 
-/// A section for each input and architecture, or one table if `keep_order`. Several `gpus` add a
+/// A section for each input, or one table if `keep_order`. Several `gpus` add a
 /// table of kernels against them.
 void write_report_text(Output& out, const Terminal& terminal, const Sheet& sheet,
                        std::span<const Gpu> gpus, bool keep_order);
@@ -45,14 +46,42 @@ bool is_remarkable(const Launch& launch);
 /// The launch in two or three sentences.
 std::string describe_launch(const Launch& launch);
 
+/// One screen about all the rows, but for the findings and the verdict that follow it.
+void write_summary(Output& out, const Terminal& terminal, const Sheet& sheet, const Policy& policy);
+void write_verdict_line(Output& out, const Terminal& terminal, const Sheet& sheet);
+
+/// How many findings are written. The rest are counted.
+enum class Brevity : std::uint8_t {
+  all,
+  /// Every error, but few warnings and notes that differ only in their figures.
+  few_of_a_kind,
+  one_for_each_rule,
+};
+
 /// As a compiler writes them. Findings that differ only in their kernel are written once.
 void write_findings(Output& out, const Terminal& terminal, const Sheet& sheet,
-                    std::span<const Finding* const> findings);
+                    std::span<const Finding* const> findings, Brevity brevity);
+
+/// Names the kernels of findings so that each differs from all the other rows.
+class Subjects {
+public:
+  explicit Subjects(const Sheet& sheet);
+
+  /// "tile<16> [sm_80]"; empty if it is about no function.
+  [[nodiscard]] std::string of(const Finding& finding) const;
+
+private:
+  const Sheet* sheet_;
+  std::vector<std::string> names_;
+};
 
 /// "tile [sm_80]: the message", for the formats that have one field for it.
-std::string finding_text(const Sheet& sheet, const Finding& finding);
+std::string finding_text(const Subjects& subjects, const Finding& finding);
 
-/// The kernel's name, architecture and place, as the title of a section.
-void write_kernel_title(Output& out, const Terminal& terminal, const Kernel& kernel);
+/// A name for each row.
+std::vector<std::string> kernel_titles(const Terminal& terminal, const Sheet& sheet);
+/// One of those, and the kernel's architecture and place, as the title of a section.
+void write_kernel_title(Output& out, const Terminal& terminal, const Kernel& kernel,
+                        const std::string& title);
 
 } // namespace ptxres

@@ -45,4 +45,7 @@ std::size_t display_width(std::string_view text);
 /// Printable `text`, cut in the middle to at most `width` columns.
 std::string elided(std::string_view text, std::size_t width);
 
+/// The same for a path or a signature, which loses only whole words and so can stay wider.
+std::string elided_between_words(std::string_view text, std::size_t width);
+
 } // namespace ptxres

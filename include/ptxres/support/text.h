@@ -100,7 +100,7 @@ bool matches_glob(std::string_view pattern, std::string_view text);
 
 /// Single-character insertions, deletions and changes that turn one word into the other.
 std::size_t edit_distance(std::string_view left, std::string_view right);
-/// "; did you mean 'x'?" for the nearest choice; empty without choices.
+/// "; did you mean 'x'?" for the nearest choice; empty if none is near.
 std::string suggestion(std::string_view word, std::span<const std::string_view> choices);
 
 } // namespace ptxres

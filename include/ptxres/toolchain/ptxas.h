@@ -33,6 +33,16 @@ struct Assembly {
   /// Its kernels include the figures that only the cubin shows.
   Log log;
   Buffer cubin;
+  bool timed_out = false;
+};
+
+/// What ptxas is asked to do.
+struct Job {
+  Buffer text;
+  Arch arch;
+  std::vector<std::string> options;
+  /// The kernels to assemble; empty for all.
+  std::vector<std::string> entries;
 };
 
 /// Judges a finished run. Findings are placed in `name`, the PTX as its user knows it.
@@ -49,8 +59,13 @@ public:
   /// Empty if the program does not say.
   [[nodiscard]] const std::string& version() const { return version_; }
 
-  [[nodiscard]] Assembly assemble(std::string_view text, const std::string& name, Arch arch,
-                                  std::span<const std::string> options) const;
+  /// From the cache, or else by running it. `name` is the PTX's, for findings.
+  [[nodiscard]] Assembly assemble(const Job& job, const std::string& name) const;
+
+  [[nodiscard]] Cache& cache() const { return *cache_; }
+  [[nodiscard]] std::string key_of(const Job& job) const;
+  [[nodiscard]] std::optional<Assembly> recall(const std::string& key,
+                                               const std::string& name) const;
 
 private:
   Tool tool_;
