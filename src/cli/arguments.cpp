@@ -2,6 +2,7 @@
 #include "ptxres/cli/options.h"
 #include "ptxres/support/platform/file.h"
 #include "ptxres/support/platform/host.h"
+#include "ptxres/support/sequence.h"
 #include "ptxres/support/text.h"
 
 #include <CLI/App.hpp>
@@ -244,6 +245,9 @@ Options parse_arguments(std::span<const std::string> arguments) {
   // With no input before it, `--` only ends the options.
   (options.inputs.empty() ? options.inputs : options.nvcc_flags)
       .assign(dashes == arguments.end() ? dashes : dashes + 1, arguments.end());
+  for (const std::string& word : std::exchange(options.inputs, {})) {
+    append_moving(options.inputs, paths_named_by(word));
+  }
   check_operands(options, verb);
   if (verb.verb == Verb::report) {
     check_first_word(options);

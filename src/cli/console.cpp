@@ -9,7 +9,9 @@
 namespace ptxres {
 namespace {
 
-bool is_interactive(Screen screen) { return screen.is_terminal && environment("TERM") != "dumb"; }
+bool is_interactive(Screen screen) {
+  return screen.is_terminal && screen.takes_escapes && environment("TERM") != "dumb";
+}
 
 bool locale_is_utf8() {
   for (const char* const variable : {"LC_ALL", "LC_CTYPE", "LANG"}) {
@@ -26,7 +28,8 @@ Terminal terminal_of(Screen screen) {
   constexpr std::uint64_t widest = 1000;
   const std::uint64_t columns = parse_number(environment("COLUMNS")).value_or(screen.columns);
   Terminal terminal{.colour = is_interactive(screen) && environment("NO_COLOR").empty(),
-                    .unicode = locale_is_utf8(),
+                    .unicode =
+                        locale_is_utf8() || (screen.is_terminal && conventions().is_always_utf8),
                     .wraps = columns != 0,
                     .is_screen = screen.is_terminal};
   terminal.width = columns == 0 ? terminal.width : std::clamp(columns, narrowest, widest);

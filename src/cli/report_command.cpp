@@ -4,7 +4,7 @@
 #include "ptxres/cli/pipeline.h"
 #include "ptxres/render/dynamic_text.h"
 #include "ptxres/render/formats.h"
-#include "ptxres/support/platform/host.h"
+#include "ptxres/support/platform/file.h"
 
 namespace ptxres {
 namespace {

@@ -14,7 +14,7 @@ std::string compiler_for(const CompileCommand& unit, const ToolOptions& tools) {
         "CUDA source needs nvcc, and --static starts no program; give its PTX or its object file");
   }
   const std::string recorded =
-      contains(unit.compiler, "/")
+      contains_any(unit.compiler, {"/", "\\"})
           ? (std::filesystem::path(unit.directory) / unit.compiler).string()
           : "";
   const std::string chosen = tools.nvcc.empty() ? recorded : tools.nvcc;

@@ -1,5 +1,6 @@
 #include "ptxres/binary/archive.h"
 #include "ptxres/binary/host.h"
+#include "ptxres/binary/search.h"
 #include "ptxres/input/formats.h"
 #include "ptxres/input/siblings.h"
 
@@ -115,10 +116,13 @@ Opened open_host_file(const Candidate& candidate, const OpenOptions& /*options*/
 }
 
 Opened open_cupy_entry(const Candidate& candidate, const OpenOptions& /*options*/) {
-  Member code = loaded(candidate);
-  code.provenance = Provenance::contained;
-  code.bytes = code.bytes.from(cupy_checksum_digits);
-  return {.members = {std::move(code)}};
+  // The names of template instantiations can stand between the checksum and the cubin.
+  const Member member = loaded(candidate);
+  DeviceCode code = search_device_code(member.bytes, member.file);
+  if (code.fatbins.empty()) {
+    throw Error("no whole cubin follows the checksum of CuPy's cache");
+  }
+  return units_of(member, std::move(code));
 }
 
 Opened open_container(const Candidate& candidate, const OpenOptions& /*options*/) {

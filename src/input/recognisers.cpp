@@ -55,11 +55,12 @@ bool is_ptx(const Candidate& candidate) {
               : !is_source && has_ptx_header(before(code, "\n")));
 }
 
+/// CuPy starts each file of its cache with a checksum.
 bool is_cupy_entry(const Candidate& candidate) {
-  const std::string_view code =
-      candidate.head.substr(std::min(cupy_checksum_digits, candidate.head.size()));
-  return (is_cubin(code) || code.starts_with(fatbin_magic)) &&
-         candidate.head.find_first_not_of("0123456789abcdef") >= cupy_checksum_digits;
+  constexpr std::size_t digits = 40;
+  return candidate.head.size() > digits &&
+         candidate.head.find_first_not_of("0123456789abcdef") >= digits &&
+         (is_cubin(candidate.head.substr(digits)) || has_name(candidate, ".cubin"));
 }
 
 /// xz, bzip2 and 7-Zip.

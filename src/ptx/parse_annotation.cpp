@@ -1,4 +1,5 @@
 #include "ptxres/ptx/parse_state.h"
+#include "ptxres/support/path.h"
 #include "ptxres/support/text.h"
 
 #include <algorithm>
@@ -14,9 +15,11 @@ void parse_file_directive(ParseState& state) {
   std::string path = string_value(lexer.expect(TokenKind::string, "a file name").text);
   if (lexer.skip_trivia() == '"') { // LLVM can write the folder, then the name.
     const std::string name = string_value(lexer.next().text);
-    path = name.starts_with('/') ? name : path + '/' + name;
+    path = is_absolute(name) ? name : path + '/' + name;
   }
-  state.module.files[index] = std::move(path);
+  // A Windows compiler mixes both separators.
+  state.module.files[index] =
+      is_absolute(path) && !path.starts_with('/') ? replace_all(path, "\\", "/") : std::move(path);
   while (lexer.accept(',')) {
     lexer.expect_integer("a time or a size");
   }

@@ -94,14 +94,30 @@ void write_kernel(JsonWriter& json, const Kernel& kernel, std::map<CurveKey, std
   }
 }
 
-void write_data(Output& out, const Sheet& sheet) {
-  constexpr std::size_t name_width = 64;
+/// Each is a stem, the rest, and whether the stem is a heading.
+void write_names(JsonWriter& json, std::span<const Kernel* const> kernels) {
+  constexpr std::size_t name_width = 48;
+  std::vector<std::string_view> demangled(kernels.size());
+  std::ranges::transform(kernels, demangled.begin(), &Kernel::demangled);
+  std::vector<ShortName> names = shortened(demangled, name_width, Stems::in_headings);
+  const std::vector<std::string> labels = variant_labels(kernels);
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    names[i].arguments += labels[i];
+    names[i].has_relatives |= !labels[i].empty();
+  }
+  json.key("names").objects(names, [&](const ShortName& name) {
+    json.key("stem").text(name.stem);
+    json.key("rest").text(name.arguments);
+    json.key("heads").flag(name.has_relatives);
+  });
+}
 
+void write_data(Output& out, const Sheet& sheet) {
   std::map<CurveKey, std::size_t> curves;
   const Subjects subjects(sheet);
   JsonWriter json(out, 0, true);
   json.object([&] {
-    json.key("names").texts(short_names(addresses_of(sheet.kernels), name_width));
+    write_names(json, addresses_of(sheet.kernels));
     json.key("kernels").objects(sheet.kernels,
                                 [&](const Kernel& kernel) { write_kernel(json, kernel, curves); });
     json.key("modules").objects(sheet.modules, [&](const ModuleInfo& module) {

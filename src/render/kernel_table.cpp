@@ -16,6 +16,8 @@
 namespace ptxres {
 namespace {
 
+constexpr std::size_t few_rows = 12;
+
 using Rows = std::span<const Kernel* const>;
 /// The cells that show one thing about a row.
 using Cells = std::vector<Cell>;
@@ -27,12 +29,13 @@ struct Field {
   std::optional<Metric> metric;
 };
 
-/// Predicted, the relation, measured, and the share of the limit.
-Cells comparison(const Kernel& kernel, Metric metric, bool compact) {
+/// Predicted, the relation, measured, and the share of the limit. A brief one gives a figure that
+/// both agree on once.
+Cells comparison(const Kernel& kernel, Metric metric, bool compact, bool brief) {
   const std::optional<std::uint64_t> predicted = predicted_figure(kernel, metric);
   const std::optional<std::uint64_t> measured = measured_figure(kernel, metric);
   Cells cells{{usage_text(kernel, metric)}, {}, {}};
-  if (predicted && measured) {
+  if (predicted && measured && !(brief && predicted == measured)) {
     const bool agree = predicted == measured;
     cells = {{figure_text(predicted)},
              {agree ? "=" : "!=", agree ? Ink::green : Ink::yellow},
@@ -40,7 +43,8 @@ Cells comparison(const Kernel& kernel, Metric metric, bool compact) {
   }
   const std::uint64_t used = kernel.usage[metric].value_or(0);
   const std::optional<std::uint64_t> limit = kernel.limits[metric];
-  const bool is_worth_showing = limit && used != 0 && (!compact || used >= divide_up(*limit, 100));
+  const bool is_worth_showing =
+      limit && used != 0 && (!(compact || brief) || used >= divide_up(*limit, 100));
   cells.push_back(
       {is_worth_showing ? share_text(used, *limit) : "", used > limit ? Ink::red : Ink::dim});
   return cells;
@@ -56,13 +60,13 @@ Cells spill_cells(const Kernel& kernel) {
 }
 
 /// A compact table does without the shares under 1%, the block size and some spacing.
-std::vector<Field> fields_of(bool compact, bool with_code) {
+std::vector<Field> fields_of(bool compact, bool brief, bool with_code) {
   const auto compared = [&](Metric metric) {
     return Field{{{std::string(info_of(metric).label)},
                   {"", Align::right, 1},
                   {"", Align::left, 1},
                   {"", Align::right, 1}},
-                 [=](const Kernel& kernel) { return comparison(kernel, metric, compact); },
+                 [=](const Kernel& kernel) { return comparison(kernel, metric, compact, brief); },
                  metric};
   };
   const auto plain = [](Column column, Metric metric) {
@@ -98,7 +102,6 @@ std::vector<Field> fields_of(bool compact, bool with_code) {
 /// Removes the fields that say the same nothing of every row, and says which. A short table keeps
 /// its zeros.
 std::string drop_empty_fields(std::vector<Field>& fields, Rows rows) {
-  constexpr std::size_t few_rows = 12;
   std::vector<std::string> unknown;
   std::vector<std::string> zero;
   std::erase_if(fields, [&](const Field& field) {
@@ -206,7 +209,8 @@ Body body_of(const Terminal& terminal, const Sheet& sheet, Rows rows,
   };
   // The size of the code differs on every architecture, and would keep them all apart.
   std::vector<Field> fields =
-      fields_of(compact, terminal.width >= wide_terminal && entries.size() == rows.size());
+      fields_of(compact, rows.size() > few_rows || (compact && rows.front()->variant),
+                terminal.width >= wide_terminal && entries.size() == rows.size());
   Body body{.table = {.columns = {{"kernel", Align::left, 0}, {"arch", Align::left}}},
             .left_out = drop_empty_fields(fields, rows)};
   const auto file_of = [&](const Kernel& kernel) {
@@ -297,7 +301,8 @@ void write_kernel_table(Output& out, const Terminal& terminal, const Sheet& shee
   if (const std::size_t full_room = room_for_first_column(terminal, body.table);
       full_room < needed) {
     Body compact = body_of(terminal, sheet, rows, entries, true);
-    if (room_for_first_column(terminal, compact.table) >= needed || full_room == 0) {
+    if (room_for_first_column(terminal, compact.table) >= needed || full_room == 0 ||
+        rows.front()->variant) {
       body = std::move(compact);
     }
   }

@@ -2,6 +2,7 @@
 // Text from the report reaches the page only as text nodes, never as markup.
 const report = JSON.parse(document.getElementById("data").textContent);
 const PAGE_ROWS = 200; // Rows are added as they are scrolled to, so size costs little.
+const FEW_ROWS = 12;
 const MOST_SLOTS = 200;
 const MOST_FINDINGS = 500;
 
@@ -25,7 +26,7 @@ const metric = (title, name) => ({
   text: (kernel) => kernel.marked[name] ?? String(kernel.usage[name] ?? "-"),
 });
 const columns = [
-  {title: "Kernel", isText: true, value: (kernel) => kernel.name},
+  {title: "Kernel", isText: true, value: (kernel) => kernel.stem + kernel.rest, text: (kernel) => (kernel.heads ? "" : kernel.stem) + kernel.rest},
   {title: "File", isText: true, value: (kernel) => kernel.path.split("/").pop()},
   {title: "Arch", isText: true, value: (kernel) => kernel.arch},
   metric("Shared", "total_shared_bytes"),
@@ -40,10 +41,17 @@ const columns = [
   metric("Stack", "stack_bytes"),
   metric("Spills", "spill_store_bytes"),
   {title: "Occupancy", value: (kernel) => kernel.occupancy ?? -1, text: (kernel) => kernel.occupancy_text ?? "-"},
-];
+].filter(isInformative);
+
+// A long table does without the columns that say the same nothing, or name the same file, in every row.
+function isInformative(column) {
+  if (column.title === "Kernel" || column.title === "Arch" || report.kernels.length <= FEW_ROWS) return true;
+  const texts = new Set(report.kernels.map(column.text ?? column.value));
+  return texts.size > 1 || !(column.isText || ["", "-", "0"].some((text) => texts.has(text)));
+}
 
 report.kernels.forEach((kernel, row) => {
-  kernel.name = report.names[row];
+  Object.assign(kernel, report.names[row]);
   kernel.findings = [];
   kernel.haystack = `${kernel.demangled} ${kernel.path} ${kernel.arch}`.toLowerCase();
 });
@@ -52,7 +60,13 @@ for (const finding of report.findings) report.kernels[finding.row]?.findings.pus
 const body = document.querySelector("#kernels tbody");
 const filter = document.getElementById("filter");
 const more = document.getElementById("more");
-const view = {ordered: [...report.kernels], matching: [], chosen: null};
+// At first each template's rows stand together, and each kernel's architectures.
+function grouped(kernels, key) {
+  const groups = new Map();
+  for (const kernel of kernels) groups.get(key(kernel))?.push(kernel) ?? groups.set(key(kernel), [kernel]);
+  return [...groups.values()].flat();
+}
+const view = {ordered: grouped(grouped(report.kernels, (kernel) => kernel.demangled), (kernel) => kernel.stem), matching: [], shown: 0, chosen: null};
 
 function findingLine(finding) {
   return element("p", "", element("b", finding.severity, `${finding.severity} `), finding.text,
@@ -127,22 +141,32 @@ function tableRow(kernel) {
   const row = element("tr", kernel === view.chosen ? "chosen" : "",
     ...columns.map((column) => element("td", column.isText ? "text" : "", (column.text ?? column.value)(kernel))));
   if (kernel.findings.some((finding) => finding.severity === "error")) row.firstChild.classList.add("error");
-  row.firstChild.title = kernel.name;
+  if (kernel.heads) row.firstChild.classList.add("member");
   row.tabIndex = 0;
   row.onclick = row.onfocus = () => choose(kernel, row);
   return row;
 }
 
+function headingRow(stem) {
+  const cell = element("th", "", stem);
+  cell.colSpan = columns.length;
+  return element("tr", "stem", cell);
+}
+
 function showMore() {
-  const shown = body.children.length;
-  body.append(...view.matching.slice(shown, shown + PAGE_ROWS).map(tableRow));
-  more.hidden = body.children.length === view.matching.length;
+  for (const kernel of view.matching.slice(view.shown, view.shown + PAGE_ROWS)) {
+    if (kernel.heads && kernel.stem !== view.matching[view.shown - 1]?.stem) body.append(headingRow(kernel.stem));
+    body.append(tableRow(kernel));
+    ++view.shown;
+  }
+  more.hidden = view.shown === view.matching.length;
 }
 
 function refresh() {
   const words = filter.value.toLowerCase().split(/\s+/);
   view.matching = view.ordered.filter((kernel) => words.every((word) => kernel.haystack.includes(word)));
   body.replaceChildren();
+  view.shown = 0;
   showMore();
   const errors = report.findings.filter((finding) => finding.severity === "error").length;
   document.getElementById("summary").textContent =
@@ -176,4 +200,4 @@ document.querySelector(".scroller").onscroll = ({target}) => {
   if (target.scrollTop + 2 * target.clientHeight > target.scrollHeight) showMore();
 };
 refresh();
-body.firstChild?.click();
+body.querySelector("tr:not(.stem)")?.click();

@@ -1,6 +1,6 @@
 #include "ptxres/render/formats.h"
 #include "ptxres/support/path.h"
-#include "ptxres/support/platform/host.h"
+#include "ptxres/support/platform/file.h"
 
 namespace ptxres {
 

@@ -1,6 +1,7 @@
 #include "ptxres/render/formats.h"
 #include "ptxres/render/json_writer.h"
 #include "ptxres/render/text.h"
+#include "ptxres/support/path.h"
 #include "ptxres/support/text.h"
 
 #include <array>
@@ -10,7 +11,9 @@ namespace {
 
 std::string uri_of(std::string_view path) {
   const std::string relative = repository_path(path);
-  std::string uri = relative.starts_with('/') ? "file://" : "";
+  std::string uri = !is_absolute(relative)      ? ""
+                    : relative.starts_with('/') ? "file://"
+                                                : "file:///";
   for (const char c : relative) {
     uri += is_letter(c) || is_digit(c) || contains("/-._~", {&c, 1})
                ? std::string{c}

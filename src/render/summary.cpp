@@ -88,7 +88,8 @@ std::optional<Standing> standing_of(const Kernel& kernel, std::span<const Budget
   // Static shared memory that is all of it has the tighter limit, and needs no second line.
   const bool repeats = metric == Metric::total_shared_bytes && !is_budget &&
                        kernel.usage[Metric::shared_bytes] == used;
-  if (used == 0 || (!bound && !is_always_shown) || repeats) {
+  const bool is_far = !is_budget && !is_always_shown && used < bound.value_or(0) / 20;
+  if (used == 0 || (!bound && !is_always_shown) || repeats || is_far) {
     return std::nullopt;
   }
   return Standing{&kernel,
@@ -171,10 +172,11 @@ void write_worst(Output& out, const Terminal& terminal, const Sheet& sheet, cons
   }
   constexpr std::size_t labels_width = 16;
   const std::size_t room = room_for_first_column(terminal, table);
-  const std::vector<std::string> names = short_names(kernels, room - std::min(room, labels_width));
+  const std::vector<std::string> names =
+      short_names(addresses_of(sheet.kernels), room - std::min(room, labels_width));
   table.columns.push_back({"kernel", Align::left});
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    table.rows[i].push_back({names[i]});
+  for (std::size_t i = 0; i < kernels.size(); ++i) {
+    table.rows[i].push_back({names[static_cast<std::size_t>(kernels[i] - sheet.kernels.data())]});
   }
   write_table(out << '\n', terminal, table);
 }

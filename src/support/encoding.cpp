@@ -1,13 +1,10 @@
 #include "ptxres/support/encoding.h"
 
-#include "ptxres/support/error.h"
 #include "ptxres/support/format.h"
 
 #include <algorithm>
-#include <bit>
-#include <cerrno>
 #include <cstdint>
-#include <iconv.h>
+#include <locale>
 #include <utf8proc.h>
 
 namespace ptxres {
@@ -55,12 +52,7 @@ Decoder::Decoder(std::string_view head) {
   const bool little_mark = head.starts_with("\xFF\xFE");
   const bool big_mark = head.starts_with("\xFE\xFF");
   if (little_mark || big_mark || alternates(0) || alternates(1)) {
-    iconv_t converter =
-        iconv_open("UTF-8", little_mark || (!big_mark && alternates(1)) ? "UTF-16LE" : "UTF-16BE");
-    if (std::bit_cast<std::intptr_t>(converter) == -1) {
-      throw Error("this system has no decoder for UTF-16");
-    }
-    converter_.reset(converter, iconv_close);
+    high_byte_ = little_mark || (!big_mark && alternates(1)) ? 1 : 0;
     mark_bytes_ = little_mark || big_mark ? 2 : 0;
   } else if (head.starts_with("\xEF\xBB\xBF")) {
     mark_bytes_ = 3;
@@ -71,22 +63,29 @@ std::string_view Decoder::decode(std::string_view bytes) {
   const std::size_t skipped = std::min(mark_bytes_, bytes.size());
   bytes.remove_prefix(skipped);
   mark_bytes_ -= skipped;
-  if (!converter_) {
+  if (!high_byte_) {
     return bytes;
   }
   undecoded_ += bytes;
-  decoded_.resize(undecoded_.size() / 2 * 3);
-  char* in = undecoded_.data();
-  char* out = decoded_.data();
-  std::size_t in_left = undecoded_.size();
-  std::size_t out_left = decoded_.size();
-  while (iconv(converter_.get(), &in, &in_left, &out, &out_left) == static_cast<std::size_t>(-1) &&
-         errno == EILSEQ) {
-    in += 2; // A lone surrogate.
-    in_left -= 2;
+  std::u16string units(undecoded_.size() / 2, u'\0');
+  for (std::size_t i = 0; i < units.size(); ++i) {
+    const auto byte = [&](std::size_t place) {
+      return static_cast<unsigned char>(undecoded_[(2 * i) + place]);
+    };
+    units[i] = static_cast<char16_t>((byte(*high_byte_) * 256) + byte(1 - *high_byte_));
   }
-  undecoded_.erase(0, undecoded_.size() - in_left);
-  return {decoded_.data(), decoded_.size() - out_left};
+  using Converter = std::codecvt<char16_t, char, std::mbstate_t>;
+  decoded_.resize(units.size() * 3);
+  std::mbstate_t state{};
+  const char16_t* in = units.data();
+  char* out = decoded_.data();
+  while (std::use_facet<Converter>(std::locale::classic())
+             .out(state, in, std::to_address(units.end()), in, out, std::to_address(decoded_.end()),
+                  out) == Converter::error) {
+    ++in; // A lone surrogate.
+  }
+  undecoded_.erase(0, 2 * static_cast<std::size_t>(in - units.data()));
+  return {decoded_.data(), out};
 }
 
 Character first_character(std::string_view text) {

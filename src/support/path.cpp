@@ -10,6 +10,11 @@ std::string_view file_name(std::string_view path) {
   return path.substr(path.find_last_of("/\\") + 1);
 }
 
+bool is_absolute(std::string_view path) {
+  return path.starts_with('/') ||
+         (path.size() > 2 && is_letter(path[0]) && starts_with_any(path.substr(1), {":/", ":\\"}));
+}
+
 std::string_view folder_of(std::string_view path) {
   return path.substr(0, path.size() - std::min(path.size(), file_name(path).size() + 1));
 }

@@ -2,6 +2,7 @@
 
 #include "ptxres/support/arithmetic.h"
 #include "ptxres/support/format.h"
+#include "ptxres/support/path.h"
 #include "ptxres/support/platform/cleanup.h"
 #include "ptxres/support/platform/file.h"
 #include "ptxres/support/platform/host.h"
@@ -24,11 +25,9 @@ constexpr std::size_t key_bytes = 32;
 } // namespace
 
 std::string Cache::default_folder() {
-  if (const std::string base = environment("XDG_CACHE_HOME"); base.starts_with('/')) {
-    return base + "/ptxres";
-  }
-  const std::string home = environment("HOME");
-  return home.starts_with('/') ? home + "/.cache/ptxres" : "";
+  const std::string chosen = environment("XDG_CACHE_HOME");
+  const std::string base = is_absolute(chosen) ? chosen : user_cache_folder();
+  return base.empty() ? "" : base + "/ptxres";
 }
 
 std::string Cache::key_of(std::initializer_list<std::string_view> parts) {

@@ -69,6 +69,7 @@ std::string without_dependency_flags(const std::string& passed) {
 /// `-X` options as they are.
 void refuse_shell_syntax(const std::string& argument, bool unquoted) {
   if (contains_any(argument, {"`", "$", "\n"}) ||
+      (conventions().has_backslash_paths && contains_any(argument, {"%", "^"})) ||
       (unquoted && argument.find_first_of(";|&<>") != std::string::npos) ||
       (contains(argument, "\"") && argument.find_first_of(";|&") != std::string::npos)) {
     throw Error(formatted("nvcc would hand '{}' to a shell, which would run or expand part of it",
@@ -93,10 +94,13 @@ std::vector<std::string> split_command(std::string_view command) {
     }
     const bool escapes =
         c == '\\' && i + 1 < command.size() &&
-        (quote == 0 || (quote == '"' && contains("\"\\$`", command.substr(i + 1, 1))));
+        (conventions().has_backslash_paths
+             ? command[i + 1] == '"'
+             : quote == 0 || (quote == '"' && contains("\"\\$`", command.substr(i + 1, 1))));
     if (escapes) {
       words.back() += command[++i];
-    } else if (quote == 0 ? c == '"' || c == '\'' : c == quote) {
+    } else if (quote == 0 ? c == '"' || (c == '\'' && !conventions().has_backslash_paths)
+                          : c == quote) {
       quote = quote == 0 ? c : '\0';
     } else {
       words.back() += c;
@@ -130,8 +134,8 @@ ExpandedFlags expand_options_files(std::span<const std::string> flags,
       if (expanded.options_files.size() == most_options_files) {
         throw Error("options files include each other without end");
       }
-      const std::string& path =
-          expanded.options_files.emplace_back(std::filesystem::path(directory) / file);
+      const std::string& path = expanded.options_files.emplace_back(
+          (std::filesystem::path(directory) / file).generic_string());
       append_moving(words, split_command(SourceText(path, read_file(path)).text()));
     }
     pending.insert(pending.begin(), words.begin(), words.end());

@@ -4,7 +4,6 @@
 #include "ptxres/support/text.h"
 
 #include <algorithm>
-#include <cstring>
 
 namespace ptxres {
 namespace {
@@ -14,11 +13,8 @@ constexpr std::size_t longest_message = 2 * limits::name_bytes;
 
 /// A quick test that passes every line that could start a message.
 bool may_start_message(std::string_view line) {
-  const auto has = [&](std::string_view part) {
-    return memmem(line.data(), line.size(), part.data(), part.size()) != nullptr;
-  };
-  return has("ptxas") || has("nvlink") || has("info") || has("bytes") || has("overflowed") ||
-         has("resource") || has("Used ") || has("Compiling entry");
+  return contains_any(line, {"ptxas", "nvlink", "info", "bytes", "overflowed", "resource", "Used ",
+                             "Compiling entry"});
 }
 
 /// Removes colour codes, undoes forum typography and HTML escapes, and makes each gap one space.

@@ -34,7 +34,7 @@ std::vector<Step> split_steps(std::string_view output) {
 }
 
 bool is_ptxas(const Step& step) {
-  return !step.words.empty() && file_name(step.words.front()) == "ptxas";
+  return !step.words.empty() && is_one_of(file_name(step.words.front()), {"ptxas", "ptxas.exe"});
 }
 
 struct PtxasCall {
@@ -94,11 +94,12 @@ std::vector<Finding> compiler_errors(const Completion& run, const std::vector<St
 Command nvcc_command(const CompileCommand& command, const std::string& nvcc,
                      const std::string& phase, const TemporaryPath& folder,
                      std::chrono::duration<double> time_limit) {
-  Command run{
-      .arguments = device_flags(command.flags),
-      .time_limit = time_limit,
-      .directory = command.directory,
-      .environment = {"TMPDIR=" + folder.path(), "NVCC_PREPEND_FLAGS=", "NVCC_APPEND_FLAGS="}};
+  Command run{.arguments = device_flags(command.flags),
+              .time_limit = time_limit,
+              .directory = command.directory,
+              .environment = {"TMPDIR=" + folder.path(), "TMP=" + folder.path(),
+                              "TEMP=" + folder.path(),
+                              "NVCC_PREPEND_FLAGS=", "NVCC_APPEND_FLAGS="}};
   run.arguments.insert(run.arguments.begin(), nvcc);
   run.arguments.insert(run.arguments.end(), {phase, "-o", folder / "output.fatbin", "--keep",
                                              "--keep-dir", folder.path(), "--verbose"});
@@ -130,7 +131,7 @@ Compilation compile_ptx(const CompileCommand& command, const std::string& nvcc,
     if (call.input.empty() || (call.output.empty() && !failed)) {
       continue;
     }
-    assembled.insert(call.input);
+    assembled.emplace(file_name(call.input));
     const Completion result{.code = failed ? completion.code : 0,
                             .output = replace_all(step.output, folder.path() + '/', "")};
     const std::string name = command.path + '[' + call.arch + " PTX]";
@@ -140,8 +141,8 @@ Compilation compile_ptx(const CompileCommand& command, const std::string& nvcc,
   }
   std::set<std::string> unassembled;
   for (const fs::directory_entry& kept : fs::directory_iterator(folder.path())) {
-    if (kept.path().extension() == ".ptx" && !assembled.contains(kept.path())) {
-      unassembled.insert(kept.path());
+    if (kept.path().extension() == ".ptx" && !assembled.contains(kept.path().filename().string())) {
+      unassembled.insert(kept.path().string());
     }
   }
   const bool relocatable = std::ranges::count(run.arguments, "-rdc=true") != 0;

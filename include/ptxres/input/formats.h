@@ -27,9 +27,6 @@ Opened open_profile(const Candidate& candidate, const OpenOptions& options);
 Opened open_log(const Candidate& candidate, const OpenOptions& options);
 Opened open_unknown(const Candidate& candidate, const OpenOptions& options);
 
-/// CuPy starts each file of its cache with a checksum of this many hexadecimal digits.
-inline constexpr std::size_t cupy_checksum_digits = 40;
-
 /// Whether a file of this name is expected to hold compiled code.
 bool names_compiled_code(std::string_view path);
 /// Whether it is expected to hold device code and nothing else.

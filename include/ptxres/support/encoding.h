@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -14,13 +13,14 @@ public:
   /// `head` is the start of the file, which tells its encoding.
   explicit Decoder(std::string_view head);
 
-  [[nodiscard]] bool is_utf16() const { return converter_ != nullptr; }
+  [[nodiscard]] bool is_utf16() const { return high_byte_.has_value(); }
 
   /// The text of the next piece. It lasts until the next call, and no longer than `bytes`.
   std::string_view decode(std::string_view bytes);
 
 private:
-  std::shared_ptr<void> converter_;
+  /// For UTF-16, which byte of each pair is the high one.
+  std::optional<std::size_t> high_byte_;
   std::size_t mark_bytes_ = 0;
   std::string undecoded_;
   std::string decoded_;

@@ -11,6 +11,8 @@ std::string input_name(const std::string& path);
 
 /// The last component of a path, with either kind of slash.
 std::string_view file_name(std::string_view path);
+/// On any system: `/a`, `C:/a` or `C:\a`.
+bool is_absolute(std::string_view path);
 /// What comes before the file's name and its separator.
 std::string_view folder_of(std::string_view path);
 /// Whether `path` ends in the lower-case `extension`, in any case.

@@ -21,7 +21,7 @@ public:
   explicit Cache(std::string folder, std::uint64_t capacity = default_capacity)
       : folder_(std::move(folder)), capacity_(capacity) {}
 
-  /// `$XDG_CACHE_HOME/ptxres` or `~/.cache/ptxres`; empty if neither variable is set.
+  /// `ptxres` in `$XDG_CACHE_HOME`, or else in the user's folder of caches; empty without either.
   static std::string default_folder();
   /// A name that depends on every byte of every part, and on where the parts divide.
   static std::string key_of(std::initializer_list<std::string_view> parts);

@@ -1,18 +1,10 @@
 #include "ptxres/support/platform/cleanup.h"
 
-#include "ptxres/support/error.h"
-#include "ptxres/support/platform/descriptor.h"
-#include "ptxres/support/platform/host.h"
+#include "ptxres/support/platform/system.h"
 
-#include <cerrno>
-#include <csignal>
 #include <filesystem>
 #include <mutex>
-#include <semaphore.h>
 #include <set>
-#include <sys/wait.h>
-#include <thread>
-#include <unistd.h>
 
 namespace ptxres {
 namespace {
@@ -20,32 +12,8 @@ namespace {
 struct Registry {
   std::mutex mutex;
   std::set<std::string> paths;
-  std::set<pid_t> children;
+  std::set<Child> children;
 };
-
-/// How the signal handler, which may do almost nothing, wakes the thread that cleans up.
-struct Interruption {
-  sem_t arrived;
-  volatile std::sig_atomic_t signal;
-};
-
-Interruption& interruption() {
-  static Interruption state{};
-  return state;
-}
-
-void on_signal(int signal) {
-  interruption().signal = signal;
-  sem_post(&interruption().arrived);
-}
-
-int kill_and_wait(pid_t leader) {
-  kill(-leader, SIGKILL);
-  int status = 0;
-  while (waitpid(leader, &status, 0) < 0 && errno == EINTR) {
-  }
-  return status;
-}
 
 void remove_tree(const std::string& path) {
   // A dying tool may still add a file, which makes one attempt fail.
@@ -58,29 +26,17 @@ void remove_tree(const std::string& path) {
   }
 }
 
-void clean_up_on_signal(Registry& registry) {
-  while (sem_wait(&interruption().arrived) != 0) {
-  }
-  registry.mutex.lock(); // For good: other threads stop as soon as they need it.
-  for (const pid_t leader : registry.children) {
-    kill_and_wait(leader);
-  }
-  for (const std::string& path : registry.paths) {
-    remove_tree(path);
-  }
-  static_cast<void>(std::signal(interruption().signal, SIG_DFL));
-  static_cast<void>(std::raise(interruption().signal));
-}
-
 std::shared_ptr<Registry> start_watching() {
   auto registry = std::make_shared<Registry>();
-  sem_init(&interruption().arrived, 0, 0);
-  std::thread([registry] { clean_up_on_signal(*registry); }).detach();
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
-    if (std::signal(signal, on_signal) == SIG_IGN) {
-      static_cast<void>(std::signal(signal, SIG_IGN)); // As under nohup.
+  watch_for_interruption([registry] {
+    registry->mutex.lock(); // For good: other threads stop as soon as they need it.
+    for (const Child child : registry->children) {
+      stop_child(child);
     }
-  }
+    for (const std::string& path : registry->paths) {
+      remove_tree(path);
+    }
+  });
   return registry;
 }
 
@@ -92,14 +48,8 @@ Registry& registry() {
 } // namespace
 
 TemporaryPath::TemporaryPath() {
-  const std::string preferred = environment("TMPDIR");
-  const std::string parent =
-      preferred.empty() ? "/tmp" : std::filesystem::absolute(preferred).string();
   const std::scoped_lock lock(registry().mutex);
-  path_ = parent + "/ptxres-XXXXXX";
-  if (mkdtemp(path_.data()) == nullptr) {
-    throw system_failure("cannot create a temporary folder in " + parent);
-  }
+  path_ = make_private_folder();
   registry().paths.insert(path_);
 }
 
@@ -114,17 +64,17 @@ TemporaryPath::~TemporaryPath() {
   registry().paths.erase(path_);
 }
 
-pid_t track_child(const std::function<pid_t()>& spawn) {
+Child track_child(const std::function<Child()>& spawn) {
   const std::scoped_lock lock(registry().mutex);
-  const pid_t leader = spawn();
-  registry().children.insert(leader);
-  return leader;
+  const Child child = spawn();
+  registry().children.insert(child);
+  return child;
 }
 
-int reap_child(pid_t leader) {
+int reap_child(Child child) {
   const std::scoped_lock lock(registry().mutex);
-  registry().children.erase(leader);
-  return kill_and_wait(leader);
+  registry().children.erase(child);
+  return stop_child(child);
 }
 
 } // namespace ptxres

@@ -14,7 +14,7 @@ Descriptor::~Descriptor() {
 
 bool write_fully(int descriptor, std::string_view bytes) {
   while (!bytes.empty()) {
-    const ssize_t count = write(descriptor, bytes.data(), bytes.size());
+    const ssize_t count = write(descriptor, bytes.data(), call_size(bytes.size()));
     if (count >= 0) {
       bytes.remove_prefix(static_cast<std::size_t>(count));
     } else if (errno != EINTR) {

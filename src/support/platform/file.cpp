@@ -4,13 +4,10 @@
 #include "ptxres/support/format.h"
 #include "ptxres/support/limits.h"
 #include "ptxres/support/path.h"
+#include "ptxres/support/platform/system.h"
 
-#include <bit>
 #include <cerrno>
-#include <fcntl.h>
 #include <filesystem>
-#include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 namespace ptxres {
@@ -20,38 +17,14 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t piece_bytes = 65536;
 
-void advise(const Buffer& buffer, int advice) {
-  if (buffer.mapped) {
-    const auto page = static_cast<std::uintptr_t>(sysconf(_SC_PAGESIZE));
-    const auto start = std::bit_cast<std::uintptr_t>(buffer.bytes.data());
-    madvise(std::bit_cast<void*>(start - (start % page)), buffer.bytes.size() + (start % page),
-            advice);
-  }
-}
-
-std::optional<Buffer> map_file(int descriptor, std::size_t size) {
-  void* const pages = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-  if (pages == MAP_FAILED) {
-    return std::nullopt;
-  }
-  return Buffer{{static_cast<const char*>(pages), size},
-                std::shared_ptr<void>(pages, [size](void* start) { munmap(start, size); }),
-                true};
-}
-
 } // namespace
 
 InputFile::InputFile(std::string path)
-    : path_(std::move(path)),
-      descriptor_(path_ == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                               : open(path_.c_str(), O_RDONLY | O_CLOEXEC)) {
-  struct stat status{};
-  if (descriptor_.number() < 0 || fstat(descriptor_.number(), &status) != 0) {
+    : path_(std::move(path)), descriptor_(open_for_reading(path_)) {
+  if (descriptor_.number() < 0) {
     throw system_failure("cannot open", input_name(path_));
   }
-  if (S_ISREG(status.st_mode) && path_ != "-") {
-    size_ = static_cast<std::uint64_t>(status.st_size);
-  }
+  size_ = path_ == "-" ? std::nullopt : regular_size(descriptor_);
 }
 
 std::string_view InputFile::head() {
@@ -70,7 +43,8 @@ std::size_t InputFile::fill(std::string& buffer) {
   }
   std::size_t filled = 0;
   while (filled < buffer.size()) {
-    const ssize_t count = read(descriptor_.number(), &buffer[filled], buffer.size() - filled);
+    const ssize_t count =
+        read(descriptor_.number(), &buffer[filled], call_size(buffer.size() - filled));
     if (count == 0) {
       break;
     }
@@ -88,7 +62,7 @@ Buffer InputFile::read_all() {
     return *content_;
   }
   if (size_ > piece_bytes) {
-    if (std::optional<Buffer> mapped = map_file(descriptor_.number(), *size_)) {
+    if (std::optional<Buffer> mapped = map_file(descriptor_, *size_)) {
       return std::move(*mapped);
     }
   }
@@ -123,14 +97,6 @@ std::string_view InputFile::next_piece() {
 
 Buffer read_file(const std::string& path) { return InputFile(path).read_all(); }
 
-void prefetch_pages([[maybe_unused]] const Buffer& buffer) {
-#ifdef MADV_POPULATE_READ
-  advise(buffer, MADV_POPULATE_READ);
-#endif
-}
-
-void release_pages(const Buffer& buffer) { advise(buffer, MADV_DONTNEED); }
-
 bool is_same_file(const std::string& left, const std::string& right) {
   const auto place = [](const std::string& path) {
     std::error_code failure;
@@ -146,9 +112,9 @@ bool is_same_file(const std::string& left, const std::string& right) {
              : !first.empty() && first == place(right);
 }
 
-bool is_program(const std::string& path) {
+std::string current_folder() {
   std::error_code failure;
-  return fs::is_regular_file(path, failure) && access(path.c_str(), X_OK) == 0;
+  return fs::current_path(failure).generic_string();
 }
 
 } // namespace ptxres

@@ -4,14 +4,12 @@
 #include "ptxres/support/platform/cleanup.h"
 #include "ptxres/support/platform/descriptor.h"
 #include "ptxres/support/platform/host.h"
+#include "ptxres/support/platform/system.h"
 #include "ptxres/support/text.h"
 
 #include <cerrno>
-#include <fcntl.h>
 #include <filesystem>
 #include <optional>
-#include <sys/ioctl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 namespace ptxres {
@@ -21,15 +19,8 @@ namespace fs = std::filesystem;
 
 using Write = std::function<void(const Sink&, Screen)>;
 
-Screen screen_of(int descriptor) {
-  winsize window{};
-  return {.is_terminal = isatty(descriptor) == 1,
-          .columns = ioctl(descriptor, TIOCGWINSZ, &window) == 0 ? window.ws_col : 0U};
-}
-
-Descriptor open_for_writing(const std::string& path, int flags, const std::string& shown_path) {
-  constexpr mode_t new_file_mode = 0666;
-  Descriptor file(open(path.c_str(), O_WRONLY | O_CLOEXEC | flags, new_file_mode));
+Descriptor opened(const std::string& path, Creation creation, const std::string& shown_path) {
+  Descriptor file = open_for_writing(path, creation);
   if (file.number() < 0) {
     throw system_failure("cannot write", shown_path);
   }
@@ -54,7 +45,8 @@ void write_in_place(int descriptor, const std::string& shown_path, const Write& 
   write(
       [&](std::string_view text) {
         if (!reader_left && !write_fully(descriptor, text)) {
-          reader_left = errno == EPIPE;
+          reader_left = errno == EPIPE ||
+                        (conventions().has_backslash_paths && errno == EINVAL); // Windows has both.
           if (!reader_left) {
             throw system_failure("cannot write", shown_path);
           }
@@ -68,15 +60,21 @@ void replace_file(const std::string& path, const Write& write) {
   std::error_code failure;
   const fs::path real = fs::canonical(path, failure);
   const fs::path target = failure ? fs::path(path) : real;
-  const TemporaryPath draft(target.parent_path() / formatted(".ptxres-{}.tmp", thread_number()));
-  unlink(draft.path().c_str()); // Left by a killed process that had this number.
-  const Descriptor file = open_for_writing(draft.path(), O_CREAT | O_EXCL, path);
-  if (struct stat status{}; stat(path.c_str(), &status) == 0) {
-    fchmod(file.number(), status.st_mode & ACCESSPERMS);
+  const TemporaryPath draft(
+      (target.parent_path() / formatted(".ptxres-{}.tmp", thread_number())).string());
+  fs::remove(draft.path(), failure); // Left by a killed process that had this number.
+  {                                  // Windows renames no open file.
+    const Descriptor file = opened(draft.path(), Creation::exclusive, path);
+    if (const fs::file_status status = fs::status(target, failure); !failure) {
+      fs::permissions(draft.path(), status.permissions() & fs::perms::all, failure);
+    }
+    write_in_place(file.number(), path, write);
+    if (!flush_to_disk(file)) {
+      throw system_failure("cannot write", path);
+    }
   }
-  write_in_place(file.number(), path, write);
-  if (fsync(file.number()) != 0 || rename(draft.path().c_str(), target.c_str()) != 0) {
-    throw system_failure("cannot write", path);
+  if (fs::rename(draft.path(), target, failure); failure) {
+    throw Error("cannot write: " + failure.message(), {.file = path});
   }
 }
 
@@ -86,28 +84,20 @@ Screen error_screen() { return screen_of(STDERR_FILENO); }
 
 void write_error(std::string_view text) { write_fully(STDERR_FILENO, text); }
 
-bool streams_are_one() {
-  struct stat out{};
-  struct stat error{};
-  return fstat(STDOUT_FILENO, &out) == 0 && fstat(STDERR_FILENO, &error) == 0 &&
-         out.st_dev == error.st_dev && out.st_ino == error.st_ino;
-}
-
 void write_output(const std::string& path, const Write& write) {
-  std::error_code failure;
   if (path == "-") {
     write_in_place(STDOUT_FILENO, "standard output", write);
   } else if (const std::optional<int> descriptor = descriptor_named_by(path)) {
     write_in_place(*descriptor, path, write);
-  } else if (fs::exists(path, failure) && !fs::is_regular_file(path, failure)) {
-    write_in_place(open_for_writing(path, 0, path).number(), path, write);
+  } else if (is_special_file(path)) {
+    write_in_place(opened(path, Creation::never, path).number(), path, write);
   } else {
     replace_file(path, write);
   }
 }
 
 void write_file(const std::string& path, std::string_view bytes) {
-  if (!write_fully(open_for_writing(path, O_CREAT | O_TRUNC, path).number(), bytes)) {
+  if (!write_fully(opened(path, Creation::truncating, path).number(), bytes)) {
     throw system_failure("cannot write", path);
   }
 }

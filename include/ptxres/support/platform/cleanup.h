@@ -1,11 +1,9 @@
 #pragma once
 
-#include <functional>
 #include <string>
-#include <sys/types.h>
 
-/// What must not outlive ptxres: temporary files and child processes. Once any exists, SIGINT,
-/// SIGTERM and SIGHUP kill the children and remove the files before they end the program.
+/// What must not outlive ptxres: temporary files and child processes. Once any exists, an
+/// interruption kills the children and removes the files before it ends the program.
 namespace ptxres {
 
 /// Removes a file or folder when it goes out of scope.
@@ -27,11 +25,5 @@ public:
 private:
   std::string path_;
 };
-
-/// Calls `spawn`, which starts a process group and returns its leader, and tracks that group.
-pid_t track_child(const std::function<pid_t()>& spawn);
-
-/// Kills what is left of a tracked group, and returns its leader's wait status.
-int reap_child(pid_t leader);
 
 } // namespace ptxres

@@ -2,6 +2,7 @@
 
 #include "ptxres/support/error.h"
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -27,6 +28,11 @@ public:
 private:
   int number_;
 };
+
+/// As many of these bytes as one read or write can take on every system.
+constexpr unsigned call_size(std::size_t bytes) {
+  return static_cast<unsigned>(std::min<std::size_t>(bytes, 1U << 30U));
+}
 
 /// Writes all of `bytes`, or returns false with errno set.
 bool write_fully(int descriptor, std::string_view bytes);

@@ -54,6 +54,9 @@ void release_pages(const Buffer& buffer);
 /// standard input reads.
 bool is_same_file(const std::string& left, const std::string& right);
 
+/// Empty if it is gone.
+std::string current_folder();
+
 /// Whether `path` is a regular file that this user may run.
 bool is_program(const std::string& path);
 

@@ -15,6 +15,8 @@ struct Screen {
   bool is_terminal = false;
   /// 0 if it has no width.
   std::uint64_t columns = 0;
+  /// False for an old Windows console, which would print them.
+  bool takes_escapes = true;
 };
 
 Screen error_screen();

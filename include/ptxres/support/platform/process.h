@@ -32,6 +32,9 @@ struct Completion {
 /// Runs a command to its end or its time limit. Throws if it cannot be started.
 Completion run_command(const Command& command);
 
+/// "signal 11 (Segmentation fault)", for the code of a run that was `signalled`.
+std::string describe_crash(int code);
+
 /// How a run ended, to follow a tool's name: "exited with code 3".
 std::string describe(const Completion& completion);
 

@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <sched.h>
+#include <sys/syscall.h>
 #include <thread>
 #include <unistd.h>
 
@@ -23,6 +24,11 @@ void on_lost_page(int /*signal*/) {
 
 } // namespace
 
+const Conventions& conventions() {
+  static constexpr Conventions posix{"", ':', false, false, "/usr/local", "cuda-"};
+  return posix;
+}
+
 void prepare_process(int exit_code) {
   lost_page_exit_code = exit_code;
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
@@ -37,9 +43,16 @@ std::string environment(const char* name) {
   return value == nullptr ? "" : value;
 }
 
-std::string current_folder() {
+std::vector<std::string> paths_named_by(const std::string& word) { return {word}; }
+
+std::string own_path() {
   std::error_code failure;
-  return std::filesystem::current_path(failure).string();
+  return std::filesystem::read_symlink("/proc/self/exe", failure).string();
+}
+
+std::string user_cache_folder() {
+  const std::string home = environment("HOME");
+  return home.starts_with('/') ? home + "/.cache" : "";
 }
 
 unsigned available_processors() {
@@ -50,6 +63,6 @@ unsigned available_processors() {
   return std::max(1U, std::thread::hardware_concurrency());
 }
 
-std::uint64_t thread_number() { return static_cast<std::uint64_t>(gettid()); }
+std::uint64_t thread_number() { return static_cast<std::uint64_t>(syscall(SYS_gettid)); }
 
 } // namespace ptxres
