@@ -58,7 +58,8 @@ Image with_payload(Image image, ByteView header, ByteView payload) {
 
 /// An entry from `--concat` has a table of headers, whose images share its payload.
 std::vector<Image> read_images(ByteView header, ByteView payload) {
-  if (header.u16(0) != concatenated_kind) {
+  constexpr std::uint64_t table_offset = 72;
+  if (header.u16(0) != concatenated_kind || header.size() <= table_offset || header.u32(64) == 0) {
     Image image = with_payload(described_by(header), header, payload);
     if (const std::uint64_t at = header.u32(20); at != 0 && image.kind == ImageKind::ptx) {
       image.options = header.from(header.u32(at)).bytes().substr(0, header.u32(at + 4));
@@ -67,7 +68,7 @@ std::vector<Image> read_images(ByteView header, ByteView payload) {
   }
   constexpr std::uint64_t row_bytes = 64;
   const ByteView table =
-      header.slice(72, header.u32(64) * row_bytes, "the table of concatenated entries");
+      header.slice(table_offset, header.u32(64) * row_bytes, "the table of concatenated entries");
   std::vector<Image> images;
   for (std::uint64_t at = 0; at < table.size(); at += row_bytes) {
     const ByteView row = table.from(at);

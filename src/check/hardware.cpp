@@ -45,8 +45,7 @@ std::optional<Finding> breach(const Report& report, std::size_t row, Metric metr
         way_out(rule, *value, *limit) +
         (with_opt_in ? formatted("; dynamic shared memory can reach {}", *with_opt_in) : "");
   } else {
-    finding.message +=
-        "; make the arrays smaller, since dynamic shared memory would not hold them either";
+    finding.message += "; make the arrays smaller";
   }
   finding.metric = metric;
   finding.value = value;

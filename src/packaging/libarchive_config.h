@@ -54,7 +54,9 @@
 #define id_t short
 #define uid_t short
 #else
+#define HAVE_FCNTL 1
 #define HAVE_LANGINFO_H 1
+#define HAVE_SYS_TIME_H 1
 #define HAVE_LOCALTIME_R 1
 #define HAVE_MKSTEMP 1
 #define HAVE_NL_LANGINFO 1

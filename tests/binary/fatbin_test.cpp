@@ -30,7 +30,7 @@ std::string container(const std::string& content, std::uint64_t claimed) {
 }
 
 DeviceCode find_device_code(const Buffer& file) {
-  return read_fatbins(ByteView(file.bytes), Region::fatbins, file);
+  return read_fatbins(ByteView(file.bytes), false, file);
 }
 
 std::string first_image(const std::string& bytes) {

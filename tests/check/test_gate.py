@@ -33,7 +33,7 @@ class Budgets(Case):
         self.assertEqual(
             self.finding(self.report("--static", "k.ptx", code=1), "shared-limit")["message"],
             f"static shared memory is {8704 * 4 + 8 + 16} bytes, over the 16384 limit of sm_13 by 18456: "
-            "x (8704 x 4 = 34816) + p (8) + system (16) = 34840",
+            "x (8704 x 4 = 34816) + p (8) + system (16) = 34840; make the arrays smaller",
         )
 
     def test_the_last_matching_rule_wins_and_the_command_line_applies_too(self):

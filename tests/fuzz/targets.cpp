@@ -10,7 +10,9 @@
 #include "ptxres/ptx/parser.h"
 #include "ptxres/render/formats.h"
 #include "ptxres/render/text.h"
+#include "ptxres/support/container.h"
 #include "ptxres/support/limits.h"
+#include "ptxres/support/text.h"
 
 #include <stdexcept>
 
@@ -30,6 +32,7 @@ void judge_and_render(std::vector<Evidence> evidence, const Policy& policy, std:
   Output out;
   const Terminal terminal{.width = 80, .wraps = true};
   write_report_text(out, terminal, sheet, {}, false);
+  write_summary(out, terminal, sheet, policy);
   write_explanation(out, terminal, sheet);
   write_sheet_as(static_cast<Format>(choice % format_names.size()), out, sheet, 1);
   write_baseline(out, report);
@@ -63,7 +66,7 @@ std::optional<std::string> uses_in(const SourceText& source, ptx::Detail detail)
 }
 
 /// The scan passes over some faults that tokens show. But where the tokens parse, and every name in
-/// them is declared, the two must agree.
+/// them is declared, and every call names a function or a prototype, the two must agree.
 void compare_parsers(const Buffer& bytes) {
   const SourceText source("input", bytes);
   const std::optional<std::string> by_token = uses_in(source, ptx::Detail::instructions);
@@ -71,8 +74,18 @@ void compare_parsers(const Buffer& bytes) {
     return;
   }
   for (const ptx::Function& function : ptx::parse(source, ptx::Detail::instructions).functions) {
-    if (std::ranges::any_of(function.code.operands, [](const ptx::Operand& operand) {
-          return operand.kind == ptx::OperandKind::unknown && !operand.text.starts_with('%');
+    if (std::ranges::any_of(function.code.operands,
+                            [](const ptx::Operand& operand) {
+                              return operand.kind == ptx::OperandKind::unknown &&
+                                     !operand.text.starts_with('%');
+                            }) ||
+        std::ranges::any_of(function.code.instructions, [&](const ptx::Instruction& instruction) {
+          return before(instruction.opcode, ".") == "call" &&
+                 std::ranges::none_of(function.code.operands_of(instruction),
+                                      [](const ptx::Operand& operand) {
+                                        return operand.kind == ptx::OperandKind::function ||
+                                               operand.kind == ptx::OperandKind::label;
+                                      });
         })) {
       return;
     }
@@ -104,6 +117,14 @@ void binary(std::string_view bytes) {
   drive(bytes,
         open_members({{{"input"}, Provenance::contained, file, ByteView(file.bytes)}}, {}).units);
 }
+
+void container(std::string_view bytes) {
+  if (is_container(bytes)) {
+    drive(bytes, {ContainerUnit{"input", exact_copy(bytes)}});
+  }
+}
+
+void paste(std::string_view bytes) { drive(bytes, {PasteUnit{{"input", exact_copy(bytes)}}}); }
 
 void report(std::string_view bytes) {
   drive(bytes, {SavedReportUnit{{"input", exact_copy(bytes)}}});

@@ -10,6 +10,8 @@ namespace ptxres::fuzz {
 void ptx(std::string_view bytes);
 void log(std::string_view bytes);
 void binary(std::string_view bytes);
+void container(std::string_view bytes);
+void paste(std::string_view bytes);
 void report(std::string_view bytes);
 void profile(std::string_view bytes);
 void budget(std::string_view bytes);
@@ -19,9 +21,11 @@ struct Target {
   void (*run)(std::string_view);
 };
 
-inline constexpr std::array<Target, 6> targets{{{"ptx", ptx},
+inline constexpr std::array<Target, 8> targets{{{"ptx", ptx},
                                                 {"log", log},
                                                 {"binary", binary},
+                                                {"container", container},
+                                                {"paste", paste},
                                                 {"report", report},
                                                 {"profile", profile},
                                                 {"budget", budget}}};

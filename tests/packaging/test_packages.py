@@ -37,7 +37,7 @@ class Packages(Case):
         self.check_main_job(prefix / "bin/ptxres")
         self.assertEqual(json.loads((prefix / "share/ptxres/ptxres.schema.json").read_text())["title"], "ptxres report")
         self.assertIn(r"\-\-max\-smem", (prefix / "share/man/man1/ptxres.1").read_text())
-        for name in ("cmake/ptxres/ptxresConfig.cmake", "bash-completion/completions/ptxres", "zsh/site-functions/_ptxres"):
+        for name in ("cmake/ptxres/ptxresConfig.cmake", "bash-completion/completions/ptxres", "zsh/site-functions/_ptxres", "doc/ptxres/THIRD-PARTY-NOTICES.txt"):
             self.assertTrue((prefix / "share" / name).exists(), name)
 
     def package(self, generator, pattern):
@@ -45,18 +45,18 @@ class Packages(Case):
         (path,) = (self.dir / "packages").glob(pattern)
         return path
 
-    def test_the_tarball_needs_only_the_c_library(self):
+    def test_the_tarball_needs_only_the_c_library_and_what_libarchive_does(self):
         self.run_tool("tar", "-xf", self.package("TGZ", "*.tar.gz"), "--one-top-level=unpacked", "--strip-components=1")
         self.check_tree(self.dir / "unpacked")
         libraries = re.findall(r"NEEDED.*\[(.*)\]", self.run_tool("readelf", "-d", "unpacked/bin/ptxres").stdout)
-        self.assertEqual([name for name in libraries if not re.match(r"lib[cm]\.so|ld-linux", name)], [])
+        self.assertEqual([name for name in libraries if not re.match(r"lib([cm]|bz2|lzma|nettle)\.so|ld-linux", name)], [])
 
     @needs("dpkg-shlibdeps", "file")
     def test_the_deb(self):
         package = self.package("DEB", "*.deb")
         self.run_tool("dpkg-deb", "-x", package, "unpacked")
         self.check_tree(self.dir / "unpacked/usr")
-        self.assertRegex(self.run_tool("dpkg-deb", "-f", package, "Depends").stdout, r"^libc6 \([^,]*$")
+        self.assertRegex(self.run_tool("dpkg-deb", "-f", package, "Depends").stdout, r"^(lib(c6|bz2|lzma|nettle)[^,]*(, |$))+$")
 
     @needs("zsh")
     def test_completions(self):

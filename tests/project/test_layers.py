@@ -17,8 +17,8 @@ class Layers(Case):
         for path, layer in files.items():
             with self.subTest(str(path)):
                 text = path.read_text()
-                if path.parent.name != "platform":
-                    self.assertNotRegex(text, r"#include <(sys/|unistd|fcntl|csignal|sched|spawn|poll)")
+                if "platform" not in path.relative_to(ROOT).parts:
+                    self.assertNotRegex(text, r"#include <(sys/|unistd|fcntl|csignal|sched|spawn|poll|windows)")
                 used = set(re.findall(r'#include "ptxres/(\w+)/', text)) - {layer}
                 self.assertEqual([other for other in used if DEPTH[other] <= DEPTH[layer]], [])
                 for library, home in CONFINED.items():

@@ -33,7 +33,7 @@ class Page(WithHostileNames):
         page = self.ptxres("--static", SAMPLES / "tile.ptx", "--format", "html").stdout
         self.assertNotRegex(page, r"(src|href)=")
         result = self.evaluate(page, 'sortBy("Shared"); const sorted = names(); search("SUM"); return [sorted, names().length, count(".curve"), count(".map")];')
-        self.assertEqual(result, [["transpose", "blur", "sum<double, 256>", "sum<float, 128>"], 2, 3, 3])
+        self.assertEqual(result, [["transpose", "blur", "sum", "<double, 256>", "<float, 128>"], 3, 3, 3])
 
     def test_light_and_dark(self):
         colours = [self.evaluate(self.output("html"), "return getComputedStyle(document.body).backgroundColor;", f"--blink-settings=preferredColorScheme={scheme}") for scheme in (0, 1)]

@@ -1,0 +1,80 @@
+"""What people copy from a terminal or a post."""
+
+from harness import HEADER, SAMPLES, Case, kernel, log_block, main, needs, printed_figures
+
+
+class Pastes(Case):
+    def answer(self, text, *arguments, code=0):
+        return self.report("--static", "-", *arguments, stdin=text, code=code)
+
+    def test_an_error_alone_fails_and_gives_the_way_out(self):
+        errors = {
+            "ptxas error   : Entry function 'k' uses too much shared data (0xc400 bytes, 0xc000 max)": ("shared-limit", 1024, "extern __shared__.*sm_90a"),
+            "k.h(18): Error: Formal parameter space overflowed (6000 bytes required, max 4096 bytes allowed) in function k": (
+                "param-limit",
+                1904,
+                "8.1.*32764",
+            ),
+            "ptxas-blackwell error   : File uses too much global constant data (0x10010 bytes, 0x10000 max)": ("const-limit", 16, "__device__"),
+            "OutOfResources: out of resource: shared memory, Required: 180000, Hardware limit: 101376. ": ("toolchain-error", 78624, r"fits H100 \(sm_90\)"),
+        }
+        for text, (rule, excess, advice) in errors.items():
+            (finding,) = self.answer(text, code=1)["findings"]
+            self.assertEqual((finding["rule"], finding["value"] - finding["limit"]), (rule, excess))
+            self.assertRegex(finding["message"], advice)
+
+    def test_a_warning_alone_is_answered_but_passes_no_gate_that_it_cannot(self):
+        spill = "I0102 x.cc:3] ptxas warning : Registers are spilled to local memory in function 'f', 24 bytes spill stores, 40 bytes spill loads"
+        for arguments, code in (([], 0), (["--max-spill", 40], 0), (["--max-spill", 39], 1), (["--max-regs", 255], 2)):
+            self.answer(spill, *arguments, code=code)
+        stacks = "".join(f"nvlink warning : Stack size for entry function 'k{i}' cannot be statically determined\n" for i in range(5))
+        self.assertIn("nor for 4 more", self.finding(self.answer(stacks), "unbounded-stack")["message"])
+        self.answer(stacks, "--max-stack", 100, code=2)
+
+    def test_figures_without_a_name(self):
+        for text in ("ptxas info    : Used 44 registers, 6144 bytes smem, 392 bytes cmem[0]\n", "Used 44 registers, 6144 bytes smem"):
+            (row,) = self.answer(text, "--arch", 86, "--block", 1024)["kernels"]
+            self.assertEqual((row["name"], row["usage"]["registers"], row["usage"]["shared_bytes"], row["launch"]["blocks_per_sm"]), ("unnamed", 44, 6144, 1))
+        # Beside named kernels, it is a line that has lost its kernel.
+        self.answer(log_block() + "ptxas info    : Used 44 registers, 392 bytes cmem[0]\n", "--max-regs", 64, code=2)
+
+    def test_a_name_ends_before_its_full_stop(self):
+        (finding,) = self.answer("ptxas fatal   : (C7602) Insufficient registers (128) in function gemm_0. Try more.", code=1)["findings"]
+        self.assertEqual(finding["kernel"], "gemm_0")
+
+    def test_ptx_in_a_post_is_lined_up_with_its_log(self):
+        ptx, log = HEADER + kernel(shared=256, body=".reg .b32 %r<2>; // }"), log_block(shared=256)
+        posts = [
+            f"Why?\n{log}The source:\n{ptx}...and that is all. Thanks!\n",
+            f"# Title\n```\n{log}```\n\n```ptx\n{ptx}```\nThanks\n".replace("\n", "\r\n"),
+            "".join(f"> {line}\n" for line in (log + ptx.replace("<", "&lt;").replace(">", "&gt;")).splitlines()),
+            ptx + log,
+        ]
+        for post in posts:
+            (row,) = self.answer(post)["kernels"]
+            self.assertEqual((row["predicted"]["shared_bytes"], row["measured"]["shared_bytes"]), (256, 256), post)
+            self.assertIn(".entry", post.splitlines()[row["location"]["line"] - 1])
+
+    def test_an_excerpt_of_ptx_costs_the_log_nothing(self):
+        report = self.answer(log_block(shared=256) + HEADER + ".entry k() { .shared .b8 ...\n")
+        self.assertEqual((report["kernels"][0]["usage"]["shared_bytes"], len(report["omissions"])), (256, 1))
+
+    @needs("nvcc", "cuobjdump")
+    def test_cuobjdump_text_gives_what_ptxas_printed(self):
+        for arch in ("sm_80", "sm_90"):
+            printed = printed_figures(self.run_tool("nvcc", "-c", "-arch", arch, "-Xptxas", "-v", SAMPLES / "tile.cu", "-o", "k.o").stderr)
+            for flags, halves in ((["-res-usage"], ["measured"]), (["-ptx"], ["predicted"]), (["-res-usage", "-ptx"], ["measured", "predicted"])):
+                rows = self.answer(self.run_tool("cuobjdump", *flags, "k.o").stdout)["kernels"]
+                for half in halves:
+                    self.assertEqual(
+                        sorted((row["name"], row[half]["shared_bytes"]) for row in rows), sorted((name, printed[name]["shared_bytes"]) for name in printed)
+                    )
+
+    def test_numba_names(self):
+        self.write("k.ptx", HEADER + kernel("_ZN8__main__4tileB2v1B6c8tJTCE5ArrayIfLi1EE"))
+        text = self.ptxres("--static", "k.ptx", "--kernel", "__main__::tile", "--kernel", "tile").stdout
+        self.assertRegex(text, r"\n__main__::tile ")
+
+
+if __name__ == "__main__":
+    main()

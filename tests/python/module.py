@@ -1,0 +1,58 @@
+"""The Python module, as installed from a wheel. tests/packaging/release.py runs this in each new environment."""
+
+import collections
+import sys
+import types
+
+import ptxres
+from harness import HEADER, Case, kernel, log_block, main
+
+PTX = HEADER + kernel(shared=4000)
+
+
+class Module(Case):
+    def test_paths_and_text(self):
+        path = self.dir / self.write("my dépôt.ptx", PTX)
+        for item in (path, str(path), PTX, PTX.encode(), log_block(shared=4000)):
+            self.assertEqual(ptxres.report(item, static=True)["kernels"][0]["usage"]["shared_bytes"], 4000)
+        self.assertEqual(ptxres.report(PTX, static=True), ptxres.report(PTX, static=True, max_smem=None, no_infer=False))
+        self.assertEqual([row["arch"] for row in ptxres.report(PTX, static=True, arch=[80, "sm_90"])["kernels"]], ["sm_80", "sm_90"])
+
+    def test_a_failed_check(self):
+        ptxres.check(PTX, max_smem=4000)
+        with self.assertRaisesRegex(AssertionError, "over the budget of 3072"):
+            ptxres.check(PTX, max_smem="3K")
+        self.assertIn("budget", [finding["rule"] for finding in ptxres.report(PTX, max_smem="3K")["findings"]])
+
+    def test_no_answer(self):
+        for inputs, options, message in (
+            (["missing.ptx"], {}, "cannot open"),
+            ([PTX], {"max_smen": 1}, "did you mean '--max-smem'"),
+            (["doctor"], {}, "cannot open"),
+        ):
+            with self.assertRaisesRegex(ptxres.Error, message):
+                ptxres.report(*inputs, **options)
+        with self.assertRaises(TypeError):
+            ptxres.report(object())
+
+    def test_a_triton_kernel_brings_its_launch(self):
+        metadata = collections.namedtuple("KernelMetadata", "num_warps shared target")(4, 65536, object())
+        compiled = types.SimpleNamespace(asm={"ptx": HEADER + ".extern .shared .b8 pool[];\n" + kernel(body="st.shared.u8 [pool], 1;")}, metadata=metadata)
+        with self.assertRaisesRegex(ptxres.CheckFailed, "65536"):
+            ptxres.check(compiled, max_smem="48K")
+
+    def test_a_numba_kernel_has_each_signature(self):
+        compiled = types.SimpleNamespace(inspect_asm=lambda: {"f4": HEADER + kernel("a"), "f8": HEADER + kernel("b")})
+        self.assertEqual([row["name"] for row in ptxres.report(compiled, static=True)["kernels"]], ["a", "b"])
+        with self.assertRaisesRegex(ValueError, "not been compiled"):
+            ptxres.report(types.SimpleNamespace(inspect_asm=dict))
+
+    def test_a_cupy_kernel_is_compiled_with_its_options(self):
+        compiler = types.SimpleNamespace(compile_using_nvrtc=lambda code, options, name_expressions: ((HEADER + kernel(code, int(options[0]))).encode(), {}))
+        sys.modules.update({"cupy": types.SimpleNamespace(__file__=__file__), "cupy.cuda.compiler": compiler})
+        (row,) = ptxres.report(types.SimpleNamespace(code="scan", options=("512",), backend="nvrtc"), static=True)["kernels"]
+        self.assertEqual((row["name"], row["usage"]["shared_bytes"]), ("scan", 512))
+
+
+if __name__ == "__main__":
+    main()
