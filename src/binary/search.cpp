@@ -58,7 +58,7 @@ DeviceCode cubin_at(ByteView rest) {
 
 /// The text that starts `rest`, if it has a module's header.
 ByteView ptx_at(ByteView rest) {
-  constexpr std::size_t header_bytes = 256;
+  constexpr std::size_t header_bytes = 8192;
   const std::string_view header = before(rest.bytes().substr(0, header_bytes), {"\0", 1});
   std::string_view version = trim(header.substr(ptx_signature.size()));
   if (!consume_number(version) || !version.starts_with('.') || !contains(header, ".target")) {
@@ -81,7 +81,7 @@ std::uint64_t add_code_at(DeviceCode& code, ByteView rest) {
   } else if (rest.bytes().starts_with(ptx_signature)) {
     const ByteView text = ptx_at(rest);
     // Modules can follow each other with nothing between them.
-    size = std::max<std::uint64_t>(std::min(text.bytes().find(".version ", 1), text.size()), 1);
+    size = std::max<std::uint64_t>(std::min(text.bytes().find("\n.version "), text.size()), 1);
     if (contains(text.bytes().substr(0, size), ".entry")) {
       found = alone({.kind = ImageKind::ptx, .stored = text.slice(0, size, "a string")});
     }

@@ -5,6 +5,7 @@
 #include "ptxres/support/format.h"
 #include "ptxres/support/text.h"
 
+#include <map>
 #include <set>
 
 namespace ptxres {
@@ -53,21 +54,28 @@ std::optional<Finding> breach(const Report& report, std::size_t row, Metric metr
   return finding;
 }
 
-/// The runs of an autotuner in which some candidate launches.
-std::set<std::string> viable_contests(const Report& report) {
-  std::set<std::string> contests;
+/// For each run of an autotuner, the settings of the candidates that launch.
+using Viable = std::map<std::string, std::set<Settings>>;
+
+Viable viable_candidates(const Report& report) {
+  Viable viable;
   for (const Kernel& kernel : report.kernels) {
     if (kernel.variant && kernel.launch && kernel.launch->launches()) {
-      contests.insert(contest_of(kernel));
+      viable[contest_of(kernel)].insert(kernel.variant->settings);
     }
   }
-  return contests;
+  return viable;
 }
 
-/// For a kernel that does not launch. One that hangs would stop the autotuner too.
-bool is_loser(const Kernel& kernel, const std::set<std::string>& viable) {
-  return kernel.variant && !kernel.launch.value().hangs &&
-         !kernel.variant->chosen.value_or(!viable.contains(contest_of(kernel)));
+/// For a kernel that does not launch. One that hangs would stop the autotuner too. Where no file
+/// names the winner, only a rival with other settings shows that there was a contest.
+bool is_loser(const Kernel& kernel, const Viable& viable) {
+  if (!kernel.variant || kernel.launch.value().hangs) {
+    return false;
+  }
+  const auto rivals = viable.find(contest_of(kernel));
+  return !kernel.variant->chosen.value_or(rivals == viable.end() ||
+                                          rivals->second == std::set{kernel.variant->settings});
 }
 
 } // namespace
@@ -75,7 +83,7 @@ bool is_loser(const Kernel& kernel, const std::set<std::string>& viable) {
 std::vector<Finding> hardware_findings(const Report& report) {
   std::vector<Finding> found;
   std::set<std::size_t> modules_over;
-  const std::set<std::string> viable = viable_contests(report);
+  const Viable viable = viable_candidates(report);
   for (std::size_t row = 0; row < report.kernels.size(); ++row) {
     const Kernel& kernel = report.kernels[row];
     const std::optional<Finding> shared =

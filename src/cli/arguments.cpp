@@ -185,6 +185,11 @@ void check_combination(const Options& options, const VerbInfo& verb) {
     throw Error(formatted("{} has no {} format, only {}", verb.name, format_names.at(format),
                           join(formats, ", ")));
   }
+  if (const Arrangement& order = options.arrangement;
+      options.extent == Extent::summary &&
+      (order.group || order.top || order.sort || order.sort_by_occupancy)) {
+    throw Error("--summary shows no rows, so --sort, --top and --group do not apply");
+  }
   if (options.extent == Extent::summary && options.format != Format::text &&
       options.format != Format::markdown) {
     throw Error("--summary is written as text or markdown; leave it out to get this format");

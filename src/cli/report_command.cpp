@@ -58,9 +58,7 @@ ExitCode run_report(const Options& options) {
   } catch (const Error& error) {
     shown.push_back(finding_of(error, options.new_baseline_path));
   }
-  const Sheet sheet =
-      sheet_of(std::move(read.report), std::move(shown),
-               options.extent == Extent::summary ? Arrangement() : options.arrangement);
+  const Sheet sheet = sheet_of(std::move(read.report), std::move(shown), options.arrangement);
   return deliver(options, sheet, [&](Output& out, const Terminal& terminal) {
     write(out, terminal, sheet, options, read.criteria.policy);
   });

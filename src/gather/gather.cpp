@@ -106,7 +106,8 @@ std::vector<Evidence> run_with_containers(const Inventory& inventory, const Cont
 Evidence given_log(const GatherOptions& options) {
   const GatherOptions all_archs{.selection = {.kernel_globs = options.selection.kernel_globs}};
   const LogUnit unit{input_name(options.log_path),
-                     options.log_path == "-" ? std::make_shared<InputFile>("-") : nullptr};
+                     options.log_path == "-" ? std::make_shared<InputFile>("-") : nullptr, false,
+                     true};
   Evidence log = guarded_evidence_of(unit, {&all_archs, nullptr});
   for (ModuleInfo& module : log.modules) {
     module.role = Role::given_log;

@@ -120,6 +120,19 @@ Evidence evidence_of(const LogUnit& unit, const Context& context) {
   const std::shared_ptr<InputFile> file =
       unit.pipe ? unit.pipe : std::make_shared<InputFile>(unit.path);
   Log log = read_log(*file, unit.path);
+  log.has_paste &= !unit.measures_only;
+  if (log.has_paste && file->can_be_read_again()) {
+    return evidence_of(
+        PasteUnit{{unit.path, unit.pipe ? std::optional(file->read_all()) : std::nullopt}},
+        context);
+  }
+  if (log.has_paste) {
+    log.recognised = true;
+    log.omissions.push_back(
+        {.reason =
+             "PTX or cuobjdump's figures this far into a pipe are not read; save it to a file",
+         .location = {.file = unit.path}});
+  }
   if (log.recognised) {
     return evidence_of(unit.found ? std::move(log) : with_fragments_as_kernels(std::move(log)),
                        unit.path, context.options->selection);

@@ -134,16 +134,22 @@ public:
     return take(entry, part->second);
   }
 
-  /// Returns whether that gave every kernel's figures.
-  bool assemble(const Entries& missing, unsigned jobs) {
+  /// Returns whether that gave every kernel's figures. With `checks_the_rest`, ptxas also reads the
+  /// kernels that it does not assemble, since it gives no figures for a module that it cannot
+  /// parse.
+  bool assemble(const Entries& missing, bool checks_the_rest, unsigned jobs) {
     const std::vector<Entries> shares = dealt(*ptx_, missing, jobs);
-    std::vector<std::string> keys(shares.size());
-    std::vector<Assembly> parts(shares.size());
-    parallel_for(shares.size(), jobs, [&](std::size_t i) {
-      const Job job = job_for(*ptx_, all_, shares[i], *target_);
+    std::vector<std::string> keys(shares.size() + (checks_the_rest ? 1 : 0));
+    std::vector<Assembly> parts(keys.size());
+    parallel_for(parts.size(), jobs, [&](std::size_t i) {
+      const Job job =
+          i < shares.size() ? job_for(*ptx_, all_, shares[i], *target_) : check_of_the_whole();
       keys[i] = ptxas_->key_of(job);
       parts[i] = ptxas_->assemble(job, ptx_->source.name());
     });
+    if (checks_the_rest && !is_unremarkable(parts.back()) && !parts.front().timed_out) {
+      return false;
+    }
     for (std::size_t i = 0; i < shares.size(); ++i) {
       if (parts[i].timed_out) {
         result_ = std::move(parts[i]); // The whole would only take longer.
@@ -164,6 +170,15 @@ public:
 private:
   [[nodiscard]] std::string key_of(const ptx::Function& entry) const {
     return Cache::key_of({"kernel 1", surroundings_, entry.name, body_of(*ptx_, entry)});
+  }
+
+  [[nodiscard]] Job check_of_the_whole() const {
+    const ptx::Function* const shortest = std::ranges::min(
+        all_, {}, [&](const ptx::Function* entry) { return body_of(*ptx_, *entry).size(); });
+    return {ptx_->source.buffer(),
+            target_->arch,
+            target_->ptxas_options,
+            {std::string(shortest->name)}};
   }
 
   bool take(const ptx::Function& entry, const Assembly& part) {
@@ -208,10 +223,16 @@ std::optional<Assembly> assemble_in_parts(const Ptxas& ptxas, const ParsedPtx& p
   }
   PartedRun run(ptxas, ptx, target, all);
   Entries missing;
-  std::ranges::copy_if(all, std::back_inserter(missing), [&](const ptx::Function* entry) {
-    return selects_kernel(context.options->selection, entry->name) && !run.recall(*entry);
-  });
-  return run.assemble(missing, context.jobs_per_unit) ? std::optional(run.finish()) : std::nullopt;
+  bool leaves_any_out = false;
+  for (const ptx::Function* entry : all) {
+    if (!selects_kernel(context.options->selection, entry->name)) {
+      leaves_any_out = true;
+    } else if (!run.recall(*entry)) {
+      missing.push_back(entry);
+    }
+  }
+  return run.assemble(missing, leaves_any_out, context.jobs_per_unit) ? std::optional(run.finish())
+                                                                      : std::nullopt;
 }
 
 } // namespace ptxres

@@ -80,6 +80,7 @@ Evidence evidence_of(const PasteUnit& unit, const Context& context) {
   Log listed = read_resource_usage(source.text(), path);
   append_moving(log.kernels, std::move(listed.kernels));
   append_moving(log.omissions, std::move(listed.omissions));
+  append_moving(log.findings, std::move(listed.findings));
   log = with_fragments_as_kernels(std::move(log));
   const std::vector<PastedPtx> modules = ptx_in(source.text());
   if (modules.size() > limits::pasted_modules) {

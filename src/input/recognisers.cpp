@@ -46,7 +46,7 @@ std::string_view first_code(std::string_view text) {
 bool is_ptx(const Candidate& candidate) {
   const std::string_view code = first_code(candidate.text);
   const bool is_source = std::ranges::any_of(
-      split(".c .cc .cpp .cu .cuh .h .hpp .inc .inl .md .py .s", ' '),
+      split(".c .cc .cpp .cu .cuh .h .hpp .inc .inl .md .py", ' '),
       [&](std::string_view extension) { return has_name(candidate, extension); });
   return candidate.file != nullptr &&
          (is_named(candidate)
@@ -121,16 +121,29 @@ bool is_paste(const Candidate& candidate) {
     return false;
   }
   if (is_ptx(candidate)) {
-    return contains_any(candidate.text, {"\nptxas ", "\n```"});
+    for (std::string_view rest = candidate.text; !rest.empty();
+         rest = after(after(rest, "/*"), "*/")) {
+      if (contains_any(before(rest, "/*"), {"\nptxas ", "\n```"})) {
+        return true;
+      }
+    }
+    return false;
   }
   return is_from_cuobjdump(candidate.text) ||
          (!has_name(candidate, ".ptx") && has_ptx_header(candidate.text));
+}
+
+/// macOS puts such a file beside each one that it packs, under the same extension.
+Opened open_without_code(const Candidate& /*candidate*/, const OpenOptions& /*options*/) {
+  return {};
 }
 
 constexpr auto table = std::to_array<Recogniser>({
     {"directory", [](const Candidate& c) { return c.is_directory; }, open_directory, true},
     {"archive", starts_with_magic<archive_magic>, open_archive, true},
     {"thin archive", starts_with_magic<thin_archive_magic>, open_thin_archive, true},
+    {"AppleDouble", [](const Candidate& c) { return c.head.starts_with({"\0\5\26\7", 4}); },
+     open_without_code},
     {"cubin", [](const Candidate& c) { return is_cubin(c.head); }, open_cubin},
     {"fatbin", starts_with_magic<fatbin_magic>, open_fatbin},
     {"host ELF", starts_with_magic<elf_magic>, open_host_file},

@@ -50,10 +50,12 @@ std::vector<Finding> unused_selectors(const Report& report, const Selection& sel
     });
   }
   for (const std::string& glob : selection.source_globs) {
-    // It may name a folder or an archive that holds the kernel.
+    // It may name a folder or an archive that holds the kernel, or the cubin beside its PTX.
     require("--source " + glob, [&](const Kernel& kernel) {
       const Origin& origin = report.modules[kernel.module].origin;
-      return matches_source(glob, origin) || matches_source(glob + "/*", origin);
+      return matches_source(glob, origin) || matches_source(glob + "/*", origin) ||
+             (origin.path.ends_with(".ptx") &&
+              matches_source(glob, {origin.path.substr(0, origin.path.size() - 3) + "cubin"}));
     });
   }
   for (const Arch arch : selection.archs) {

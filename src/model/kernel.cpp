@@ -2,6 +2,7 @@
 
 #include "ptxres/support/arithmetic.h"
 #include "ptxres/support/format.h"
+#include "ptxres/support/path.h"
 
 #include <algorithm>
 
@@ -100,6 +101,7 @@ std::string contest_of(const KernelFacts& kernel) {
   // Inductor gives one name to kernels of different graphs, but not one source file.
   const bool has_source = kernel.location.file != kernel.path;
   return kernel.name + ' ' + arch_label(kernel.arch) + ' ' +
+         std::string(folder_of(folder_of(kernel.path))) + ' ' +
          (has_source ? kernel.location.file : "");
 }
 

@@ -42,17 +42,22 @@ std::vector<Line> lines_of(std::span<const Finding* const> findings, Brevity bre
     const bool is_breach = finding->severity == Severity::error &&
                            info_of(finding->rule).kind != RuleKind::unanswered &&
                            finding->metric != Metric::const_bytes;
-    const bool merges = finding->row && !is_breach;
+    const bool merges = finding->row && !is_breach && brevity != Brevity::one_for_each_rule;
     const bool is_capped =
         brevity == Brevity::one_for_each_rule ||
         (brevity == Brevity::few_of_a_kind && finding->severity != Severity::error);
     std::vector<std::size_t>& kind = by_kind[formatted(
         "{} {} {}", info_of(finding->rule).name, static_cast<int>(finding->severity),
-        brevity == Brevity::few_of_a_kind && is_capped ? pattern_of(*finding) : "")];
+        brevity == Brevity::few_of_a_kind && is_capped ? pattern_of(*finding)
+        : finding->metric                              ? std::string(info_of(*finding->metric).name)
+                                                       : "")];
     if (const auto same = by_message.find(finding->message); merges && same != by_message.end()) {
       ++lines[same->second].same;
     } else if (is_capped && kind.size() == most_alike) {
-      ++lines[kind.back()].similar;
+      Line& line = lines[kind.back()];
+      ++line.similar;
+      line.finding =
+          most_alike == 1 && finding->value > line.finding->value ? finding : line.finding;
     } else {
       if (merges) {
         by_message.emplace(finding->message, lines.size());
@@ -69,7 +74,7 @@ std::vector<Line> lines_of(std::span<const Finding* const> findings, Brevity bre
 Subjects::Subjects(const Sheet& sheet) : sheet_(&sheet) {
   if (std::ranges::any_of(sheet.findings,
                           [](const Finding& finding) { return finding.row.has_value(); })) {
-    names_ = short_names(addresses_of(sheet.kernels), name_width);
+    names_ = row_names(sheet, addresses_of(sheet.kernels), name_width);
   }
 }
 
@@ -126,7 +131,7 @@ void write_lint_summary(Output& out, const Sheet& sheet) {
 }
 
 std::vector<std::string> kernel_titles(const Terminal& terminal, const Sheet& sheet) {
-  return short_names(addresses_of(sheet.kernels), terminal.width);
+  return row_names(sheet, addresses_of(sheet.kernels), terminal.width);
 }
 
 void write_kernel_title(Output& out, const Terminal& terminal, const Kernel& kernel,

@@ -100,10 +100,10 @@ void write_names(JsonWriter& json, std::span<const Kernel* const> kernels) {
   std::vector<std::string_view> demangled(kernels.size());
   std::ranges::transform(kernels, demangled.begin(), &Kernel::demangled);
   std::vector<ShortName> names = shortened(demangled, name_width, Stems::in_headings);
-  const std::vector<std::string> labels = variant_labels(kernels);
+  const std::vector<std::string> labels = row_labels(kernels);
   for (std::size_t i = 0; i < names.size(); ++i) {
-    names[i].arguments += labels[i];
-    names[i].has_relatives |= !labels[i].empty();
+    names[i].has_relatives |= kernels[i]->variant.has_value();
+    names[i].arguments += labels[i].empty() ? "" : ' ' + labels[i];
   }
   json.key("names").objects(names, [&](const ShortName& name) {
     json.key("stem").text(name.stem);

@@ -127,8 +127,6 @@ std::string drop_empty_fields(std::vector<Field>& fields, Rows rows) {
 /// One kernel, with a row for each of its architectures.
 struct Entry {
   std::vector<const Kernel*> rows;
-  /// Its number among the kernels that have its name.
-  std::size_t ordinal = 1;
 };
 
 std::vector<Entry> entries_of(Rows rows, RowOrder order) {
@@ -143,8 +141,7 @@ std::vector<Entry> entries_of(Rows rows, RowOrder order) {
         stands_alone
             ? entries.size()
             : places.try_emplace({kernel->demangled, ordinal}, entries.size()).first->second;
-    (place == entries.size() ? entries.emplace_back(Entry{.ordinal = ordinal}) : entries[place])
-        .rows.push_back(kernel);
+    (place == entries.size() ? entries.emplace_back() : entries[place]).rows.push_back(kernel);
   }
   for (Entry& entry : entries) {
     std::ranges::stable_sort(
@@ -157,29 +154,39 @@ bool read_alike(const Cells& left, const Cells& right) {
   return std::ranges::equal(left, right, {}, &Cell::text, &Cell::text);
 }
 
-/// Architectures that agree share a line. Below the first, a field on which all agree is blank.
-std::vector<Cells> lines_of(const Entry& entry, std::span<const Field> fields, bool with_arch) {
-  constexpr std::size_t widest_list = 12;
-  std::vector<std::pair<std::string, std::vector<Cells>>> builds;
-  for (const Kernel* kernel : entry.rows) {
-    std::vector<Cells> shown;
-    for (const Field& field : fields) {
-      shown.push_back(field.cells(*kernel));
-    }
-    const std::string arch = arch_label(kernel->arch);
-    const auto same = std::ranges::find_if(builds, [&](const auto& build) {
-      return build.first.size() < widest_list && kernel->arch &&
-             std::ranges::equal(build.second, shown, read_alike);
-    });
-    if (same == builds.end()) {
-      builds.emplace_back(with_arch ? arch : "", std::move(shown));
+/// `sm_75,86-100`: a dash stands for the kernel's architectures between two. `chosen` are indices
+/// into `rows`.
+std::string arch_list(Rows rows, std::span<const std::size_t> chosen) {
+  std::string list = arch_label(rows[chosen.front()]->arch);
+  for (std::size_t i = 1; i < chosen.size(); ++i) {
+    if (chosen[i - 1] + 1 == chosen[i] && i + 1 < chosen.size() && chosen[i] + 1 == chosen[i + 1]) {
+      list += list.ends_with('-') ? "" : "-";
     } else {
-      same->first += formatted(",{}", after(arch, "_"));
+      list += formatted("{}{}", list.ends_with('-') ? "" : ",",
+                        replace_all(arch_label(rows[chosen[i]]->arch), "sm_", ""));
     }
   }
+  return list;
+}
+
+/// Architectures that agree share a line. Below the first, a field on which all agree is blank.
+std::vector<Cells> lines_of(const Entry& entry, std::span<const Field> fields, bool with_arch) {
+  std::vector<std::pair<std::vector<std::size_t>, std::vector<Cells>>> builds;
+  for (std::size_t row = 0; row < entry.rows.size(); ++row) {
+    std::vector<Cells> shown;
+    for (const Field& field : fields) {
+      shown.push_back(field.cells(*entry.rows[row]));
+    }
+    const auto same = std::ranges::find_if(builds, [&](const auto& build) {
+      return std::ranges::equal(build.second, shown, read_alike);
+    });
+    (same == builds.end() ? builds.emplace_back(std::vector<std::size_t>(), std::move(shown))
+                          : *same)
+        .first.push_back(row);
+  }
   std::vector<Cells> lines;
-  for (const auto& [archs, shown] : builds) {
-    Cells& line = lines.emplace_back(Cells{{}, {archs}});
+  for (const auto& [chosen, shown] : builds) {
+    Cells& line = lines.emplace_back(Cells{{}, {with_arch ? arch_list(entry.rows, chosen) : ""}});
     for (std::size_t i = 0; i < shown.size(); ++i) {
       const bool repeats =
           lines.size() > 1 && std::ranges::all_of(builds, [&, &own = shown[i]](const auto& build) {
@@ -234,22 +241,26 @@ Body body_of(const Terminal& terminal, const Sheet& sheet, Rows rows,
   return body;
 }
 
-std::vector<ShortName> names_of(std::span<const Entry> entries, std::size_t width, RowOrder order) {
+std::vector<ShortName> names_of(const Sheet& sheet, std::span<const Entry> entries,
+                                std::size_t width, RowOrder order) {
   std::vector<const Kernel*> kernels;
   std::vector<std::string_view> demangled;
   for (const Entry& entry : entries) {
     kernels.push_back(entry.rows.front());
     demangled.emplace_back(entry.rows.front()->demangled);
   }
+  demangled.insert(demangled.end(), sheet.omitted_names.begin(), sheet.omitted_names.end());
   const bool has_headings = order == RowOrder::grouped;
   std::vector<ShortName> names =
       shortened(demangled, width, has_headings ? Stems::in_headings : Stems::inline_with_arguments);
-  const std::vector<std::string> labels = variant_labels(kernels);
+  names.resize(entries.size());
+  const std::vector<std::string> labels = row_labels(kernels);
   for (std::size_t i = 0; i < names.size(); ++i) {
     ShortName& name = names[i];
-    name.has_relatives = has_headings && (name.has_relatives || !labels[i].empty());
-    name.arguments += (labels[i].empty() || name.has_relatives ? "" : " ") + labels[i];
-    name.arguments += entries[i].ordinal == 1 ? "" : formatted(" #{}", entries[i].ordinal);
+    name.has_relatives = has_headings && (name.has_relatives || kernels[i]->variant);
+    name.arguments +=
+        (labels[i].empty() || (name.has_relatives && name.arguments.empty()) ? "" : " ") +
+        labels[i];
   }
   return names;
 }
@@ -291,7 +302,7 @@ void write_kernel_table(Output& out, const Terminal& terminal, const Sheet& shee
   // With less room than this, long names do better on lines of their own.
   constexpr std::size_t narrowest_name = 28;
   const std::vector<Entry> entries = entries_of(rows, order);
-  std::vector<ShortName> names = names_of(entries, terminal.width, order);
+  std::vector<ShortName> names = names_of(sheet, entries, terminal.width, order);
   std::size_t longest = 0;
   for (const ShortName& name : names) {
     longest = std::max(longest, display_width(label_of(name)));
@@ -309,7 +320,7 @@ void write_kernel_table(Output& out, const Terminal& terminal, const Sheet& shee
   if (const std::size_t room = room_for_first_column(terminal, body.table);
       room >= needed && room < longest) {
     // A name that needs its own line anyway may as well use it.
-    std::vector<ShortName> shorter = names_of(entries, room, order);
+    std::vector<ShortName> shorter = names_of(sheet, entries, room, order);
     std::map<std::string, bool> fits;
     for (std::size_t i = 0; i < names.size(); ++i) {
       bool& all_fit = fits.try_emplace(names[i].stem, true).first->second;

@@ -108,7 +108,7 @@ void write_markdown(Output& out, const Sheet& sheet) {
                     });
     return;
   }
-  const std::vector<std::string> names = short_names(addresses_of(sheet.kernels), name_width);
+  const std::vector<std::string> names = row_names(sheet, addresses_of(sheet.kernels), name_width);
   comment.section("| Kernel | File | Arch | Shared | Const | Param | Registers | Stack | Spill "
                   "stores | Occupancy |\n|---|---|---|--:|--:|--:|--:|--:|--:|--:|\n",
                   sheet.kernels.size(), table_share, [&](std::size_t i) {

@@ -142,7 +142,7 @@ std::vector<ShortName> shorten(const std::string& stem, const Family& family, bo
     // They are equal but for generated namespaces or ABI tags.
     const std::size_t ordinal = ++uses[text];
     names.push_back({printable(shown),
-                     printable(ordinal == 1 ? text : formatted("{} #{}", text, ordinal)),
+                     printable(ordinal == 1 ? text : formatted("{} (copy {})", text, ordinal)),
                      has_relatives && !parts.front().arguments.empty()});
   }
   return names;
@@ -191,18 +191,26 @@ std::vector<std::string> short_names(std::span<const std::string_view> demangled
   return names;
 }
 
-std::vector<std::string> short_names(std::span<const Kernel* const> kernels, std::size_t width) {
+std::vector<std::string> short_names(std::span<const Kernel* const> kernels, std::size_t width,
+                                     std::span<const std::string> others) {
   std::vector<std::string_view> demangled(kernels.size());
   std::ranges::transform(kernels, demangled.begin(), &Kernel::demangled);
+  demangled.insert(demangled.end(), others.begin(), others.end());
   std::vector<std::string> names = short_names(demangled, width);
-  const std::vector<std::string> labels = variant_labels(kernels);
+  names.resize(kernels.size());
+  const std::vector<std::string> labels = row_labels(kernels);
   for (std::size_t i = 0; i < names.size(); ++i) {
     names[i] += labels[i].empty() ? "" : ' ' + labels[i];
   }
   return names;
 }
 
-std::vector<std::string> variant_labels(std::span<const Kernel* const> kernels) {
+std::vector<std::string> row_names(const Sheet& sheet, std::span<const Kernel* const> rows,
+                                   std::size_t width) {
+  return short_names(rows, width, sheet.omitted_names);
+}
+
+std::vector<std::string> row_labels(std::span<const Kernel* const> kernels) {
   // How many candidates of each name there are, and how many have each setting and each label.
   std::map<std::pair<std::string_view, std::string>, std::size_t> uses;
   const auto spelled = [](const auto& setting) {
@@ -238,6 +246,8 @@ std::vector<std::string> variant_labels(std::span<const Kernel* const> kernels) 
               ? formatted("in {} ", file_name(folder_of(kernel.path)).substr(0, folder_letters))
               : "";
       labels[i] = printable(trim(labels[i] + (kernel.variant->chosen == true ? "(chosen)" : "")));
+    } else if (kernel.id.ordinal > 1) {
+      labels[i] = formatted("#{}", kernel.id.ordinal);
     }
   }
   return labels;

@@ -65,9 +65,9 @@ std::string title_of(const Rows& rows, const Terminal& terminal) {
 }
 
 /// For sentences, each with its architecture where there are several.
-std::vector<std::string> names_of(const Rows& rows) {
+std::vector<std::string> names_of(const Sheet& sheet, const Rows& rows) {
   constexpr std::size_t name_width = 60;
-  std::vector<std::string> names = short_names(rows, name_width);
+  std::vector<std::string> names = row_names(sheet, rows, name_width);
   if (std::ranges::any_of(
           rows, [&](const Kernel* kernel) { return kernel->arch != rows.front()->arch; })) {
     for (std::size_t i = 0; i < rows.size(); ++i) {
@@ -96,13 +96,13 @@ struct Remark {
   std::string text;
 };
 
-void write_remarks(Output& out, const Terminal& terminal, const Rows& rows,
+void write_remarks(Output& out, const Terminal& terminal, const Sheet& sheet, const Rows& rows,
                    const std::vector<Remark>& remarks) {
   if (remarks.empty()) {
     return;
   }
   constexpr std::size_t most_remarks = 24;
-  const std::vector<std::string> names = names_of(rows);
+  const std::vector<std::string> names = names_of(sheet, rows);
   std::map<std::string_view, std::size_t> uses;
   for (const Remark& remark : remarks) {
     ++uses[remark.text];
@@ -252,7 +252,7 @@ void write_report_text(Output& out, const Terminal& terminal, const Sheet& sheet
     if (gpus.size() < 2) {
       append_moving(remarks, launch_remarks(rows, sheet.kernels.size() <= few));
     }
-    write_remarks(out, terminal, rows, remarks);
+    write_remarks(out, terminal, sheet, rows, remarks);
   }
   if (gpus.size() > 1) {
     out << '\n';

@@ -82,6 +82,9 @@ Sheet sheet_of(Report report, std::vector<Finding> findings, const Arrangement& 
       return sheet.kernels[row].usage[arrangement.sort.value_or(Metric::total_shared_bytes)];
     });
   }
+  for (std::size_t i = arrangement.top.value_or(rows.size()); i < rows.size(); ++i) {
+    sheet.omitted_names.push_back(sheet.kernels[rows[i]].demangled);
+  }
   rows.resize(std::min(rows.size(), arrangement.top.value_or(rows.size())));
   sheet.omitted_rows += sheet.kernels.size() - rows.size();
   keep_rows(sheet.kernels, sheet.findings, rows);

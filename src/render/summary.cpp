@@ -25,7 +25,11 @@ Cell count_with(const Rows& rows, Metric metric) {
             ? 1U
             : 0U;
   }
-  return {unknown == rows.size() ? "-" : formatted("{}{}", count, unknown == 0 ? "" : "+"),
+  const bool is_estimate = std::ranges::any_of(
+      rows, [&](const Kernel* kernel) { return is_estimated(*kernel, metric); });
+  return {unknown == rows.size()
+              ? "-"
+              : formatted("{}{}{}", is_estimate ? "~" : "", count, unknown == 0 ? "" : "+"),
           count == 0 ? Ink::plain : Ink::yellow};
 }
 
@@ -152,7 +156,10 @@ void write_worst(Output& out, const Terminal& terminal, const Sheet& sheet, cons
   if (measures.empty()) {
     return;
   }
-  const std::size_t each = std::clamp<std::size_t>(lines / measures.size(), 1, most_each);
+  const bool is_narrow =
+      terminal.wraps && terminal.width < 100; // Names then take lines of their own.
+  const std::size_t each =
+      std::clamp<std::size_t>(lines / measures.size() / (is_narrow ? 2 : 1), 1, most_each);
   Table table{
       .columns = {
           {"the worst", Align::left, 0}, {""}, {""}, {"", Align::left}, {"arch", Align::left}}};
@@ -171,9 +178,11 @@ void write_worst(Output& out, const Terminal& terminal, const Sheet& sheet, cons
     }
   }
   constexpr std::size_t labels_width = 16;
+  constexpr std::size_t indent = 4;
   const std::size_t room = room_for_first_column(terminal, table);
   const std::vector<std::string> names =
-      short_names(addresses_of(sheet.kernels), room - std::min(room, labels_width));
+      short_names(addresses_of(sheet.kernels),
+                  is_narrow ? terminal.width - indent : room - std::min(room, labels_width));
   table.columns.push_back({"kernel", Align::left});
   for (std::size_t i = 0; i < kernels.size(); ++i) {
     table.rows[i].push_back({names[static_cast<std::size_t>(kernels[i] - sheet.kernels.data())]});

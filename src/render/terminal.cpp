@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <utility>
 
 namespace ptxres {
 namespace {
@@ -134,8 +135,19 @@ std::size_t room_for_first_column(const Terminal& terminal, const Table& table) 
 void write_table(Output& out, const Terminal& terminal, const Table& table) {
   const std::vector<std::size_t> widths = column_widths(table);
   write_headings(out, terminal, table, widths);
-  for (const std::vector<Cell>& row : table.rows) {
+  std::size_t last_start = table.columns.back().gap;
+  for (std::size_t i = 0; i + 1 < widths.size(); ++i) {
+    last_start += widths[i] == 0 ? 0 : table.columns[i].gap + widths[i];
+  }
+  for (std::vector<Cell> row : table.rows) {
+    const bool overflows = terminal.wraps && row.size() == widths.size() &&
+                           table.columns.back().align == Align::left && !row.back().text.empty() &&
+                           last_start + display_width(printable(row.back().text)) > terminal.width;
+    const Cell below = overflows ? std::exchange(row.back(), {}) : Cell();
     write_row(out, terminal, table, widths, row);
+    if (overflows) {
+      write_name(out, terminal, {"    " + below.text, below.ink});
+    }
   }
 }
 

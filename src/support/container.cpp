@@ -21,10 +21,24 @@ constexpr std::size_t tar_header_bytes = 512;
 
 bool is_zip(std::string_view head) { return starts_with_any(head, {zip_member_magic, "PK\5\6"}); }
 
+/// The oldest kind has no magic, but every kind starts with a header that holds its own checksum.
 bool is_tar(std::string_view head) {
-  constexpr std::size_t magic_offset = 257;
-  return head.size() >= tar_header_bytes && head.substr(magic_offset).starts_with("ustar") &&
-         contains(head.substr(0, tar_header_bytes), {"\0", 1});
+  constexpr std::size_t field = 148;
+  constexpr std::size_t field_bytes = 8;
+  if (head.size() < tar_header_bytes || !contains(head.substr(0, tar_header_bytes), {"\0", 1})) {
+    return false;
+  }
+  std::uint64_t sum = 0;
+  for (std::size_t at = 0; at < tar_header_bytes; ++at) {
+    sum += static_cast<unsigned char>(at >= field && at < field + field_bytes ? ' ' : head[at]);
+  }
+  return head.substr(257).starts_with("ustar") ||
+         parse_number(trim(before(head.substr(field, field_bytes), {"\0", 1})), 8) == sum;
+}
+
+/// pzstd starts with a frame that a reader skips.
+bool is_compressed(std::string_view head) {
+  return starts_with_any(head, {gzip_magic, zstd_magic, "P*M\x18"});
 }
 
 /// Throws as soon as it has grown too far for what it has read.
@@ -61,7 +75,7 @@ la_ssize_t give_piece(archive* reader, void* stream, const void** piece) {
 } // namespace
 
 bool is_container(std::string_view head) {
-  return is_zip(head) || is_tar(head) || starts_with_any(head, {gzip_magic, zstd_magic});
+  return is_zip(head) || is_tar(head) || is_compressed(head);
 }
 
 void ContainerReader::fail(const std::string& where) {
@@ -109,7 +123,10 @@ void ContainerReader::open() {
 /// Each member of a zip stands alone, so reading can start again at the next one's signature.
 void ContainerReader::resume_zip() {
   state_ = State::ended;
-  start_ = is_zip(file_.bytes) ? file_.bytes.find(zip_member_magic, std::max(position_, start_ + 1))
+  // If no member could be read, the damage may be in the directory at the end.
+  const bool starts_over = !std::exchange(has_resumed_, true) && latest_name_.empty();
+  start_ = is_zip(file_.bytes) ? file_.bytes.find(zip_member_magic,
+                                                  starts_over ? 0 : std::max(position_, start_ + 1))
                                : std::string_view::npos;
   if (start_ != std::string_view::npos) {
     open_library(archive_read_support_format_zip_streamable);
@@ -135,7 +152,8 @@ std::optional<ContainerReader::Entry> ContainerReader::next_entry() {
       }
     } else if (status != ARCHIVE_OK && status != ARCHIVE_WARN) {
       ++position_;
-      fail(latest_name_.empty() ? "at its first member" : "in or after its member " + latest_name_);
+      fail(latest_name_.empty() ? "in its directory or its first member"
+                                : "in or after its member " + latest_name_);
     } else if (archive_entry_filetype(entry) == AE_IFREG &&
                archive_entry_hardlink(entry) == nullptr) {
       const char* const name = archive_entry_pathname(entry);

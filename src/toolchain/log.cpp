@@ -395,7 +395,9 @@ template <typename Supply> Log scan(const std::string& name, const Supply& suppl
   LogScanner scanner([&](const LogMessage& message) { reader.take(message); });
   supply([&](std::string_view bytes) { scanner.feed(bytes); });
   scanner.finish();
-  return reader.finish();
+  Log log = reader.finish();
+  log.has_paste = scanner.saw_paste();
+  return log;
 }
 
 } // namespace

@@ -142,6 +142,13 @@ std::optional<Finding> finding_of(const LogMessage& message) {
     finding.message += formatted("; {} is over by {}", used, used - std::min(used, limit));
   }
   finding.message += advice;
+  if (contains(message.text, "not supported on .target") &&
+      contains_any(message.text, {"wgmma", "setmaxnreg", "tcgen05"})) {
+    finding.message += formatted("; it needs an a target: {}",
+                                 contains(message.text, "wgmma")     ? "sm_90a"
+                                 : contains(message.text, "tcgen05") ? "sm_100a or sm_103a"
+                                                                     : "sm_90a or a later one");
+  }
   return finding;
 }
 

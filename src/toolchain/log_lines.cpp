@@ -2,6 +2,7 @@
 
 #include "ptxres/support/limits.h"
 #include "ptxres/support/text.h"
+#include "ptxres/toolchain/paste.h"
 
 #include <algorithm>
 
@@ -30,6 +31,7 @@ std::string normalise(std::string_view line) {
       {"&gt;", ">"},
       {"&lt;", "<"},
       {"&nbsp;", " "},
+      {"&quot;", "\""},
       {"&amp;", "&"},
   });
   std::string plain;
@@ -65,7 +67,7 @@ bool is_timestamp(std::string_view word) {
 
 /// Removes quoting, times and step numbers from the front of a line, and returns the MSBuild
 /// project (`1>`) or Docker step (`#9`) among them.
-std::string strip_wrappers(std::string_view& line) {
+std::string strip_wrappers(std::string_view& line, bool strips_comments = true) {
   std::string stream;
   for (;;) {
     line = trim(line);
@@ -82,7 +84,8 @@ std::string strip_wrappers(std::string_view& line) {
                      contains(before(rest, " "), ".")
                  ? after(rest, " ")
                  : rest;
-    } else if (is_timestamp(word) || is_one_of(word, {"//", "**", "*", "#", "-", "|"})) {
+    } else if (is_timestamp(word) ||
+               (strips_comments && is_one_of(word, {"//", "**", "*", "#", "-", "|"}))) {
       rest = after(line, " ");
     } else if (line.starts_with('>')) {
       rest = line.substr(1);
@@ -112,6 +115,7 @@ std::uint32_t line_number(std::string_view text) {
 
 bool lacks_only_prefix(std::string_view line) {
   return line.starts_with("Compiling entry function '") ||
+         (line.starts_with("Entry function '") && contains(line, "uses too much")) ||
          (consume(line, "Used ") && consume_number(line) && line.starts_with(" registers"));
 }
 
@@ -134,7 +138,8 @@ std::optional<LogMessage> parse_message(std::string_view text) {
                       std::string(text.substr(text.find(out_of_resource)))};
   }
   if (lacks_only_prefix(text)) {
-    return LogMessage{"ptxas", Level::info, std::string(text)};
+    return LogMessage{"ptxas", contains(text, "too much") ? Level::error : Level::info,
+                      std::string(text)};
   }
   for (const std::string_view tool : {"ptxas", "nvlink"}) {
     if (consume(text, tool)) {
@@ -250,6 +255,13 @@ std::optional<std::string_view> joint(std::string_view held, std::string_view li
 
 } // namespace
 
+std::string unwrapped_line(std::string_view raw) {
+  const std::string plain = normalise(raw);
+  std::string_view line = plain;
+  strip_wrappers(line, false);
+  return std::string(line);
+}
+
 void LogScanner::feed(std::string_view bytes) {
   if (!decoder_) {
     decoder_.emplace(bytes);
@@ -289,6 +301,7 @@ void LogScanner::scan_line(std::string_view raw, bool ended) {
     std::ranges::copy_if(raw, std::back_inserter(narrowed), [](char c) { return c != '\0'; });
     raw = narrowed;
   }
+  saw_paste_ = saw_paste_ || has_ptx_header(raw) || has_resource_usage(raw);
   if (held_.empty() && !may_start_message(raw)) {
     return;
   }

@@ -1,30 +1,28 @@
 #include "ptxres/support/text.h"
+#include "ptxres/toolchain/log_lines.h"
 #include "ptxres/toolchain/paste.h"
+
+#include <utility>
 
 namespace ptxres {
 namespace {
 
-std::string_view unquoted(std::string_view line) {
-  for (std::string_view rest = trim(line); consume(rest, ">") || consume(rest, "&gt;");
-       rest = trim(rest)) {
-    line = rest;
+/// As its author wrote it, before a post or a CI log wrapped it.
+std::string code_in(std::string_view raw) {
+  std::string line(raw);
+  for (const std::string_view tag : {"<pre>", "</pre>", "<code>", "</code>", "[code]", "[/code]"}) {
+    line = contains(line, tag) ? replace_all(line, tag, "") : std::move(line);
   }
-  return line;
-}
-
-std::string unescaped(std::string_view line) {
-  std::string plain(line);
-  for (const auto& [spelling, meaning] :
-       {std::pair("&lt;", "<"), std::pair("&gt;", ">"), std::pair("&quot;", "\""),
-        std::pair("&nbsp;", " "), std::pair("\u00A0", " ")}) {
-    plain = contains(plain, spelling) ? replace_all(plain, spelling, meaning) : std::move(plain);
-  }
-  return plain;
+  return unwrapped_line(line);
 }
 
 bool starts_module(std::string_view line) {
-  line = trim(unquoted(line));
   return consume(line, ".version") && !trim(line).empty() && is_digit(trim(line).front());
+}
+
+bool starts_declaration(std::string_view line) {
+  return starts_with_any(line, {".visible ", ".entry ", ".func ", ".weak ", ".extern ", ".global ",
+                                ".const ", ".shared "});
 }
 
 /// Follows a module line by line, just far enough to tell where other text starts.
@@ -34,7 +32,7 @@ public:
     line = trim(line);
     const bool is_directive = line.size() > 1 && line.front() == '.' && is_letter(line[1]);
     const bool is_open = depth_ > 0 || in_header_ || in_comment_;
-    if (starts_with_any(line, {"```", "~~~", "Fatbin "}) ||
+    if ((!in_comment_ && starts_with_any(line, {"```", "~~~", "Fatbin "})) ||
         !(is_open || is_directive || line.empty() ||
           starts_with_any(line, {"//", "/*", "{", ";"}))) {
       return false;
@@ -70,25 +68,33 @@ private:
 } // namespace
 
 bool has_ptx_header(std::string_view text) {
-  return contains(text, ".version") && std::ranges::any_of(split(text, '\n'), starts_module);
+  return contains(text, ".version") &&
+         std::ranges::any_of(split(text, '\n'), [](std::string_view line) {
+           return contains(line, ".version") && starts_module(code_in(line));
+         });
 }
 
 std::vector<PastedPtx> ptx_in(std::string_view text) {
   std::vector<PastedPtx> modules;
   std::optional<ModuleEnd> open;
-  std::string_view options;
+  std::string options;
+  std::size_t passed_over = 0;
   for (std::uint32_t number = 0; !text.empty(); ++number, text = after(text, "\n")) {
-    const std::string line = unescaped(unquoted(before(text, "\n")));
-    if (starts_module(line)) {
-      modules.push_back(
-          {.lines_before = number, .ptxas_options = std::string(std::exchange(options, {}))});
+    const std::string line = code_in(before(text, "\n"));
+    if (starts_module(line) ||
+        (modules.empty() && starts_declaration(line) && contains(line, ".entry "))) {
+      modules.push_back({.lines_before = number, .ptxas_options = std::exchange(options, {})});
       open.emplace();
+      passed_over = 0;
+    } else if (!open && !modules.empty() && starts_declaration(line)) {
+      open.emplace(); // A module can go on after some prose, or in another fence.
     }
     if (open && open->takes(line)) {
-      modules.back().text.append(line).push_back('\n');
+      modules.back().text.append(std::exchange(passed_over, 0), '\n').append(line).push_back('\n');
     } else {
       open.reset();
-      options = line.starts_with("ptxasOptions =") ? after(before(text, "\n"), "=") : options;
+      ++passed_over;
+      options = line.starts_with("ptxasOptions =") ? std::string(after(line, "=")) : options;
     }
   }
   return modules;

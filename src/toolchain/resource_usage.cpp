@@ -1,6 +1,9 @@
 #include "ptxres/support/text.h"
 #include "ptxres/toolchain/log_figures.h"
+#include "ptxres/toolchain/log_lines.h"
 #include "ptxres/toolchain/paste.h"
+
+#include <utility>
 
 namespace ptxres {
 namespace {
@@ -22,21 +25,48 @@ LogFigures figures_in(std::string_view line) {
   return figures;
 }
 
+Measurement measurement_of(const LogFigures& used, const LogFigures& module,
+                           std::optional<Arch> arch, bool is_relocatable) {
+  Measurement measured = measure(Source::cubin, arch, used, {}, module);
+  measured.unbounded_stack = !used.stack;
+  measured.provisional = is_relocatable;
+  if (is_relocatable) { // The link adds the reserve.
+    measured.figures.set(Metric::shared_bytes, used.smem);
+  }
+  return measured;
+}
+
 } // namespace
 
+bool has_resource_usage(std::string_view text) {
+  return contains(text, "REG:") && contains(text, "SHARED:");
+}
+
 bool is_from_cuobjdump(std::string_view text) {
-  return contains_any(text, {"Fatbin elf code:", "Fatbin ptx code:"}) ||
-         (contains(text, "REG:") && contains(text, " SHARED:"));
+  return contains_any(text, {"Fatbin elf code:", "Fatbin ptx code:"}) || has_resource_usage(text);
 }
 
 Log read_resource_usage(std::string_view text, const std::string& name) {
   Log log;
   MeasuredKernel next{.name = std::string(unnamed_kernel)};
   LogFigures module;
+  std::optional<Arch> announced;
+  bool is_ptx_entry = false;
+  // Only the options of the PTX beside it show code from before the device link.
+  const bool is_relocatable = contains(text, "--compile-only");
   for (std::uint32_t number = 1; !text.empty(); ++number, text = after(text, "\n")) {
-    std::string_view line = trim(before(text, "\n"));
-    if (consume(line, "arch = ")) {
-      next.arch = parse_arch(line);
+    const std::string_view raw = before(text, "\n");
+    const std::string plain =
+        contains_any(raw, {"Fatbin", "arch", "Resource", "GLOBAL:", "Function", "REG:"})
+            ? unwrapped_line(raw)
+            : "";
+    std::string_view line = plain;
+    if (line.starts_with("Fatbin ")) {
+      is_ptx_entry = line.starts_with("Fatbin ptx");
+    } else if (consume(line, "arch = ")) {
+      next.arch = announced = is_ptx_entry ? std::nullopt : parse_arch(line);
+    } else if (line == "Resource usage:") {
+      next.arch = std::exchange(announced, {}); // A bare cubin's listing has none.
     } else if (line.starts_with("GLOBAL:")) {
       module = figures_in(line);
       ++next.module;
@@ -46,8 +76,13 @@ Log read_resource_usage(std::string_view text, const std::string& name) {
       const LogFigures used = figures_in(line);
       // Device functions are listed too, and only a kernel has bank 0.
       if (used.registers && used.smem && used.banks.contains(0)) {
-        next.measurement = measure(Source::cubin, next.arch, used, {}, module);
-        next.measurement.unbounded_stack = !used.stack;
+        next.measurement = measurement_of(used, module, next.arch, is_relocatable);
+        if (!next.arch && used.smem >= 1024 && log.findings.empty()) {
+          log.findings.push_back({.rule = Rule::ambiguous_figure,
+                                  .message = "from sm_90 on, SHARED includes 1024 bytes that are "
+                                             "not the kernel's; --arch settles it",
+                                  .location = {name, number}});
+        }
         log.kernels.push_back(next);
       } else if (!contains(line, "SAMPLER:")) {
         log.omissions.push_back(

@@ -95,6 +95,10 @@ class Containers(Case):
             self.assertEqual(self.finding(report, "bad-input")["file"], "k.zip/lib/dépôt b.ptx")
             self.assertEqual({row["name"] for row in report["kernels"]}, {"a", "c", "fused"})
 
+    def test_a_damaged_directory_costs_no_member(self):
+        front, _, back = zipped(TREE).rpartition(b"PK\1\2")
+        self.assertEqual(self.figures(self.write("k.zip", front + b"XX\1\2" + back), code=2), FIGURES)
+
     def test_a_cut_or_altered_stream_is_an_error(self):
         whole = gzip.compress(tarred(TREE), 0)
         for content in (whole[: len(whole) // 4], whole.replace(b"tile[100]", b"tile[101]"), zipped(TREE)[:400], zstd_frame(tarred(TREE))[:2000]):
@@ -105,7 +109,7 @@ class Containers(Case):
         for _ in range(18):
             nested = zipped({"k.ptx": nested})
         self.assertIn("nested more than 16 deep", self.ptxres(self.write("deep.zip", nested), code=2).stderr)
-        claims_much = bytearray(zipped({"k.log": " " * 100_000}))
+        claims_much = bytearray(zipped({"k.log": " " * 1_000_000}))
         for field in (22, claims_much.rindex(b"PK\1\2") + 24):
             struct.pack_into("<I", claims_much, field, 1 << 31)
         self.assertIn("more than 250 times its size", self.ptxres(self.write("large.zip", bytes(claims_much)), code=2).stderr)
@@ -162,6 +166,8 @@ class Autotuners(Case):
 
     def test_only_a_loser_may_be_too_large(self):
         self.candidate("A", 4, shared=200_000)
+        self.ptxres("--static", "cache", code=1)
+        self.candidate("B", 4)
         self.ptxres("--static", "cache", code=1)
         self.candidate("B", 8)
         self.assertEqual(self.finding(self.report("--static", "cache"), "launch")["severity"], "note")

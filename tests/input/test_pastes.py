@@ -55,6 +55,22 @@ class Pastes(Case):
             self.assertEqual((row["predicted"]["shared_bytes"], row["measured"]["shared_bytes"]), (256, 256), post)
             self.assertIn(".entry", post.splitlines()[row["location"]["line"] - 1])
 
+    def test_ptx_is_found_wherever_it_stands(self):
+        a, b = HEADER + kernel("a", 100), kernel("b", 200)
+        texts = [
+            f"See\n```\n{a}```\nand then\n```\n{b}```\n",
+            "".join(f"2025-03-04T09:12:55Z {line}\n" for line in (a + b).splitlines()),
+            f"<pre><code>{a}{b}</code></pre>",
+            "Building a.o\n" * 10000 + a + b,
+        ]
+        for text in texts:
+            self.assertEqual({name: row["usage"]["shared_bytes"] for name, row in self.rows("--static", self.write("post", text)).items()}, {"a": 100, "b": 200})
+        self.assertEqual(len(self.answer(log_block() + texts[-1])["omissions"]), 1)
+
+    def test_a_log_in_a_comment_measures_nothing(self):
+        (row,) = self.answer(f"{HEADER}/*\n{log_block()}```\n*/\n{kernel()}")["kernels"]
+        self.assertIsNone(row["measured"])
+
     def test_an_excerpt_of_ptx_costs_the_log_nothing(self):
         report = self.answer(log_block(shared=256) + HEADER + ".entry k() { .shared .b8 ...\n")
         self.assertEqual((report["kernels"][0]["usage"]["shared_bytes"], len(report["omissions"])), (256, 1))
@@ -69,6 +85,12 @@ class Pastes(Case):
                     self.assertEqual(
                         sorted((row["name"], row[half]["shared_bytes"]) for row in rows), sorted((name, printed[name]["shared_bytes"]) for name in printed)
                     )
+
+    @needs("nvcc", "cuobjdump")
+    def test_cuobjdump_text_before_the_link_has_no_reserve(self):
+        printed = printed_figures(self.run_tool("nvcc", "-dc", "-arch=sm_90", "-Xptxas", "-v", SAMPLES / "tile.cu", "-o", "k.o").stderr)
+        rows = self.answer(self.run_tool("cuobjdump", "-res-usage", "k.o").stdout)["kernels"]
+        self.assertEqual({row["name"]: row["usage"]["shared_bytes"] for row in rows}, {name: printed[name]["shared_bytes"] for name in printed})
 
     def test_numba_names(self):
         self.write("k.ptx", HEADER + kernel("_ZN8__main__4tileB2v1B6c8tJTCE5ArrayIfLi1EE"))

@@ -46,9 +46,14 @@ class Reading(Case):
         ):
             self.assertRegex(self.ptxres(*arguments, code=None, env={"COLUMNS": "80"}).stdout, r"attention_forward.*\b88\b.*\b208\b")
 
+    def test_top_tells_its_rows_from_those_left_out(self):
+        self.write("k.log", "".join(log_block(instance(*pair), registers=pair[1]) for pair in FAMILY))
+        self.assertRegex(self.ptxres("k.log", "--sort", "regs", "--top", 1, env={"COLUMNS": "80"}).stdout, r"\b88\b.*\b208\b")
+
     def test_only_equal_names_are_numbered(self):
         text = self.ptxres(self.write("k.log", log_block("a", 10) + log_block("b", 20) + log_block("a", 30))).stdout
         self.assertEqual(re.findall(r"^(\w(?: #\d)?)  ", text, re.M), ["a", "b", "a #2"])
+        self.assertIn("a #2 [sm_80]: registers is 30", self.ptxres("k.log", "--max-regs", 25, code=1).stdout)
 
     def test_architectures_share_a_kernel(self):
         self.write("k.log", "".join(log_block("k", registers, 4096, arch=arch) for arch, registers in (("sm_86", 20), ("sm_89", 20), ("sm_80", 24))))
@@ -61,7 +66,7 @@ class Reading(Case):
         self.assertLessEqual(len(text.splitlines()), 40)
         self.assertRegex(text, r"sm_80 +200 +0 +0 +0\nsm_86 +200 +4 +4 +0\n")
         self.assertRegex(text, r"registers +71 +118% +of budget 60 +sm_80 +k390\n")
-        self.assertRegex(text, r"and 109 more like it.*\n\nFailed: 110 errors")  # k290 to k399 have 61 or more.
+        self.assertRegex(text, r"registers is 71.*and 109 more like it.*\n\nFailed: 110 errors")  # k290 to k399 have 61 or more.
         self.assertNotIn("k123", self.on_terminal("k.log"))
         for whole in (self.on_terminal("k.log", "--all"), self.ptxres("k.log").stdout):
             self.assertEqual(len(re.findall(r"^k\d+  ", whole, re.M)), 400)

@@ -25,7 +25,7 @@ class Parts(Case):
 
     def test_only_what_is_wanted_and_new_is_assembled(self):
         a, b, c = (kernel(name, 64) for name in "abc")
-        self.assertEqual(self.assembled(a + b + c, "--kernel", "b"), ["b"])
+        self.assertEqual(self.assembled(a + b + c, "--kernel", "b"), ["a", "b"])  # The run for a reads the whole text.
         self.assertEqual(self.assembled(a + b + c, "-j2"), ["a", "c"])
         self.assertEqual(self.assembled(a + b + c), [])
         self.assertEqual(self.assembled(a + kernel("b", 128) + c), ["b"])
@@ -35,7 +35,8 @@ class Parts(Case):
         two = kernel("a", 64) + kernel("b", 64)
         self.assertEqual(self.assembled(".func f() { call f; }\n" + two, "--kernel", "a"), ["all"])
         self.assertEqual(self.assembled(two, "--kernel", "a", "-Xptxas", "-g"), ["all"])
-        self.assertEqual(self.assembled(two + kernel("c", 60000), "--kernel", "c", code=1), ["all", "c"])
+        self.assertEqual(self.assembled(two + kernel("c", 60000), "--kernel", "c", code=1), ["a", "all", "c"])
+        self.assertIn("all", self.assembled(two + kernel("c", body="nothing.known;"), "--kernel", "a", code=1))
 
 
 if __name__ == "__main__":

@@ -133,7 +133,7 @@ TEST(Log, DiagnosticsAreLocatedGroupedAndInDecimal) {
   const Finding finding = read_log(error + error, "log").findings.at(0);
   EXPECT_EQ(finding.location, (Location{"C:\\a b.ptx", 12}));
   EXPECT_EQ(finding.count, 2);
-  EXPECT_TRUE(finding.message.ends_with("(4608 bytes, 4352 max); 4608 is over by 256"))
+  EXPECT_TRUE(contains(finding.message, "(4608 bytes, 4352 max); 4608 is over by 256; "))
       << finding.message;
 }
 

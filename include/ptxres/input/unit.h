@@ -60,6 +60,8 @@ struct LogUnit {
   std::shared_ptr<InputFile> pipe;
   /// Whether it was found in a directory, where a log of something else is no error.
   bool found = false;
+  /// Whether it is `--log`, of which only the toolchain's lines count.
+  bool measures_only = false;
 };
 
 struct BinaryUnit {

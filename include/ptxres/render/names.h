@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ptxres/model/report.h"
+#include "ptxres/render/sheet.h"
 
 #include <span>
 #include <string>
@@ -29,12 +29,16 @@ std::vector<ShortName> shortened(std::span<const std::string_view> demangled, st
 
 std::vector<std::string> short_names(std::span<const std::string_view> demangled,
                                      std::size_t width);
-/// An autotuner's candidates are followed by their `variant_labels`.
-std::vector<std::string> short_names(std::span<const Kernel* const> kernels, std::size_t width);
+/// Each is followed by its `row_labels`, and differs from the demangled `others` too.
+std::vector<std::string> short_names(std::span<const Kernel* const> kernels, std::size_t width,
+                                     std::span<const std::string> others = {});
+/// For some of a sheet's rows.
+std::vector<std::string> row_names(const Sheet& sheet, std::span<const Kernel* const> rows,
+                                   std::size_t width);
 
-/// For each kernel that is a candidate, the settings in which it differs from the others of its
-/// name, and whether it was chosen. Empty for any other.
-std::vector<std::string> variant_labels(std::span<const Kernel* const> kernels);
+/// What tells apart kernels of one name. For an autotuner's candidate, that is the settings in
+/// which it differs, and whether it was chosen. For a copy, it is the number in its id.
+std::vector<std::string> row_labels(std::span<const Kernel* const> kernels);
 
 /// One function's name for a sentence.
 std::string short_name(std::string_view mangled, std::size_t width = 60);

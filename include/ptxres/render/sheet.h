@@ -41,6 +41,8 @@ struct Sheet {
   std::vector<Omission> omissions;
   /// The rows that `--top` left out, now or when the report was saved.
   std::uint64_t omitted_rows = 0;
+  /// The demangled names of those left out now. A name that is shown must differ from them too.
+  std::vector<std::string> omitted_names;
   /// Only with `--group`.
   std::optional<std::vector<Group>> groups;
   /// The first input, for formats that must put every finding in some file.

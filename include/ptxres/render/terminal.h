@@ -62,6 +62,7 @@ struct Table {
 /// The columns of the terminal that the rest of the table leaves to its first.
 std::size_t room_for_first_column(const Terminal& terminal, const Table& table);
 
+/// On a narrow screen, text at the end of a row goes below it.
 void write_table(Output& out, const Terminal& terminal, const Table& table);
 /// For a table that starts with names. One that does not fit beside its figures stands above them,
 /// as does a row of one cell, which is a heading.

@@ -55,6 +55,7 @@ enum class Brevity : std::uint8_t {
   all,
   /// Every error, but few warnings and notes that differ only in their figures.
   few_of_a_kind,
+  /// The worst for each rule and metric.
   one_for_each_rule,
 };
 

@@ -55,6 +55,7 @@ private:
   /// Where in the file the library started, and where it stood after the latest header.
   std::uint64_t start_ = 0;
   std::uint64_t position_ = 0;
+  bool has_resumed_ = false;
   std::string latest_name_;
   std::string piece_;
   std::uint64_t bytes_since_release_ = 0;

@@ -25,6 +25,8 @@ struct Log {
   std::vector<MeasuredKernel> nameless;
   /// Whether any line came from the toolchain at all.
   bool recognised = false;
+  /// Whether it also has PTX or cuobjdump's figures, which `read_log` passes over.
+  bool has_paste = false;
 };
 
 inline constexpr std::string_view unnamed_kernel = "unnamed";

@@ -38,6 +38,10 @@ struct LogMessage {
   bool ended = true;
 };
 
+/// A line without colour codes, HTML escapes, quoting, times and step numbers. `//` and the like
+/// stay.
+std::string unwrapped_line(std::string_view raw);
+
 /// Finds the toolchain's messages in a log that arrives in pieces. It holds one line at a time,
 /// and one message for each stream, which the next line may continue.
 class LogScanner {
@@ -47,6 +51,8 @@ public:
   /// The first piece tells the encoding.
   void feed(std::string_view bytes);
   void finish();
+  /// Whether a line has started a PTX module, or had cuobjdump's figures.
+  [[nodiscard]] bool saw_paste() const { return saw_paste_; }
 
 private:
   struct Held {
@@ -63,6 +69,7 @@ private:
   std::optional<Decoder> decoder_;
   std::string partial_line_;
   std::uint32_t line_ = 0;
+  bool saw_paste_ = false;
   std::map<std::string, Held> held_;
 };
 

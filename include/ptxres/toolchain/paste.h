@@ -23,6 +23,7 @@ bool has_ptx_header(std::string_view text);
 /// The modules among other text, without a post's quoting and HTML escapes.
 std::vector<PastedPtx> ptx_in(std::string_view text);
 
+bool has_resource_usage(std::string_view text);
 bool is_from_cuobjdump(std::string_view text);
 /// The kernels that `cuobjdump -res-usage` lists. `name` is the text's, for omissions.
 Log read_resource_usage(std::string_view text, const std::string& name);

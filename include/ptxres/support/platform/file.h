@@ -23,6 +23,8 @@ public:
   /// The size of a regular file; nothing for what can be read only once.
   [[nodiscard]] std::optional<std::uint64_t> size() const { return size_; }
 
+  [[nodiscard]] bool can_be_read_again() const { return size_ || content_; }
+
   /// The whole content. Call this or `stream` once, or else `next_piece`.
   Buffer read_all();
   /// Passes the whole content to `take` in pieces, holding one at a time.
