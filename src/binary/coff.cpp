@@ -24,9 +24,13 @@ bool is_coff(std::string_view head) {
     return head.size() >= pe_pointer + 4 &&
            bytes.from(bytes.u32(pe_pointer)).bytes().starts_with(pe_magic);
   }
-  return head.size() >= header_bytes &&
-         (head.starts_with(other_magic) ? is_known_machine(bytes.u16(6))
-                                        : is_known_machine(bytes.u16(0)) && bytes.u16(16) == 0);
+  if (head.starts_with(other_magic)) {
+    return head.size() >= header_bytes && is_known_machine(bytes.u16(6));
+  }
+  // An object has no magic, so the start of its first section's name must be plausible too.
+  return head.size() > header_bytes && is_known_machine(bytes.u16(0)) && bytes.u16(2) != 0 &&
+         bytes.u16(16) == 0 &&
+         (is_word(head[header_bytes]) || head[header_bytes] == '.' || head[header_bytes] == '/');
 }
 
 Coff read_coff(ByteView file) {

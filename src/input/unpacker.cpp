@@ -129,7 +129,9 @@ void Unpacker::read_entry(Level& level) {
       level.set_sizes = count_siblings(level.unit);
     }
     level.waiting[key][path] = std::move(content);
-    if (std::size_t& missing = (*level.set_sizes)[key]; missing == 0 || --missing == 0) {
+    std::size_t& missing = (*level.set_sizes)[key];
+    missing -= std::min<std::size_t>(missing, 1);
+    if (missing == 0) {
       open_files(level.unit, std::move(level.waiting.extract(key).mapped()));
     }
   } catch (const Error& error) {

@@ -27,7 +27,6 @@ const metric = (title, name) => ({
 });
 const columns = [
   {title: "Kernel", isText: true, value: (kernel) => kernel.stem + kernel.rest, text: (kernel) => (kernel.heads ? "" : kernel.stem) + kernel.rest},
-  {title: "File", isText: true, value: (kernel) => kernel.path.split("/").pop()},
   {title: "Arch", isText: true, value: (kernel) => kernel.arch},
   metric("Shared", "total_shared_bytes"),
   {
@@ -41,13 +40,18 @@ const columns = [
   metric("Stack", "stack_bytes"),
   metric("Spills", "spill_store_bytes"),
   {title: "Occupancy", value: (kernel) => kernel.occupancy ?? -1, text: (kernel) => kernel.occupancy_text ?? "-"},
+  {title: "File", isText: true, value: (kernel) => kernel.path.split("/").pop()},
 ].filter(isInformative);
 
-// A long table does without the columns that say the same nothing, or name the same file, in every row.
+// A table does without a file that every row has; a long one, without a figure that no row has.
 function isInformative(column) {
-  if (column.title === "Kernel" || column.title === "Arch" || report.kernels.length <= FEW_ROWS) return true;
-  const texts = new Set(report.kernels.map(column.text ?? column.value));
-  return texts.size > 1 || !(column.isText || ["", "-", "0"].some((text) => texts.has(text)));
+  if (column.title === "Kernel" || column.title === "Arch") return true;
+  const [text, ...others] = new Set(report.kernels.map(column.text ?? column.value));
+  if (others.length > 0) return true;
+  if (column.isText || text === "") return false;
+  if (report.kernels.length <= FEW_ROWS || !["-", "0"].includes(text)) return true;
+  document.getElementById("more").before(`${column.title}: ${text === "0" ? "0" : "unknown"} in every row. `);
+  return false;
 }
 
 report.kernels.forEach((kernel, row) => {
@@ -127,7 +131,7 @@ function launchPart(kernel) {
 function choose(kernel, row) {
   view.chosen = kernel;
   body.querySelector(".chosen")?.classList.remove("chosen");
-  row.classList.add("chosen");
+  row?.classList.add("chosen");
   document.getElementById("detail").replaceChildren(
     element("h2", "", kernel.demangled), element("p", "dim", `${kernel.arch}, ${kernel.path}`),
     ...kernel.findings.map(findingLine), ...kernel.gaps.map((gap) => element("p", "dim", gap)),
@@ -200,4 +204,7 @@ document.querySelector(".scroller").onscroll = ({target}) => {
   if (target.scrollTop + 2 * target.clientHeight > target.scrollHeight) showMore();
 };
 refresh();
-body.querySelector("tr:not(.stem)")?.click();
+// The page opens on a kernel with an error, or else on the one with the most shared memory.
+const weight = (kernel) => (kernel.findings.some((finding) => finding.severity === "error") ? Infinity : kernel.usage.total_shared_bytes ?? 0);
+const worst = view.matching.reduce((best, kernel) => (weight(kernel) > weight(best) ? kernel : best), view.matching[0]);
+if (worst) choose(worst, body.querySelectorAll("tr:not(.stem)")[view.matching.indexOf(worst)]);

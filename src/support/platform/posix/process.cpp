@@ -95,7 +95,8 @@ Ending collect_output(int descriptor, Clock::time_point deadline, std::string& o
       return Ending::timed_out;
     }
     pollfd watched{descriptor, POLLIN, 0};
-    if (poll(&watched, 1, static_cast<int>(std::min(left.count(), longest_wait_ms))) <= 0) {
+    if (poll(&watched, 1,
+             static_cast<int>(std::min<std::int64_t>(left.count(), longest_wait_ms))) <= 0) {
       continue;
     }
     const ssize_t count = read(descriptor, piece.data(), piece.size());
