@@ -1,6 +1,7 @@
 #include "ptxres/ptx/scan.h"
 
 #include "ptxres/ptx/scan_chunks.h"
+#include "ptxres/support/platform/processor.h"
 #include "ptxres/support/text.h"
 
 #include <algorithm>
@@ -48,7 +49,7 @@ std::size_t start_of_last_word(std::string_view text) {
 
 std::size_t plain_prefix(std::string_view text) {
 #ifdef PTXRES_HAVE_WIDE_SCAN
-  if (__builtin_cpu_supports("avx2")) {
+  if (static const bool is_wide = can_use_avx2(); is_wide) {
     return find_stop_wide(text.data(), text.size());
   }
 #endif
