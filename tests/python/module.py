@@ -49,7 +49,7 @@ class Module(Case):
 
     def test_a_cupy_kernel_is_compiled_with_its_options(self):
         compiler = types.SimpleNamespace(compile_using_nvrtc=lambda code, options, name_expressions: ((HEADER + kernel(code, int(options[0]))).encode(), {}))
-        sys.modules.update({"cupy": types.SimpleNamespace(__file__=__file__), "cupy.cuda.compiler": compiler})
+        sys.modules.update({"cupy._core.core": types.SimpleNamespace(assemble_cupy_compiler_options=tuple), "cupy.cuda.compiler": compiler})
         (row,) = ptxres.report(types.SimpleNamespace(code="scan", options=("512",), backend="nvrtc"), static=True)["kernels"]
         self.assertEqual((row["name"], row["usage"]["shared_bytes"]), ("scan", 512))
 

@@ -33,11 +33,11 @@ class CheckFailed(Error, AssertionError):
 
 def program() -> Path:
     """The program that was installed with this module."""
-    for file in metadata.files("ptxres") or []:
-        if file.name in ("ptxres", "ptxres.exe"):
-            installed = Path(str(file.locate())).resolve()
-            # pip install --target moves the program, and does not record that.
-            return installed if installed.exists() else Path(__file__).parent.parent / "bin" / file.name
+    recorded = [Path(str(file.locate())) for file in metadata.files("ptxres") or []]
+    # pip install --target moves the program, and does not record that.
+    for path in [*recorded, *(Path(__file__).parent.parent / "bin").glob("ptxres*")]:
+        if path.name in ("ptxres", "ptxres.exe") and path.is_file():
+            return path.resolve()
     raise Error("the ptxres package was installed without its program")
 
 

@@ -48,8 +48,7 @@ def _triton_files(kernel: Any) -> dict[str, str | bytes]:
 def _cupy_cubin(kernel: Any) -> bytes:
     """CuPy keeps no copy of a RawKernel's code, so it compiles it again, with the options that it adds itself."""
     compiler = importlib.import_module("cupy.cuda.compiler")
-    headers = Path(str(importlib.import_module("cupy").__file__)).parent / "_core" / "include"
-    options = (*kernel.options, f"-I{headers}", "-ftz=true")
+    options = (*importlib.import_module("cupy._core.core").assemble_cupy_compiler_options(tuple(kernel.options)), "-ftz=true")
     if kernel.backend == "nvcc":
         return bytes(compiler.compile_using_nvcc(kernel.code, options))
     return bytes(compiler.compile_using_nvrtc(kernel.code, options, name_expressions=getattr(kernel, "name_expressions", None))[0])
