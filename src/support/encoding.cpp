@@ -146,7 +146,7 @@ std::string elided(std::string_view text, std::size_t width) {
 }
 
 std::string elided_between_words(std::string_view text, std::size_t width) {
-  const std::string safe = printable(text);
+  std::string safe = printable(text);
   if (display_width(safe) <= width) {
     return safe;
   }

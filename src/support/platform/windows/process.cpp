@@ -28,7 +28,7 @@ Error start_failure(const Command& command) {
 }
 
 /// As the C runtime will read it back: backslashes are doubled only before a quote.
-std::string quoted(std::string_view word) {
+std::string in_quotes(std::string_view word) {
   std::string text = "\"";
   std::size_t backslashes = 0;
   for (const char c : word) {
@@ -39,9 +39,9 @@ std::string quoted(std::string_view word) {
 }
 
 std::wstring command_line(const Command& command) {
-  std::vector<std::string> words{quoted(replace_all(command.arguments.front(), "/", "\\"))};
+  std::vector<std::string> words{in_quotes(replace_all(command.arguments.front(), "/", "\\"))};
   for (const std::string& word : std::span(command.arguments).subspan(1)) {
-    words.push_back(word.empty() || contains_any(word, {" ", "\t", "\""}) ? quoted(word) : word);
+    words.push_back(word.empty() || contains_any(word, {" ", "\t", "\""}) ? in_quotes(word) : word);
   }
   return wide(join(words, " "));
 }
