@@ -118,7 +118,7 @@ class Linux(Released):
             shutil.unpack_archive(package, folder, "gztar" if tarfile.is_tarfile(package) else "zip")
             (notices,) = folder.rglob("THIRD-PARTY-NOTICES.txt")
             self.assertEqual(libraries_without_notice(notices.read_text(), " /libc++.a /libunwind.a"), [], package)
-            self.assertEqual(len([path for path in folder.rglob("ptxres*") if path.is_file() and path.name in ("ptxres", "ptxres.exe")]), 1)
+            self.assertEqual(len([path for path in folder.rglob("ptxres*") if path.parent.name in ("bin", "scripts")]), 1)
 
     def test_the_recipes_install_from_git_and_run(self):
         github, gitlab = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/gate.md").read_text(), re.S)
@@ -161,7 +161,7 @@ class Windows(Released):
         self.env.update(WINEPREFIX=self.prefix, WINEDEBUG="-all", WINEDLLOVERRIDES="mscoree,mshtml=", CUDA_HOME="")
         self.command = ["wine", self.unpacked("*win_amd64.whl")]
         # Wine's own services would otherwise hold the first run's pipes open.
-        self.run_tool("sh", "-c", "wineserver -p; wine wineboot </dev/null >/dev/null 2>&1")
+        self.run_tool("sh", "-c", "exec </dev/null >/dev/null 2>&1; wineserver -p; wine wineboot")
         self.addCleanup(self.run_tool, "wineserver", "-k", code=None)
 
     def test_it_gives_the_same_figures_with_its_own_ptxas(self):
