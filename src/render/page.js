@@ -159,8 +159,12 @@ function headingRow(stem) {
 
 function showMore() {
   for (const kernel of view.matching.slice(view.shown, view.shown + PAGE_ROWS)) {
-    if (kernel.heads && kernel.stem !== view.matching[view.shown - 1]?.stem) body.append(headingRow(kernel.stem));
-    body.append(tableRow(kernel));
+    const previous = view.matching[view.shown - 1];
+    if (kernel.heads && kernel.stem !== previous?.stem) body.append(headingRow(kernel.stem));
+    const row = tableRow(kernel);
+    // A kernel is named once for all its architectures.
+    if (previous?.demangled === kernel.demangled && previous.rest === kernel.rest && previous.arch !== kernel.arch) row.firstChild.replaceChildren();
+    body.append(row);
     ++view.shown;
   }
   more.hidden = view.shown === view.matching.length;
