@@ -64,7 +64,8 @@ class Pastes(Case):
             "Building a.o\n" * 10000 + a + b,
         ]
         for text in texts:
-            self.assertEqual({name: row["usage"]["shared_bytes"] for name, row in self.rows("--static", self.write("post", text)).items()}, {"a": 100, "b": 200})
+            rows = self.rows("--static", self.write("post", text))
+            self.assertEqual({name: row["usage"]["shared_bytes"] for name, row in rows.items()}, {"a": 100, "b": 200})
         self.assertEqual(len(self.answer(log_block() + texts[-1])["omissions"]), 1)
 
     def test_a_log_in_a_comment_measures_nothing(self):
