@@ -4,6 +4,7 @@ project(ptxres VERSION 1.0.0 LANGUAGES CXX
 
 option(PTXRES_TESTS "Build the tests" OFF)
 option(PTXRES_PINNED "Download and build fixed releases of the libraries, instead of using those installed" OFF)
+option(PTXRES_BY_LAYER "Compile each layer as one unit, which is faster unless one file is rebuilt" ON)
 option(PTXRES_WERROR "Treat compiler warnings as errors" OFF)
 set(PTXRES_SANITIZE "" CACHE STRING "The sanitizers to build with: address,undefined or thread")
 option(PTXRES_FUZZ "Build the libFuzzer targets; needs Clang" OFF)

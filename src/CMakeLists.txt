@@ -17,18 +17,20 @@ add_library(ptxres_core STATIC ${sources})
 target_include_directories(ptxres_core PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(ptxres_core SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(ptxres_core PUBLIC Threads::Threads ptxres_libraries)
-set_property(SOURCE cli/arguments.cpp APPEND PROPERTY COMPILE_DEFINITIONS PTXRES_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(ptxres_core PRIVATE PTXRES_VERSION="${PROJECT_VERSION}")
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  set_source_files_properties(ptx/scan_wide.cpp PROPERTIES COMPILE_OPTIONS -mavx2 SKIP_PRECOMPILE_HEADERS ON)
+  set_source_files_properties(ptx/scan_wide.cpp PROPERTIES COMPILE_OPTIONS -mavx2)
   target_compile_definitions(ptxres_core PUBLIC PTXRES_HAVE_WIDE_SCAN)
 endif()
-# Reading these again for each file would be a third of the build. Sanitized builds do without, and
-# so show any include that is missing.
-if(NOT PTXRES_SANITIZE)
-  target_precompile_headers(ptxres_core PRIVATE
-    <algorithm> <chrono> <filesystem> <functional> <map> <memory> <mutex> <optional> <set> <span>
-    <string> <unordered_map> <variant> <vector> <fmt/format.h>)
-endif()
+# Each layer is one unit. The platform's files stay apart, because the system's headers define many
+# macros, and CMake keeps out any file with options of its own.
+set_target_properties(ptxres_core PROPERTIES UNITY_BUILD ${PTXRES_BY_LAYER} UNITY_BUILD_MODE GROUP)
+foreach(source IN LISTS sources)
+  if(NOT source MATCHES "/platform/")
+    string(REGEX MATCH "^[^/]+" layer ${source})
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${layer})
+  endif()
+endforeach()
 
 set(strict_options
   -ffunction-sections -fdata-sections

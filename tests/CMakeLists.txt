@@ -16,6 +16,7 @@ endforeach()
 
 file(GLOB unit_tests CONFIGURE_DEPENDS */*_test.cpp)
 add_executable(unit_tests ${unit_tests})
+set_target_properties(unit_tests PROPERTIES UNITY_BUILD ${PTXRES_BY_LAYER} UNITY_BUILD_BATCH_SIZE 0)
 target_include_directories(unit_tests PRIVATE .)
 target_compile_definitions(unit_tests PRIVATE PTXRES_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(unit_tests PRIVATE ptxres_fuzz_targets GTest::gtest_main)

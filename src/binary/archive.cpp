@@ -6,7 +6,7 @@
 namespace ptxres {
 namespace {
 
-constexpr std::uint64_t header_bytes = 60;
+constexpr std::uint64_t member_header_bytes = 60;
 constexpr std::size_t longest_name = 4096;
 
 /// A long name is in GNU's table of names, or, for BSD, at the start of the content.
@@ -31,21 +31,21 @@ Archive read_archive(ByteView bytes) {
   Archive archive;
   ByteView long_names;
   for (std::uint64_t at = archive_magic.size(); at < bytes.size();) {
-    const std::string_view header = bytes.bytes().substr(at, header_bytes);
+    const std::string_view header = bytes.bytes().substr(at, member_header_bytes);
     const std::optional<std::uint64_t> claimed =
-        header.size() == header_bytes && header.ends_with("`\n")
+        header.size() == member_header_bytes && header.ends_with("`\n")
             ? parse_number(trim(header.substr(48, 10)))
             : std::nullopt;
     if (!claimed) {
       archive.damage =
           formatted("the archive member's header at offset {} is {}", bytes.origin() + at,
-                    header.size() == header_bytes ? "corrupt" : "cut short");
+                    header.size() == member_header_bytes ? "corrupt" : "cut short");
       break;
     }
     const std::string_view name = trim(header.substr(0, 16));
     const bool is_table = is_one_of(name, {"/", "//", "/SYM64/", "/<ECSYMBOLS>/"});
     const std::uint64_t size = thin && !is_table ? 0 : *claimed;
-    const ByteView rest = bytes.from(at + header_bytes);
+    const ByteView rest = bytes.from(at + member_header_bytes);
     const ByteView content = rest.slice(0, std::min(size, rest.size()), "a member");
     ArchiveMember member = member_of(name, content, long_names);
     if (content.size() < size) {
@@ -58,7 +58,7 @@ Archive read_archive(ByteView bytes) {
     } else if (!is_table && !member.name.starts_with("__.SYMDEF")) {
       archive.members.push_back(std::move(member));
     }
-    at += header_bytes + round_up(size, 2);
+    at += member_header_bytes + round_up(size, 2);
   }
   return archive;
 }

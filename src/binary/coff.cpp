@@ -5,7 +5,7 @@
 namespace ptxres {
 namespace {
 
-constexpr std::uint64_t header_bytes = 20;
+constexpr std::uint64_t file_header_bytes = 20;
 constexpr std::uint64_t section_bytes = 40;
 constexpr std::uint64_t pe_pointer = 0x3C;
 constexpr std::string_view pe_magic("PE\0\0", 4);
@@ -25,12 +25,13 @@ bool is_coff(std::string_view head) {
            bytes.from(bytes.u32(pe_pointer)).bytes().starts_with(pe_magic);
   }
   if (head.starts_with(other_magic)) {
-    return head.size() >= header_bytes && is_known_machine(bytes.u16(6));
+    return head.size() >= file_header_bytes && is_known_machine(bytes.u16(6));
   }
   // An object has no magic, so the start of its first section's name must be plausible too.
-  return head.size() > header_bytes && is_known_machine(bytes.u16(0)) && bytes.u16(2) != 0 &&
+  return head.size() > file_header_bytes && is_known_machine(bytes.u16(0)) && bytes.u16(2) != 0 &&
          bytes.u16(16) == 0 &&
-         (is_word(head[header_bytes]) || head[header_bytes] == '.' || head[header_bytes] == '/');
+         (is_word(head[file_header_bytes]) || head[file_header_bytes] == '.' ||
+          head[file_header_bytes] == '/');
 }
 
 Coff read_coff(ByteView file) {
@@ -38,7 +39,7 @@ Coff read_coff(ByteView file) {
   ByteView table;
   if (!file.bytes().starts_with(other_magic)) {
     const ByteView header = file.from(coff.is_linked ? file.u32(pe_pointer) + pe_magic.size() : 0);
-    table = header.slice(header_bytes + header.u16(16), header.u16(2) * section_bytes,
+    table = header.slice(file_header_bytes + header.u16(16), header.u16(2) * section_bytes,
                          "the section table");
   } else if (const std::uint16_t version = file.u16(4); version != 0) {
     constexpr std::string_view big_object_id = "\xC7\xA1\xBA\xD1";

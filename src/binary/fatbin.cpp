@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::uint64_t container_header_bytes = 16;
 constexpr std::uint64_t least_entry_header_bytes = 48;
-constexpr std::string_view signature("\x50\xED\x55\xBA\x01\x00\x10\x00", 8);
+constexpr std::string_view container_signature("\x50\xED\x55\xBA\x01\x00\x10\x00", 8);
 constexpr std::uint16_t concatenated_kind = 0x100;
 
 ImageKind kind_of(ByteView header) {
@@ -132,10 +132,10 @@ bool starts_as_fatbin(ByteView bytes) {
   constexpr std::uint16_t entry_version = 0x0101;
   constexpr std::uint64_t longest_header = 1U << 20U;
   const ByteView entry = bytes.from(container_header_bytes);
-  return bytes.bytes().starts_with(signature) && entry.size() >= least_entry_header_bytes &&
-         bytes.u64(8) >= least_entry_header_bytes && std::has_single_bit(entry.u16(0)) &&
-         entry.u16(2) == entry_version && entry.u32(4) >= least_entry_header_bytes &&
-         entry.u32(4) < longest_header;
+  return bytes.bytes().starts_with(container_signature) &&
+         entry.size() >= least_entry_header_bytes && bytes.u64(8) >= least_entry_header_bytes &&
+         std::has_single_bit(entry.u16(0)) && entry.u16(2) == entry_version &&
+         entry.u32(4) >= least_entry_header_bytes && entry.u32(4) < longest_header;
 }
 
 DeviceCode read_one_fatbin(ByteView bytes) {
@@ -157,7 +157,7 @@ DeviceCode read_fatbins(ByteView bytes, bool relocatable, const Buffer& file) {
   DeviceCode code;
   bool searching = false;
   const auto next_from = [&](std::uint64_t at) {
-    return searching ? bytes.bytes().find(signature, at)
+    return searching ? bytes.bytes().find(container_signature, at)
                      : bytes.bytes().find_first_not_of('\0', at);
   };
   for (std::uint64_t at = next_from(0); at < bytes.size(); at = next_from(at)) {

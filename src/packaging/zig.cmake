@@ -19,6 +19,5 @@ foreach(language C CXX)
   set(CMAKE_${language}_CREATE_STATIC_LIBRARY "\"${zig}\" ar rcs <TARGET> <OBJECTS>")
 endforeach()
 set(CMAKE_EXE_LINKER_FLAGS_INIT -s)
-# Zig's driver has no option to use a precompiled header, nor to list a link's inputs.
-set(CMAKE_DISABLE_PRECOMPILE_HEADERS ON)
+# Zig's driver has no option to list a link's inputs.
 set(CMAKE_LINK_DEPENDS_USE_LINKER OFF)

@@ -24,7 +24,7 @@ void write_sizes(JsonWriter& json, std::string_view name, const Layout& layout) 
   });
 }
 
-void write_module(JsonWriter& json, const ModuleInfo& module) {
+void write_baseline_module(JsonWriter& json, const ModuleInfo& module) {
   write_toolchain(json.key("toolchain"), {module.toolchain.tool, module.toolchain.version});
   json.key("layout").object([&] {
     write_sizes(json, "const", module.ledger.constants);
@@ -101,7 +101,7 @@ void write_baseline(Output& out, const Report& report) {
       seen[kernel.module] = true;
       Output output;
       JsonWriter json(output);
-      json.object([&] { write_module(json, report.modules[kernel.module]); });
+      json.object([&] { write_baseline_module(json, report.modules[kernel.module]); });
       const std::string text = output.text();
       kinds[formatted("{:020}{}", text.size(), text)].push_back(kernel.module);
     }
@@ -118,8 +118,9 @@ void write_baseline(Output& out, const Report& report) {
   json.object([&] {
     json.key("schema_version").number(schema_version);
     json.key("kind").text("baseline");
-    json.key("modules").objects(
-        kinds, [&](const auto& kind) { write_module(json, report.modules[kind.second.front()]); });
+    json.key("modules").objects(kinds, [&](const auto& kind) {
+      write_baseline_module(json, report.modules[kind.second.front()]);
+    });
     json.key("kernels").objects(rows, [&](const Row& row) {
       write_kernel(json, *row.kernel, row.name, kind_of[row.kernel->module]);
     });

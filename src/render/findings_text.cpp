@@ -9,7 +9,7 @@
 namespace ptxres {
 namespace {
 
-constexpr std::size_t name_width = 60;
+constexpr std::size_t finding_name_width = 60;
 
 std::string with_count(const Finding& finding) {
   return finding.count > 1 ? formatted("{} ({} times)", finding.message, finding.count)
@@ -74,13 +74,13 @@ std::vector<Line> lines_of(std::span<const Finding* const> findings, Brevity bre
 Subjects::Subjects(const Sheet& sheet) : sheet_(&sheet) {
   if (std::ranges::any_of(sheet.findings,
                           [](const Finding& finding) { return finding.row.has_value(); })) {
-    names_ = row_names(sheet, addresses_of(sheet.kernels), name_width);
+    names_ = row_names(sheet, addresses_of(sheet.kernels), finding_name_width);
   }
 }
 
 std::string Subjects::of(const Finding& finding) const {
   if (!finding.row || finding.kernel.empty()) {
-    return finding.kernel.empty() ? "" : short_name(finding.kernel, 2 * name_width);
+    return finding.kernel.empty() ? "" : short_name(finding.kernel, 2 * finding_name_width);
   }
   const std::optional<Arch> arch = sheet_->kernels[*finding.row].arch;
   return names_[*finding.row] + (arch ? formatted(" [{}]", to_string(*arch)) : "");

@@ -9,7 +9,7 @@
 namespace ptxres {
 namespace {
 
-std::string escaped(std::string_view text) {
+std::string xml_text(std::string_view text) {
   std::string result;
   for (const char c : printable(text)) {
     result += c == '&'   ? "&amp;"
@@ -54,17 +54,17 @@ std::vector<TestCase> test_cases(const Sheet& sheet) {
 }
 
 void write_case(Output& out, const Subjects& subjects, const TestCase& test) {
-  out << formatted(R"(    <testcase name="{}" classname="{}")", escaped(test.name),
-                   escaped(test.group));
+  out << formatted(R"(    <testcase name="{}" classname="{}")", xml_text(test.name),
+                   xml_text(test.group));
   if (test.findings.empty()) {
     out << "/>\n";
     return;
   }
   std::string details;
   for (const Finding& finding : test.findings) {
-    details += escaped(formatted("{}: {}: {}", to_string(finding.location),
-                                 severity_names.at(static_cast<std::size_t>(finding.severity)),
-                                 finding_text(subjects, finding))) +
+    details += xml_text(formatted("{}: {}: {}", to_string(finding.location),
+                                  severity_names.at(static_cast<std::size_t>(finding.severity)),
+                                  finding_text(subjects, finding))) +
                '\n';
   }
   const ExitCode code = exit_code_of(test.findings);
@@ -74,7 +74,7 @@ void write_case(Output& out, const Subjects& subjects, const TestCase& test) {
     const Finding& first = *std::ranges::find(test.findings, Severity::error, &Finding::severity);
     out.line(">\n      <{0} type=\"{1}\" message=\"{2}\">{3}</{0}>",
              code == ExitCode::failed ? "failure" : "error", info_of(first.rule).name,
-             escaped(first.message), details);
+             xml_text(first.message), details);
   }
   out << "    </testcase>\n";
 }

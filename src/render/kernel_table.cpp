@@ -16,9 +16,9 @@
 namespace ptxres {
 namespace {
 
-constexpr std::size_t few_rows = 12;
+constexpr std::size_t short_table_rows = 12;
 
-using Rows = std::span<const Kernel* const>;
+using RowSpan = std::span<const Kernel* const>;
 /// The cells that show one thing about a row.
 using Cells = std::vector<Cell>;
 
@@ -101,7 +101,7 @@ std::vector<Field> fields_of(bool compact, bool brief, bool with_code) {
 
 /// Removes the fields that say the same nothing of every row, and says which. A short table keeps
 /// its zeros.
-std::string drop_empty_fields(std::vector<Field>& fields, Rows rows) {
+std::string drop_empty_fields(std::vector<Field>& fields, RowSpan rows) {
   std::vector<std::string> unknown;
   std::vector<std::string> zero;
   std::erase_if(fields, [&](const Field& field) {
@@ -111,9 +111,10 @@ std::string drop_empty_fields(std::vector<Field>& fields, Rows rows) {
                       predicted_figure(*kernel, *field.metric).value_or(0) == 0;
              });
     };
-    std::vector<std::string>* const list = all_show("-")                             ? &unknown
-                                           : rows.size() > few_rows && all_show("0") ? &zero
-                                                                                     : nullptr;
+    std::vector<std::string>* const list = all_show("-") ? &unknown
+                                           : rows.size() > short_table_rows && all_show("0")
+                                               ? &zero
+                                               : nullptr;
     if (list != nullptr) {
       list->push_back(field.columns.front().heading);
     }
@@ -129,7 +130,7 @@ struct Entry {
   std::vector<const Kernel*> rows;
 };
 
-std::vector<Entry> entries_of(Rows rows, RowOrder order) {
+std::vector<Entry> entries_of(RowSpan rows, RowOrder order) {
   std::vector<Entry> entries;
   std::map<std::pair<std::string_view, std::string>, std::size_t> copies;
   std::map<std::pair<std::string_view, std::size_t>, std::size_t> places;
@@ -156,7 +157,7 @@ bool read_alike(const Cells& left, const Cells& right) {
 
 /// `sm_75,86-100`: a dash stands for the kernel's architectures between two. `chosen` are indices
 /// into `rows`.
-std::string arch_list(Rows rows, std::span<const std::size_t> chosen) {
+std::string arch_list(RowSpan rows, std::span<const std::size_t> chosen) {
   std::string list = arch_label(rows[chosen.front()]->arch);
   for (std::size_t i = 1; i < chosen.size(); ++i) {
     if (chosen[i - 1] + 1 == chosen[i] && i + 1 < chosen.size() && chosen[i] + 1 == chosen[i + 1]) {
@@ -206,7 +207,7 @@ struct Body {
   std::string left_out;
 };
 
-Body body_of(const Terminal& terminal, const Sheet& sheet, Rows rows,
+Body body_of(const Terminal& terminal, const Sheet& sheet, RowSpan rows,
              std::span<const Entry> entries, bool compact) {
   constexpr std::size_t wide_terminal = 120;
   const auto all_share = [&](const auto& property) {
@@ -216,7 +217,7 @@ Body body_of(const Terminal& terminal, const Sheet& sheet, Rows rows,
   };
   // The size of the code differs on every architecture, and would keep them all apart.
   std::vector<Field> fields =
-      fields_of(compact, rows.size() > few_rows || (compact && rows.front()->variant),
+      fields_of(compact, rows.size() > short_table_rows || (compact && rows.front()->variant),
                 terminal.width >= wide_terminal && entries.size() == rows.size());
   Body body{.table = {.columns = {{"kernel", Align::left, 0}, {"arch", Align::left}}},
             .left_out = drop_empty_fields(fields, rows)};
@@ -297,7 +298,7 @@ Table named(Body body, std::span<const ShortName> names) {
 
 } // namespace
 
-void write_kernel_table(Output& out, const Terminal& terminal, const Sheet& sheet, Rows rows,
+void write_kernel_table(Output& out, const Terminal& terminal, const Sheet& sheet, RowSpan rows,
                         RowOrder order) {
   // With less room than this, long names do better on lines of their own.
   constexpr std::size_t narrowest_name = 28;

@@ -10,11 +10,11 @@
 namespace ptxres {
 namespace {
 
-constexpr std::size_t name_width = 100;
+constexpr std::size_t markdown_name_width = 100;
 constexpr std::size_t longest_text = 600;
 
 /// Text that Markdown shows as it is. Character references also stop mentions and links.
-std::string escaped(std::string_view text) {
+std::string markdown_text(std::string_view text) {
   const std::string safe = elided(text, longest_text);
   std::string result;
   for (std::size_t i = 0; i < safe.size(); ++i) {
@@ -78,18 +78,19 @@ void write_verdict(Comment& comment, const Sheet& sheet, const std::string& summ
     const Finding& finding = *findings[i];
     return formatted(
         "- **{}** {}{}", severity_names.at(static_cast<std::size_t>(finding.severity)),
-        escaped(finding_text(subjects, finding)),
+        markdown_text(finding_text(subjects, finding)),
         finding.location.file.empty()
             ? ""
-            : formatted(" ({})", escaped(to_string({repository_path(finding.location.file),
-                                                    finding.location.line}))));
+            : formatted(" ({})", markdown_text(to_string({repository_path(finding.location.file),
+                                                          finding.location.line}))));
   });
 }
 
 std::string kernel_cells(const Kernel& kernel, const std::string& name) {
-  return formatted("| {} | {} | {} |", escaped(name),
-                   escaped(elided_between_words(repository_path(kernel.path), name_width)),
-                   arch_label(kernel.arch));
+  return formatted(
+      "| {} | {} | {} |", markdown_text(name),
+      markdown_text(elided_between_words(repository_path(kernel.path), markdown_name_width)),
+      arch_label(kernel.arch));
 }
 
 } // namespace
@@ -102,13 +103,14 @@ void write_markdown(Output& out, const Sheet& sheet) {
     const std::vector<Group>& groups = *sheet.groups;
     comment.section("| Template or kernel | Code | Kernels | Copies |\n|---|--:|--:|--:|\n",
                     groups.size(), table_share, [&](std::size_t i) {
-                      return formatted("| {} | {} | {} | {} |", escaped(groups[i].name),
+                      return formatted("| {} | {} | {} | {} |", markdown_text(groups[i].name),
                                        figure_text(groups[i].usage[Metric::code_bytes]),
                                        groups[i].instantiations, groups[i].copies);
                     });
     return;
   }
-  const std::vector<std::string> names = row_names(sheet, addresses_of(sheet.kernels), name_width);
+  const std::vector<std::string> names =
+      row_names(sheet, addresses_of(sheet.kernels), markdown_name_width);
   comment.section("| Kernel | File | Arch | Shared | Const | Param | Registers | Stack | Spill "
                   "stores | Occupancy |\n|---|---|---|--:|--:|--:|--:|--:|--:|--:|\n",
                   sheet.kernels.size(), table_share, [&](std::size_t i) {
@@ -117,9 +119,10 @@ void write_markdown(Output& out, const Sheet& sheet) {
                     for (const Metric metric :
                          {Metric::total_shared_bytes, Metric::const_bytes, Metric::param_bytes,
                           Metric::registers, Metric::stack_bytes, Metric::spill_store_bytes}) {
-                      line += formatted(" {} |", escaped(usage_text(kernel, metric)));
+                      line += formatted(" {} |", markdown_text(usage_text(kernel, metric)));
                     }
-                    return formatted("{} {} |", line, escaped(occupancy_cell(kernel.launch).text));
+                    return formatted("{} {} |", line,
+                                     markdown_text(occupancy_cell(kernel.launch).text));
                   });
 }
 
@@ -135,7 +138,7 @@ void write_summary_markdown(Output& out, const Sheet& sheet, const Policy& polic
 void write_diff_markdown(Output& out, const Report& before, const Sheet& after, const Diff& diff) {
   Comment comment(out);
   write_verdict(comment, after, diff_summary(diff));
-  const std::vector<std::string> names = diff_names(before, after, diff, name_width);
+  const std::vector<std::string> names = diff_names(before, after, diff, markdown_name_width);
   comment.section("| Changed | File | Arch | Change |\n|---|---|---|---|\n", diff.changed.size(),
                   0.7, [&](std::size_t i) {
                     const Kernel& kernel = after.kernels[diff.changed[i].new_row];
@@ -147,7 +150,7 @@ void write_diff_markdown(Output& out, const Report& before, const Sheet& after, 
                     }
                     std::ranges::copy(diff.changed[i].consequences, std::back_inserter(changes));
                     return formatted("{} {} |", kernel_cells(kernel, names[i]),
-                                     escaped(join(changes, "; ")));
+                                     markdown_text(join(changes, "; ")));
                   });
   const auto list = [&](std::string_view title, std::span<const Kernel> kernels,
                         const std::vector<std::size_t>& rows, std::size_t first_name,
