@@ -254,7 +254,9 @@ void write_report_text(Output& out, const Terminal& terminal, const Sheet& sheet
     }
     write_remarks(out, terminal, sheet, rows, remarks);
   }
-  if (gpus.size() > 1) {
+  // For plain architectures it would only repeat the rows' own occupancy.
+  if (gpus.size() > 1 &&
+      std::ranges::any_of(gpus, [](const Gpu& gpu) { return find_gpu(gpu.label).has_value(); })) {
     out << '\n';
     write_gpu_table(out, terminal, sheet, gpus);
   }
