@@ -62,7 +62,7 @@ Peak peak_of(const flow::Slice& slice, const Changes& changes) {
       held = std::max<std::int64_t>(held + (change != changes.end() ? change->second : 0), 0);
       peak.columns = std::max(peak.columns, static_cast<std::uint64_t>(held));
     }
-    for (const flow::BlockId next : slice.graph[id].successors()) {
+    for (const flow::BlockId next : slice.graph[id].successors) {
       peak.grows |= next <= id && held > at_start[next];
       at_start[next] = std::max(at_start[next], held);
     }

@@ -7,6 +7,18 @@ namespace {
 
 using Edges = std::vector<std::vector<BlockId>>;
 
+std::vector<BlockId> successors_of(const BasicBlock& block) {
+  std::vector<BlockId> all;
+  all.reserve(block.taken.size() + 1);
+  all.assign(block.taken.begin(), block.taken.end());
+  if (block.next != none) {
+    all.push_back(block.next);
+  }
+  std::ranges::sort(all);
+  all.erase(std::unique(all.begin(), all.end()), all.end());
+  return all;
+}
+
 /// In the order of the program, with the end block last.
 Graph split_into_blocks(const Program& program) {
   const auto count = static_cast<std::uint32_t>(program.steps.size());
@@ -70,7 +82,7 @@ std::vector<BlockId> reverse_postorder(Edges edges, BlockId root) {
 Graph in_flow_order(Graph graph) {
   const auto end = static_cast<BlockId>(graph.size() - 1);
   Edges edges(graph.size());
-  std::ranges::transform(graph, edges.begin(), &BasicBlock::successors);
+  std::ranges::transform(graph, edges.begin(), successors_of);
   std::vector<BlockId> order = reverse_postorder(std::move(edges), 0);
   std::erase(order, end);
   order.push_back(end);
@@ -84,6 +96,7 @@ Graph in_flow_order(Graph graph) {
     block.next = block.next == none ? none : new_id[block.next];
     std::ranges::transform(block.taken, block.taken.begin(),
                            [&](BlockId id) { return new_id[id]; });
+    block.successors = successors_of(block);
   }
   return ordered;
 }
@@ -102,7 +115,7 @@ Graph with_rejoins(Graph graph) {
   for (bool changed = true; std::exchange(changed, false);) {
     for (const BlockId id : std::span(order).subspan(1)) {
       BlockId common = none;
-      for (BlockId other : graph[id].successors()) {
+      for (BlockId other : graph[id].successors) {
         if (graph[other].rejoin == none) {
           continue;
         }
@@ -117,7 +130,7 @@ Graph with_rejoins(Graph graph) {
   for (std::size_t id = graph.size(); id-- > 0;) {
     BasicBlock& block = graph[id];
     block.rejoin = block.finishes ? block.rejoin : end;
-    block.traps = !block.finishes && std::ranges::all_of(block.successors(), [&](BlockId next) {
+    block.traps = !block.finishes && std::ranges::all_of(block.successors, [&](BlockId next) {
       return graph[next].traps;
     });
   }
@@ -125,16 +138,6 @@ Graph with_rejoins(Graph graph) {
 }
 
 } // namespace
-
-std::vector<BlockId> BasicBlock::successors() const {
-  std::vector<BlockId> all = taken;
-  if (next != none) {
-    all.push_back(next);
-  }
-  std::ranges::sort(all);
-  all.erase(std::unique(all.begin(), all.end()), all.end());
-  return all;
-}
 
 Graph graph_of(const Program& program) {
   return with_rejoins(in_flow_order(split_into_blocks(program)));
@@ -145,7 +148,7 @@ std::vector<BlockId> region_of(const Graph& graph, BlockId block) {
   seen[graph[block].rejoin] = true;
   std::vector<BlockId> region;
   const auto add_successors = [&](BlockId id) {
-    for (const BlockId next : graph[id].successors()) {
+    for (const BlockId next : graph[id].successors) {
       if (!seen[next]) {
         seen[next] = true;
         region.push_back(next);
@@ -162,7 +165,7 @@ std::vector<BlockId> region_of(const Graph& graph, BlockId block) {
 std::vector<std::vector<BlockId>> predecessors_in(const Graph& graph) {
   Edges predecessors(graph.size());
   for (BlockId id = 0; id < graph.size(); ++id) {
-    for (const BlockId next : graph[id].successors()) {
+    for (const BlockId next : graph[id].successors) {
       predecessors[next].push_back(id);
     }
   }

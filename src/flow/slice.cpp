@@ -84,7 +84,7 @@ std::optional<std::vector<std::vector<BlockId>>> controllers_in(const Graph& gra
   std::vector<std::vector<BlockId>> controllers(graph.size());
   std::size_t entries = 0;
   for (BlockId id = 0; id < graph.size(); ++id) {
-    for (BlockId other : graph[id].successors()) {
+    for (BlockId other : graph[id].successors) {
       for (; other != graph[id].rejoin && other + 1 != graph.size(); other = graph[other].rejoin) {
         controllers[other].push_back(id);
         ++entries;
@@ -100,8 +100,7 @@ std::optional<std::vector<std::vector<BlockId>>> controllers_in(const Graph& gra
 /// Whether threads can be lost at its end, to a trap or to a loop that never ends.
 bool can_strand(const Program& program, const Graph& graph, const BasicBlock& block) {
   return !block.finishes || program.steps[block.end - 1].op == Op::trap ||
-         std::ranges::any_of(block.successors(),
-                             [&](BlockId next) { return !graph[next].finishes; });
+         std::ranges::any_of(block.successors, [&](BlockId next) { return !graph[next].finishes; });
 }
 
 /// Adds to `needed` each step that one of them depends on, for a value or for being run.
@@ -229,7 +228,7 @@ std::optional<Slice> slice_of(const ptx::Module& module, ptx::FunctionId root, F
   std::vector<std::vector<BlockId>> successors(graph.size());
   slice.blocks.resize(graph.size());
   for (BlockId id = 0; id < graph.size(); ++id) {
-    successors[id] = graph[id].successors();
+    successors[id] = graph[id].successors;
     for (std::uint32_t at = graph[id].begin; at < graph[id].end; ++at) {
       has_effect[id] = has_effect[id] || wanted[at];
       if (needed[at] && ends_block(program.steps[at].op)) {

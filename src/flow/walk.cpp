@@ -49,7 +49,7 @@ Region survey(const Slice& slice, BlockId block) {
     }
   }
   std::erase(region.written, none);
-  for (const BlockId next : slice.graph[block].successors()) {
+  for (const BlockId next : slice.graph[block].successors) {
     region.live.insert(region.live.end(), slice.blocks[next].live.begin(),
                        slice.blocks[next].live.end());
   }
@@ -220,7 +220,7 @@ private:
 
   void face_unknown(Path path, Causes causes) {
     const BasicBlock& block = slice_->graph[path.block];
-    std::vector<BlockId> ways = block.successors();
+    std::vector<BlockId> ways = block.successors;
     // A launch that traps is no launch to size memory for. One that runs for ever can be.
     bool may_run_for_ever = false;
     std::erase_if(ways, [&](BlockId id) {

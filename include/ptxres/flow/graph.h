@@ -17,14 +17,14 @@ struct BasicBlock {
   std::vector<BlockId> taken;
   /// Where the threads go that its last step does not act on; `none` if there are none.
   BlockId next = none;
+  /// All of the above, in order and each once.
+  std::vector<BlockId> successors;
   /// The first block that every finishing path from here comes to.
   BlockId rejoin = none;
   /// Whether some path from here reaches the end without a trap.
   bool finishes = false;
   /// Whether every path from here traps, with no loop on the way.
   bool traps = false;
-
-  [[nodiscard]] std::vector<BlockId> successors() const;
 };
 
 /// The blocks that can be reached, in reverse postorder. The first is the entry, and the last is an
