@@ -70,6 +70,21 @@ ByteView ptx_at(ByteView rest) {
   return rest.slice(0, static_cast<std::size_t>(end - rest.bytes().begin()), "a string");
 }
 
+/// Without the other strings that can follow its last function, as in a Rust program.
+std::size_t length_of_module(std::string_view text) {
+  std::string_view tail = text.substr(std::min(text.rfind("\n}"), text.size()));
+  if (contains(tail, ".entry")) {
+    return text.size();
+  }
+  for (; !tail.empty(); tail = after(tail, "\n")) {
+    if (const std::string_view line = trim(before(tail, "\n"));
+        !is_one_of(line, {"", "{", "}"}) && !starts_with_any(line, {".", "//", "$"})) {
+      break;
+    }
+  }
+  return text.size() - tail.size();
+}
+
 /// Adds what starts `rest`, and returns how many bytes that accounts for.
 std::uint64_t add_code_at(DeviceCode& code, ByteView rest) {
   DeviceCode found;
@@ -82,8 +97,9 @@ std::uint64_t add_code_at(DeviceCode& code, ByteView rest) {
     const ByteView text = ptx_at(rest);
     // Modules can follow each other with nothing between them.
     size = std::max<std::uint64_t>(std::min(text.bytes().find("\n.version "), text.size()), 1);
-    if (contains(text.bytes().substr(0, size), ".entry")) {
-      found = alone({.kind = ImageKind::ptx, .stored = text.slice(0, size, "a string")});
+    if (const std::string_view module = text.bytes().substr(0, size); contains(module, ".entry")) {
+      found = alone(
+          {.kind = ImageKind::ptx, .stored = text.slice(0, length_of_module(module), "a string")});
     }
   }
   for (Fatbin& fatbin : found.fatbins) {

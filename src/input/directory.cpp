@@ -66,14 +66,16 @@ Opened open_unknown(const Candidate& candidate, const OpenOptions& /*options*/) 
     throw Error("no ELF or fatbin header at offset 0");
   }
   // Linker scripts and meshes are text, under the names of libraries and objects.
-  const bool is_text = !candidate.head.empty() && !contains(candidate.head, {"\0", 1});
+  const bool is_pointer = candidate.head.starts_with("version https://git-lfs.");
+  const bool is_text =
+      !candidate.head.empty() && !contains(candidate.head, {"\0", 1}) && !is_pointer;
   if (!contained && (!names_compiled_code(origin.path) || is_text)) {
     return {};
   }
-  return {.units = {Omission{.reason = member_prefix(origin) +
-                                       (candidate.head.empty()
-                                            ? "it is empty, as if its build was cut short"
-                                            : "it is in no format that ptxres reads"),
+  const char* const reason = candidate.head.empty() ? "it is empty, as if its build was cut short"
+                             : is_pointer           ? "it is a Git LFS pointer; run git lfs pull"
+                                                    : "it is in no format that ptxres reads";
+  return {.units = {Omission{.reason = member_prefix(origin) + reason,
                              .location = {.file = origin.path}}}};
 }
 

@@ -21,6 +21,11 @@ struct Cell {
   std::string_view unit;
 };
 
+Error foreign_number(Cell cell) {
+  return Error(
+      formatted("'{}' is not a number as ncu writes them in an English locale", cell.value));
+}
+
 double number_in(Cell cell) {
   // Commas group thousands. One that does not is a decimal comma, which must not be dropped.
   const std::vector<std::string_view> groups = split(before(cell.value, "."), ',');
@@ -30,8 +35,7 @@ double number_in(Cell cell) {
   constexpr double largest = 1e15;
   const std::optional<double> number = parse_decimal(replace_all(cell.value, ",", ""));
   if (!number || !is_grouped || *number < 0 || *number > largest) {
-    throw Error(
-        formatted("'{}' is not a number as ncu writes them in an English locale", cell.value));
+    throw foreign_number(cell);
   }
   return *number;
 }
@@ -56,6 +60,10 @@ struct Size {
 Size size_in(Cell cell) {
   const double scale = scale_of(
       cell.unit, {{"byte B", 1}, {"Kbyte KB", 1e3}, {"Mbyte MB", 1e6}, {"Kibyte KiB", 1024}});
+  // Bytes are whole, so a point before three digits groups thousands.
+  if (scale == 1 && after(cell.value, ".").size() == 3) {
+    throw foreign_number(cell);
+  }
   const auto middle =
       static_cast<std::uint64_t>(std::llround(std::min(number_in(cell) * scale, 1e15)));
   // Whole numbers are printed without their two zeros.
@@ -115,20 +123,31 @@ Row trimmed(Row row) {
   return row;
 }
 
+/// `(256, 1, 1)`, which each launch's row has.
+bool is_dimensions(std::string_view field) {
+  return field.starts_with('(') && block_in_text(field).has_value();
+}
+
 class Page {
 public:
   explicit Page(Row header) : header_(std::move(header)) {}
 
   void read_row(Row row) {
+    const bool is_details = has_column("Metric Name");
+    // On the details page, only a rule's row has the last columns.
+    const bool is_short =
+        row.size() <= (is_details ? column_of("Metric Value") : header_.size() - 1);
     if (!parse_number(row.front())) { // The units, the header again, or a message.
+      if (!is_short && !row.front().empty() && std::ranges::count_if(row, is_dimensions) != 0) {
+        throw Error(
+            "other text is mixed into this row; ncu's --log-file keeps the program's output apart");
+      }
       if (units_.empty() && row.size() == header_.size() && row.front().empty()) {
         units_ = std::move(row);
       }
       return;
     }
-    const bool is_details = has_column("Metric Name");
-    // On the details page, only a rule's row has the last columns.
-    if (row.size() <= (is_details ? column_of("Metric Value") : header_.size() - 1)) {
+    if (is_short) {
       throw Error(formatted("this row is cut short, after {}", counted(row.size(), "field")));
     }
     const auto field = [&](std::string_view name) {
@@ -182,10 +201,10 @@ private:
 std::vector<Recording> read_ncu_csv(const std::string& name, const Pieces& text) {
   CsvReader reader(text);
   try {
-    // The profiled program's own output can come first.
+    // The profiled program's own output can come first, even on the header's line.
     Row row = reader.next_row(false);
-    while (!row.empty() &&
-           (trim(row.front()) != "ID" || std::ranges::count(trimmed(row), "Kernel Name") == 0)) {
+    while (!row.empty() && (!trim(row.front()).ends_with("ID") ||
+                            std::ranges::count(trimmed(row), "Kernel Name") == 0)) {
       row = reader.next_row(false);
     }
     if (row.empty()) {

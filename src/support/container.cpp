@@ -60,6 +60,12 @@ Pieces inflated_within_limit(const Buffer& file) {
   };
 }
 
+/// Reading on past an end marker finds a second archive, or the members after a zeroed header.
+int support_tar(archive* reader) {
+  archive_read_support_format_tar(reader);
+  return archive_read_set_format_option(reader, "tar", "read_concatenated_archives", "1");
+}
+
 /// The library's own gzip reader does not verify checksums, so it is given inflated bytes.
 la_ssize_t give_piece(archive* reader, void* stream, const void** piece) {
   try {
@@ -101,8 +107,7 @@ void ContainerReader::open_library(int (*support_format)(archive*)) {
 void ContainerReader::open() {
   state_ = State::ended;
   if (is_zip(file_.bytes) || is_tar(file_.bytes)) {
-    open_library(is_zip(file_.bytes) ? archive_read_support_format_zip
-                                     : archive_read_support_format_tar);
+    open_library(is_zip(file_.bytes) ? archive_read_support_format_zip : support_tar);
     return;
   }
   Pieces inflated = inflated_within_limit(file_);
@@ -114,7 +119,7 @@ void ContainerReader::open() {
   }
   stream_ = prefixed(head, std::move(inflated));
   if (is_tar(head)) {
-    open_library(archive_read_support_format_tar);
+    open_library(support_tar);
   } else {
     state_ = State::lone_file;
   }
@@ -149,6 +154,10 @@ std::optional<ContainerReader::Entry> ContainerReader::next_entry() {
     if (status == ARCHIVE_EOF) {
       state_ = State::ended;
       while (stream_ && !stream_().empty()) { // The checksum comes last.
+      }
+      if (!is_zip(file_.bytes) &&
+          archive_read_header_position(archive_.get()) == archive_filter_bytes(archive_.get(), 0)) {
+        throw Error("the tar has no end marker, so it may be cut short after " + latest_name_);
       }
     } else if (status != ARCHIVE_OK && status != ARCHIVE_WARN) {
       ++position_;

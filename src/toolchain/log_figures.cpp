@@ -56,6 +56,19 @@ bool read_field(std::string_view field, LogFigures& figures) {
                               [&](const auto& row) { return row.first.starts_with(field); });
 }
 
+/// A tool puts a space after each comma, so one between digits is a person's, as in `40,000`.
+std::string without_digit_groups(std::string_view text) {
+  std::string plain;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const bool is_in_number =
+        i != 0 && i + 1 < text.size() && is_digit(text[i - 1]) && is_digit(text[i + 1]);
+    if (text[i] != ',' || !is_in_number) {
+      plain += text[i];
+    }
+  }
+  return plain;
+}
+
 /// The figures that the architecture decides. `module_known` is whether the module's line was seen.
 void apply_arch(Measurement& measured, Arch arch, bool module_known) {
   const MemoryModel& memory = traits_of(arch).memory;
@@ -81,7 +94,8 @@ LogFigures parse_figures(std::string_view text, bool ended) {
   bool intact = true;
   // Fields come in a fixed order, and smem and the banks are the last that matter.
   bool complete = false;
-  for (const std::string_view field : split(before(text, "(target"), ',')) {
+  const std::string list = without_digit_groups(before(text, "(target"));
+  for (const std::string_view field : split(list, ',')) {
     intact &= read_field(field, figures);
     complete |= figures.smem || (intact && !figures.banks.empty());
   }

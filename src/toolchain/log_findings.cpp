@@ -72,7 +72,10 @@ Rule rule_for(const LogMessage& message) {
 
 /// "out of resource: shared memory, Required: 122880, Hardware limit: 101376. Reducing ..."
 Finding out_of_resources(const LogMessage& message) {
-  const std::string_view resource = before(after(message.text, out_of_resource), ",").substr(0, 40);
+  // Inductor's own launcher checks only shared memory, and puts the kernel's name in this place.
+  const std::string_view lead = trim(before(after(message.text, out_of_resource), "Required:"));
+  const std::string_view resource =
+      contains(lead, ",") ? before(lead, ",").substr(0, 40) : "shared memory";
   std::string_view required = trim(after(message.text, "Required:"));
   std::string_view available = trim(after(message.text, "limit:"));
   Finding finding{.rule =
@@ -144,7 +147,7 @@ std::optional<Finding> finding_of(const LogMessage& message) {
   finding.message += advice;
   if (contains(message.text, "not supported on .target") &&
       contains_any(message.text, {"wgmma", "setmaxnreg", "tcgen05"})) {
-    finding.message += formatted("; it needs an a target: {}",
+    finding.message += formatted("; it needs an architecture-specific target: {}",
                                  contains(message.text, "wgmma")     ? "sm_90a"
                                  : contains(message.text, "tcgen05") ? "sm_100a or sm_103a"
                                                                      : "sm_90a or a later one");

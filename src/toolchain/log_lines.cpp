@@ -2,6 +2,7 @@
 
 #include "ptxres/support/limits.h"
 #include "ptxres/support/text.h"
+#include "ptxres/toolchain/joined_lines.h"
 #include "ptxres/toolchain/paste.h"
 
 #include <algorithm>
@@ -66,7 +67,7 @@ bool is_timestamp(std::string_view word) {
 }
 
 /// Removes quoting, times and step numbers from the front of a line, and returns the MSBuild
-/// project (`1>`) or Docker step (`#9`) among them.
+/// project (`1>`), Docker step (`#9`) or PyTorch rank among them.
 std::string strip_wrappers(std::string_view& line, bool strips_comments = true) {
   std::string stream;
   for (;;) {
@@ -84,9 +85,14 @@ std::string strip_wrappers(std::string_view& line, bool strips_comments = true) 
                      contains(before(rest, " "), ".")
                  ? after(rest, " ")
                  : rest;
-    } else if (is_timestamp(word) ||
+    } else if (word.starts_with("[rank") && contains(word, "]:")) {
+      stream = before(word, ":");
+      rest = after(line, ":");
+    } else if (is_timestamp(word) || word == "E" || // pytest quotes an exception so.
                (strips_comments && is_one_of(word, {"//", "**", "*", "#", "-", "|"}))) {
       rest = after(line, " ");
+    } else if (starts_with_any(word, {"##[", "cargo:warning="})) {
+      rest = after(line, word.front() == '#' ? "]" : "=");
     } else if (line.starts_with('>')) {
       rest = line.substr(1);
     } else {
@@ -113,9 +119,11 @@ std::uint32_t line_number(std::string_view text) {
   return static_cast<std::uint32_t>(consume_number(text).value_or(0));
 }
 
+constexpr std::string_view entry_error = "Entry function '";
+
 bool lacks_only_prefix(std::string_view line) {
   return line.starts_with("Compiling entry function '") ||
-         (line.starts_with("Entry function '") && contains(line, "uses too much")) ||
+         (line.starts_with(entry_error) && contains(line, "uses too much")) ||
          (consume(line, "Used ") && consume_number(line) && line.starts_with(" registers"));
 }
 
@@ -123,12 +131,12 @@ bool lacks_only_prefix(std::string_view line) {
 /// name.
 std::optional<LogMessage> parse_message(std::string_view text) {
   LogMessage message;
-  if (const std::size_t at = text.find("): Error: ");
+  if (const std::size_t at = std::min(text.find("): Error: "), text.find("): error: "));
       at != npos && contains(text, "space overflowed")) {
     const std::size_t open = std::min(text.rfind('(', at), at);
     return LogMessage{"nvcc",
                       Level::error,
-                      std::string(after(text, "): Error: ")),
+                      std::string(after(text.substr(at), "rror: ")),
                       {std::string(text.substr(0, open)), line_number(text.substr(open + 1))}};
   }
   if (contains(text, out_of_resource)) {
@@ -190,6 +198,10 @@ std::optional<std::string_view> find_message(std::string_view line) {
   if (contains(line, out_of_resource) || lacks_only_prefix(line)) {
     return line;
   }
+  if (const std::size_t at = line.find(entry_error);
+      at != npos && !unfinished && lacks_only_prefix(line.substr(at))) {
+    return line.substr(at);
+  }
   for (const std::string_view start : {"info : Function properties for '", "info : used "}) {
     if (const std::size_t at = line.find(start); at != npos) {
       return line.substr(at);
@@ -214,8 +226,8 @@ bool is_figure_text(std::string_view text) {
   });
 }
 
-/// `ptxas info :`, whose text was wrapped to the next line.
-bool is_bare_prefix(std::string_view held) { return held.ends_with(':'); }
+/// `ptxas info :` or less, whose text was wrapped to the next line.
+bool is_bare_prefix(std::string_view held) { return held.ends_with(':') || !parse_message(held); }
 
 /// What goes between a held message and a line that continues it; nothing if the line does not.
 std::optional<std::string_view> joint(std::string_view held, std::string_view line) {
@@ -301,13 +313,23 @@ void LogScanner::scan_line(std::string_view raw, bool ended) {
     std::ranges::copy_if(raw, std::back_inserter(narrowed), [](char c) { return c != '\0'; });
     raw = narrowed;
   }
-  saw_paste_ = saw_paste_ || has_ptx_header(raw) || has_resource_usage(raw);
+  saw_paste_ = saw_paste_ || has_ptx_header(raw) || has_ptx_kernel(raw) || has_resource_usage(raw);
   if (held_.empty() && !may_start_message(raw)) {
     return;
   }
   const std::string plain = normalise(raw);
   std::string_view line = plain;
   const std::string stream = strip_wrappers(line);
+  const std::vector<JoinedLine> joined = lines_joined_in(line);
+  if (joined.empty()) {
+    scan_plain_line(stream, line, ended);
+  }
+  for (const JoinedLine& piece : joined) {
+    scan_plain_line(stream, trim(piece.text), piece.is_whole);
+  }
+}
+
+void LogScanner::scan_plain_line(const std::string& stream, std::string_view line, bool ended) {
   if (line.empty()) {
     return;
   }

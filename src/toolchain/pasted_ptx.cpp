@@ -74,6 +74,10 @@ bool has_ptx_header(std::string_view text) {
          });
 }
 
+bool has_ptx_kernel(std::string_view line) {
+  return contains(line, ".entry ") && starts_declaration(code_in(line));
+}
+
 std::vector<PastedPtx> ptx_in(std::string_view text) {
   std::vector<PastedPtx> modules;
   std::optional<ModuleEnd> open;
@@ -81,8 +85,7 @@ std::vector<PastedPtx> ptx_in(std::string_view text) {
   std::size_t passed_over = 0;
   for (std::uint32_t number = 0; !text.empty(); ++number, text = after(text, "\n")) {
     const std::string line = code_in(before(text, "\n"));
-    if (starts_module(line) ||
-        (modules.empty() && starts_declaration(line) && contains(line, ".entry "))) {
+    if (starts_module(line) || (modules.empty() && has_ptx_kernel(line))) {
       modules.push_back({.lines_before = number, .ptxas_options = std::exchange(options, {})});
       open.emplace();
       passed_over = 0;

@@ -47,6 +47,10 @@ class Search(Case):
         for section in (".rodata", ".data", ".mine", ".llvm.offloading"):
             self.assertEqual(self.figures(self.elf(section, content)), [("a", 100), ("b", 200), ("c", 300)], section)
 
+    def test_ptx_with_other_strings_straight_after_it(self):
+        content = f"{HEADER}{kernel('a', 100)}called on None// Generated\n{HEADER}{kernel('b', 200)}src/main.rs"
+        self.assertEqual(self.figures(self.elf(".rodata", content)), [("a", 100), ("b", 200)])
+
     def test_bytes_that_only_look_like_a_header(self):
         decoys = FATBIN + b"\xff" * 80 + self.cubin("b", 200)[:24] + b"\xff" * 80 + b".version %d.%d\n.target %s\n.entry k\0"
         report = self.report(self.elf(".rodata", decoys + self.cubin("a", 100)), "--max-smem", 100)

@@ -104,6 +104,17 @@ class Containers(Case):
         for content in (whole[: len(whole) // 4], whole.replace(b"tile[100]", b"tile[101]"), zipped(TREE)[:400], zstd_frame(tarred(TREE))[:2000]):
             self.assertIn("[bad-input]", self.ptxres("--static", self.write("k", content), code=2).stderr)
 
+    def test_a_tar_ends_only_at_its_last_marker(self):
+        first, second = (tarred({name: TREE[name]}) for name in ("lib/a.ptx", "logs/build.log"))
+        self.assertEqual(self.figures(self.write("k.tgz", gzip.compress(first) + gzip.compress(second))), {"a": 100, "c": 300})
+        # A header and the first member's text take 512 bytes each.
+        for content in (first[:1024], gzip.compress(first[:1024]), first[:1024] + bytes(512) + second[512:]):
+            self.assertEqual(self.figures(self.write("k", content), code=2), {"a": 100})
+
+    def test_a_library_that_git_has_not_fetched_is_an_omission(self):
+        self.write("k.zip", zipped({**TREE, "lib/libk.so": "version https://git-lfs.github.com/spec/v1\nsize 12\n"}))
+        self.assertIn("git lfs pull", self.ptxres("--static", "k.zip", "--max-smem", "48K", code=2).stderr)
+
     def test_limits(self):
         nested = HEADER + kernel()
         for _ in range(18):

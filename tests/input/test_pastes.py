@@ -1,5 +1,7 @@
 """What people copy from a terminal or a post."""
 
+import json
+
 from harness import HEADER, SAMPLES, Case, kernel, log_block, main, needs, printed_figures
 
 
@@ -17,6 +19,9 @@ class Pastes(Case):
             ),
             "ptxas-blackwell error   : File uses too much global constant data (0x10010 bytes, 0x10000 max)": ("const-limit", 16, "__device__"),
             "OutOfResources: out of resource: shared memory, Required: 180000, Hardware limit: 101376. ": ("toolchain-error", 78624, r"fits H100 \(sm_90\)"),
+            "out of resource: triton_mm_0 Required: 180000 Hardware limit:101376 Reducing": ("toolchain-error", 78624, "180000 bytes of shared memory"),
+            "Error\t\tEntry function 'k' uses too much shared data (0xc400 bytes, 0xc000 max)\tproject": ("shared-limit", 1024, "extern __shared__"),
+            "k.h(18): error: Formal parameter space overflowed (4100 bytes required, max 4096 bytes allowed) in function k": ("param-limit", 4, "8.1"),
         }
         for text, (rule, excess, advice) in errors.items():
             (finding,) = self.answer(text, code=1)["findings"]
@@ -32,11 +37,20 @@ class Pastes(Case):
         self.answer(stacks, "--max-stack", 100, code=2)
 
     def test_figures_without_a_name(self):
-        for text in ("ptxas info    : Used 44 registers, 6144 bytes smem, 392 bytes cmem[0]\n", "Used 44 registers, 6144 bytes smem"):
+        for text in ("ptxas info    : Used 44 registers, 6144 bytes smem, 392 bytes cmem[0]\n", "Used 44 registers, 6,144 bytes smem"):
             (row,) = self.answer(text, "--arch", 86, "--block", 1024)["kernels"]
             self.assertEqual((row["name"], row["usage"]["registers"], row["usage"]["shared_bytes"], row["launch"]["blocks_per_sm"]), ("unnamed", 44, 6144, 1))
         # Beside named kernels, it is a line that has lost its kernel.
         self.answer(log_block() + "ptxas info    : Used 44 registers, 392 bytes cmem[0]\n", "--max-regs", 64, code=2)
+
+    def test_a_log_that_has_become_one_line(self):
+        log = log_block("a", shared=100, spills=8) + log_block("b", shared=200)
+        for line in (f"stderr={log.encode()!r})", repr(f'"quoted"\r\n{log}'), json.dumps({"log": log}), " ".join(log.split())):
+            rows = self.answer(f"{log_block('c', shared=300)}{line}\n")["kernels"]
+            figures = {row["name"]: (row["usage"]["shared_bytes"], row["usage"]["spill_store_bytes"]) for row in rows}
+            self.assertEqual(figures, {"a": (100, 8), "b": (200, 0), "c": (300, 0)}, line)
+        errors = "".join(f"ptxas error   : Entry function 'k{size}' uses too much shared data ({size:#x} bytes, 0xc000 max)\n" for size in (80000, 90000))
+        self.assertEqual([finding["value"] for finding in self.answer(repr(errors), code=1)["findings"]], [80000, 90000])
 
     def test_a_name_ends_before_its_full_stop(self):
         (finding,) = self.answer("ptxas fatal   : (C7602) Insufficient registers (128) in function gemm_0. Try more.", code=1)["findings"]
@@ -59,7 +73,10 @@ class Pastes(Case):
         a, b = HEADER + kernel("a", 100), kernel("b", 200)
         texts = [
             f"See\n```\n{a}```\nand then\n```\n{b}```\n",
-            "".join(f"2025-03-04T09:12:55Z {line}\n" for line in (a + b).splitlines()),
+            *(
+                "".join(f"{prefix}{line}\n" for line in (a + b).splitlines())
+                for prefix in ("2025-03-04T09:12:55Z ", "2025-03-04T09:12:55Z ##[error]", "E   ", "[rank0]: ", "  cargo:warning=")
+            ),
             f"<pre><code>{a}{b}</code></pre>",
             "Building a.o\n" * 10000 + a + b,
         ]
@@ -73,8 +90,9 @@ class Pastes(Case):
         self.assertIsNone(row["measured"])
 
     def test_an_excerpt_of_ptx_costs_the_log_nothing(self):
-        report = self.answer(log_block(shared=256) + HEADER + ".entry k() { .shared .b8 ...\n")
-        self.assertEqual((report["kernels"][0]["usage"]["shared_bytes"], len(report["omissions"])), (256, 1))
+        for excerpt in (HEADER + ".entry k() { .shared .b8 ...\n", kernel("other", 100)):
+            report = self.answer(log_block(shared=256) + excerpt)
+            self.assertEqual((report["kernels"][0]["usage"]["shared_bytes"], len(report["omissions"])), (256, 1))
 
     @needs("nvcc", "cuobjdump")
     def test_cuobjdump_text_gives_what_ptxas_printed(self):

@@ -110,6 +110,8 @@ class Launches(Case):
         for content, words in (
             (page[:-3], "a profile:8: error: this row is cut short"),
             (page.replace("4,096", "4,10"), "a profile:3: error: '4,10'"),
+            (page.replace("4,096", "4.096"), "a profile:3: error: '4.096'"),
+            (page.replace('\n"1",', '\nhalf done"1",'), "a profile:4: error: other text is mixed"),
             (page.replace("byte/block", "words"), "unit 'words'"),
             (gzip.compress(page.encode())[:-9], "cut short"),
             ("hello", "no launch records"),

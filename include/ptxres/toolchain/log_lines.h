@@ -51,7 +51,7 @@ public:
   /// The first piece tells the encoding.
   void feed(std::string_view bytes);
   void finish();
-  /// Whether a line has started a PTX module, or had cuobjdump's figures.
+  /// Whether a line has started a PTX module or kernel, or had cuobjdump's figures.
   [[nodiscard]] bool saw_paste() const { return saw_paste_; }
 
 private:
@@ -63,6 +63,7 @@ private:
   };
 
   void scan_line(std::string_view raw, bool ended);
+  void scan_plain_line(const std::string& stream, std::string_view line, bool ended);
   void release(const std::string& stream);
 
   std::function<void(const LogMessage&)> take_;

@@ -20,6 +20,8 @@ struct PastedPtx {
 
 /// Whether any line starts a PTX module.
 bool has_ptx_header(std::string_view text);
+/// Whether this line starts a kernel in PTX.
+bool has_ptx_kernel(std::string_view line);
 /// The modules among other text, without a post's quoting and HTML escapes.
 std::vector<PastedPtx> ptx_in(std::string_view text);
 
