@@ -54,7 +54,7 @@ std::string origin_of_locals(const Setting& setting, const ptx::Function& functi
     }
   }
   for (const auto& [callee, origin] :
-       {std::pair("vprintf", "it holds the arguments of printf"),
+       {std::pair("vprintf", "some bytes hold the arguments of printf"),
         std::pair("__internal_trig_reduction_slowpathd",
                   "4 bytes take a result from the slow path of sin, cos or tan")}) {
     if (std::ranges::any_of(function.calls, [&, name = callee](ptx::FunctionId id) {

@@ -31,13 +31,14 @@ std::string why_unknown(const Kernel& kernel, Metric metric) {
     return "pass --regs";
   }
   if (!kernel.measured) {
-    return "only ptxas knows it, and ptxas did not measure this kernel; for PTX in a binary, "
-           "--require-ptxas does";
+    return "only ptxas knows it, and ptxas did not measure this kernel; run without --static, "
+           "and with --require-ptxas";
   }
-  return formatted("this {} does not record it", kernel.measured->source == Source::cubin ? "cubin"
-                                                 : kernel.measured->source == Source::profile
-                                                     ? "profile"
-                                                     : "log");
+  if (kernel.measured->source == Source::cubin) {
+    return "this cubin does not record it; give its PTX or its build log";
+  }
+  return formatted("this {} does not record it; give the PTX or the binary",
+                   kernel.measured->source == Source::profile ? "profile" : "log");
 }
 
 std::string origin_of(const BudgetRule& rule) {
@@ -89,9 +90,10 @@ std::optional<Finding> check_metric(const Report& report, std::size_t row, Metri
             name));
   } else if (*value > limit) {
     finding = finding_at(report, row, Rule::budget,
-                         formatted("{} is {}{}, over the budget of {}{} by {}", name,
+                         formatted("{} is {}{}, over the budget of {}{}{}", name,
                                    kernel.lower_bounds.has(metric) || is_minimum ? "at least " : "",
-                                   *value, limit, origin_of(rule), *value - limit));
+                                   *value, limit, origin_of(rule),
+                                   limit == 0 ? "" : formatted(" by {}", *value - limit)));
     if (const Layout* const layout = layout_behind(report, kernel, metric);
         layout != nullptr && !layout->empty()) {
       std::string& sum = sums[layout];

@@ -126,8 +126,8 @@ void check_operands(const Options& options, const VerbInfo& verb) {
       verb.operands.starts_with('[') ||
       (verb.operands.ends_with("...") ? count != 0 : count == split(verb.operands, ' ').size());
   if (!count_fits) {
-    throw Error(formatted("{} takes {}", verb.name.empty() ? "ptxres" : verb.name,
-                          verb.operands.empty() ? "no input" : verb.operands));
+    throw Error(formatted("{} was given {}, and takes {}", verb.name.empty() ? "ptxres" : verb.name,
+                          counted(count, "input"), verb.operands.empty() ? "none" : verb.operands));
   }
   for (const std::string& flag : options.nvcc_flags) {
     if (flag.starts_with("--") && find_option(flag) != nullptr && before(flag, "=") != "--static") {

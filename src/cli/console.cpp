@@ -36,6 +36,41 @@ Terminal terminal_of(Screen screen) {
   return terminal;
 }
 
+/// Where a run's findings are written.
+struct Routing {
+  std::vector<const Finding*> in_report;
+  /// On standard error.
+  std::vector<const Finding*> messages;
+  Brevity brevity = Brevity::all;
+};
+
+/// Findings about the run are messages, which a summary holds too, since it gives the verdict. An
+/// error in the report is repeated as a message unless both go to one place, so that a job's log
+/// shows why it failed.
+Routing routing_of(std::span<const Finding> findings, const Options& options, bool is_summary) {
+  const bool is_text = options.format == Format::text;
+  const bool report_is_seen = is_text && options.output_path == "-" && streams_are_one();
+  const bool wants_all = options.verb == Verb::lint || options.extent == Extent::all;
+  Routing routing{.brevity = is_summary  ? Brevity::one_for_each_rule
+                             : wants_all ? Brevity::all
+                                         : Brevity::few_of_a_kind};
+  for (const Finding& finding : findings) {
+    const bool about_run = info_of(finding.rule).kind <= RuleKind::message;
+    const bool in_report = is_summary || !about_run;
+    if (in_report) {
+      routing.in_report.push_back(&finding);
+    }
+    if (!(in_report && report_is_seen) &&
+        (about_run || finding.severity >= (is_text ? Severity::error : Severity::warning))) {
+      routing.messages.push_back(&finding);
+    }
+  }
+  // Errors come last, where they are seen.
+  std::ranges::stable_sort(routing.in_report, {}, &Finding::severity);
+  std::ranges::stable_sort(routing.messages, {}, &Finding::severity);
+  return routing;
+}
+
 } // namespace
 
 void emit(const std::string& path, const std::function<void(Output&, const Terminal&)>& write) {
@@ -64,45 +99,24 @@ void complain(const Sheet& sheet, std::span<const Finding* const> findings, Brev
 
 ExitCode deliver(const Options& options, const Sheet& sheet,
                  const std::function<void(Output&, const Terminal&)>& write) {
-  // An error in the report is repeated on standard error unless that is where the report goes,
-  // so that a job's log shows why it failed.
   const bool is_text = options.format == Format::text;
-  const bool report_is_seen = is_text && options.output_path == "-" && streams_are_one();
-  std::vector<const Finding*> in_report;
-  std::vector<const Finding*> messages;
-  for (const Finding& finding : sheet.findings) {
-    const bool about_run = info_of(finding.rule).kind <= RuleKind::message;
-    if (!about_run) {
-      in_report.push_back(&finding);
-    }
-    if (about_run ||
-        (!report_is_seen && finding.severity >= (is_text ? Severity::error : Severity::warning))) {
-      messages.push_back(&finding);
-    }
-  }
-  for (std::vector<const Finding*>* findings : {&in_report, &messages}) {
-    std::ranges::stable_sort(*findings, {},
-                             &Finding::severity); // Errors last, where they are seen.
-  }
-  Brevity brevity = options.verb == Verb::lint || options.extent == Extent::all
-                        ? Brevity::all
-                        : Brevity::few_of_a_kind;
+  Routing routing;
   emit(options.output_path, [&](Output& out, const Terminal& terminal) {
     const bool is_summary = shows_summary(options, sheet, terminal);
-    brevity = is_summary ? Brevity::one_for_each_rule : brevity;
+    routing = routing_of(sheet.findings, options, is_summary);
     if (is_text && options.verb == Verb::lint) {
-      write_findings(out, terminal, sheet, in_report, brevity);
+      write_findings(out, terminal, sheet, routing.in_report, routing.brevity);
     }
     write(out, terminal);
-    if (is_text && options.verb != Verb::lint && !in_report.empty()) {
+    if (is_text && options.verb != Verb::lint && !routing.in_report.empty()) {
       write_findings(out << (sheet.kernels.empty() && options.verb != Verb::diff ? "" : "\n"),
-                     terminal, sheet, in_report, brevity);
+                     terminal, sheet, routing.in_report, routing.brevity);
     }
     if (is_text && is_summary) {
       write_verdict_line(out, terminal, sheet);
     }
   });
-  complain(sheet, messages, brevity);
+  complain(sheet, routing.messages, routing.brevity);
   return exit_code_of(sheet.findings);
 }
 

@@ -111,7 +111,11 @@ constexpr auto option_rows =
          readers, add_archs, true},
         {"--kernel", "GLOB", "Selection",
          "Only kernels whose mangled, demangled or bare name matches", readers,
-         [](Options& o, Value v) { o.gather.selection.kernel_globs.push_back(v); }, true},
+         // A name that is copied from a table has `..` for what it leaves out.
+         [](Options& o, Value v) {
+           o.gather.selection.kernel_globs.push_back(replace_all(v, "..", "*"));
+         },
+         true},
         {"--source", "GLOB", "Selection",
          "Only these files of a compile database, a directory or an archive", readers,
          [](Options& o, Value v) { o.gather.selection.source_globs.push_back(v); }, true},

@@ -28,11 +28,14 @@ Finding no_kernels(const Request& request) {
   }
   return {
       .rule = Rule::no_kernels,
-      .message = "no kernels were found" +
-                 (selectors.empty() ? "" : " that match " + join(selectors, ", ")) +
-                 (request.searched_folder
-                      ? "; in a folder, .cu files and compile_commands.json count only if named"
-                      : ""),
+      .message =
+          "no kernels were found" +
+          (selectors.empty() ? ""
+                             : formatted(" that match {}; leave that out to see what there is",
+                                         join(selectors, ", "))) +
+          (request.searched_folder
+               ? "; in a folder, .cu files and compile_commands.json count only if named"
+               : ""),
       .location = {.file = request.inputs.size() == 1 ? input_name(request.inputs.front()) : ""}};
 }
 

@@ -19,7 +19,7 @@ std::string more_shared_memory(std::uint64_t value, std::uint64_t limit) {
   return formatted(
       "; to use more, make it dynamic (extern __shared__) and opt in with cudaFuncSetAttribute{}",
       value <= static_shared_limit(specific, std::nullopt)
-          ? ", or build for an a target such as sm_90a"
+          ? ", or build for an architecture-specific target such as sm_90a"
           : "");
 }
 

@@ -88,7 +88,7 @@ std::string describe_dynamic(const Kernel& kernel) {
   text +=
       inference->unsettled
           ? formatted(". {}", why_unsettled(*inference->unsettled, !inference->minimums.empty()))
-      : likely == least ? ", and likely no more."
+      : likely == least ? ", and no known address reaches further."
                         : formatted(", and likely needs {} bytes.", likely);
   if (const std::optional<Launch> launch = likely_launch(kernel)) {
     text += launch->launches()

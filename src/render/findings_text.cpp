@@ -4,7 +4,7 @@
 #include "ptxres/support/sequence.h"
 #include "ptxres/support/text.h"
 
-#include <unordered_map>
+#include <algorithm>
 
 namespace ptxres {
 namespace {
@@ -16,59 +16,6 @@ std::string with_count(const Finding& finding) {
                            : finding.message;
 }
 
-/// A finding that is written, with how many others it stands for.
-struct Line {
-  const Finding* finding;
-  /// Those that differ only in their kernel, and those that only resemble it.
-  std::uint64_t same = 0;
-  std::uint64_t similar = 0;
-};
-
-/// The same for findings that differ only in their figures and in the function that they quote.
-std::string pattern_of(const Finding& finding) {
-  std::string pattern =
-      finding.kernel.empty() ? finding.message : replace_all(finding.message, finding.kernel, "");
-  std::erase_if(pattern, is_digit);
-  return pattern;
-}
-
-std::vector<Line> lines_of(std::span<const Finding* const> findings, Brevity brevity) {
-  const std::size_t most_alike = brevity == Brevity::one_for_each_rule ? 1 : 5;
-  std::vector<Line> lines;
-  std::unordered_map<std::string_view, std::size_t> by_message;
-  std::unordered_map<std::string, std::vector<std::size_t>> by_kind;
-  for (const Finding* finding : findings) {
-    // A breach is worth its own line for each kernel, even when two are alike.
-    const bool is_breach = finding->severity == Severity::error &&
-                           info_of(finding->rule).kind != RuleKind::unanswered &&
-                           finding->metric != Metric::const_bytes;
-    const bool merges = finding->row && !is_breach && brevity != Brevity::one_for_each_rule;
-    const bool is_capped =
-        brevity == Brevity::one_for_each_rule ||
-        (brevity == Brevity::few_of_a_kind && finding->severity != Severity::error);
-    std::vector<std::size_t>& kind = by_kind[formatted(
-        "{} {} {}", info_of(finding->rule).name, static_cast<int>(finding->severity),
-        brevity == Brevity::few_of_a_kind && is_capped ? pattern_of(*finding)
-        : finding->metric                              ? std::string(info_of(*finding->metric).name)
-                                                       : "")];
-    if (const auto same = by_message.find(finding->message); merges && same != by_message.end()) {
-      ++lines[same->second].same;
-    } else if (is_capped && kind.size() == most_alike) {
-      Line& line = lines[kind.back()];
-      ++line.similar;
-      line.finding =
-          most_alike == 1 && finding->value > line.finding->value ? finding : line.finding;
-    } else {
-      if (merges) {
-        by_message.emplace(finding->message, lines.size());
-      }
-      kind.push_back(lines.size());
-      lines.push_back({finding});
-    }
-  }
-  return lines;
-}
-
 } // namespace
 
 Subjects::Subjects(const Sheet& sheet) : sheet_(&sheet) {
@@ -78,17 +25,30 @@ Subjects::Subjects(const Sheet& sheet) : sheet_(&sheet) {
   }
 }
 
-std::string Subjects::of(const Finding& finding) const {
+std::string Subjects::of(const Finding& finding, std::span<const std::size_t> other_rows) const {
   if (!finding.row || finding.kernel.empty()) {
     return finding.kernel.empty() ? "" : short_name(finding.kernel, 2 * finding_name_width);
   }
   const std::optional<Arch> arch = sheet_->kernels[*finding.row].arch;
-  return names_[*finding.row] + (arch ? formatted(" [{}]", to_string(*arch)) : "");
+  std::vector<std::string> archs{arch_label(arch)};
+  for (const std::size_t row : other_rows) {
+    if (std::string label = arch_label(sheet_->kernels[row].arch);
+        std::ranges::count(archs, label) == 0) {
+      archs.push_back(std::move(label));
+    }
+  }
+  return names_[*finding.row] + (arch ? formatted(" [{}]", join(archs, ", ")) : "");
 }
 
 std::string finding_text(const Subjects& subjects, const Finding& finding) {
-  const std::string subject = subjects.of(finding);
-  return subject + (subject.empty() ? "" : ": ") + with_count(finding);
+  return finding_text(subjects, FindingLine{&finding});
+}
+
+std::string finding_text(const Subjects& subjects, const FindingLine& line) {
+  const std::string who = subjects.of(*line.finding, line.other_rows) +
+                          (line.same == 0 ? "" : formatted(" and {} more", line.same));
+  return formatted("{}{}{}{}", who, who.empty() ? "" : ": ", with_count(*line.finding),
+                   line.similar == 0 ? "" : formatted(" (and {} more like it)", line.similar));
 }
 
 void write_findings(Output& out, const Terminal& terminal, const Sheet& sheet,
@@ -97,19 +57,16 @@ void write_findings(Output& out, const Terminal& terminal, const Sheet& sheet,
     return;
   }
   const Subjects subjects(sheet);
-  for (const auto& [finding, same, similar] : lines_of(findings, brevity)) {
+  for (const FindingLine& shown : finding_lines(sheet, findings, brevity)) {
+    const Finding* const finding = shown.finding;
     constexpr std::array inks{Ink::dim, Ink::yellow, Ink::red};
     const auto severity = static_cast<std::size_t>(finding->severity);
-    const std::string who =
-        subjects.of(*finding) + (same == 0 ? "" : formatted(" and {} more", same));
     const std::string text =
-        formatted("{}: {}: {}{}{}{} [{}]",
+        formatted("{}: {}: {} [{}]",
                   painted(terminal, Ink::bold,
                           finding->location.file.empty() ? "ptxres" : to_string(finding->location)),
-                  painted(terminal, inks.at(severity), severity_names.at(severity)), who,
-                  who.empty() ? "" : ": ", printable(with_count(*finding)),
-                  similar == 0 ? "" : formatted(" (and {} more like it)", similar),
-                  info_of(finding->rule).name);
+                  painted(terminal, inks.at(severity), severity_names.at(severity)),
+                  printable(finding_text(subjects, shown)), info_of(finding->rule).name);
     if (terminal.wraps) {
       write_wrapped(out, terminal.width, 0, 2, text);
     } else {

@@ -27,6 +27,8 @@ struct Field {
   std::function<Cells(const Kernel&)> cells;
   /// Set if the field can be left out where no row has the figure.
   std::optional<Metric> metric;
+  /// What stands for an empty cell where a blank would mean "as above".
+  std::string_view nothing = "-";
 };
 
 /// Predicted, the relation, measured, and the share of the limit. A brief one gives a figure that
@@ -75,28 +77,31 @@ std::vector<Field> fields_of(bool compact, bool brief, bool with_code) {
                  metric};
   };
   const std::size_t gap = compact ? 1 : 2;
-  return {compared(Metric::shared_bytes),
-          {{{"dynamic"}}, [](const Kernel& kernel) { return Cells{{dynamic_text(kernel)}}; }},
-          compared(Metric::const_bytes),
-          compared(Metric::param_bytes),
-          {{{"tmem"}},
-           [](const Kernel& kernel) {
-             return Cells{{demand_of(kernel).tensor_columns != 0
-                               ? usage_text(kernel, Metric::tensor_memory_columns)
-                               : ""}};
-           }},
-          plain({"regs"}, Metric::registers),
-          plain({"stack", Align::right, gap}, Metric::stack_bytes),
-          {{{"spills", Align::right, gap}}, spill_cells, Metric::spill_store_bytes},
-          {{{"code"}},
-           [=](const Kernel& kernel) {
-             return Cells{{with_code && kernel.usage[Metric::code_bytes]
-                               ? usage_text(kernel, Metric::code_bytes)
-                               : ""}};
-           }},
-          {{{compact ? "occ." : "occupancy"}}, [=](const Kernel& kernel) {
-             return Cells{kernel.launch ? occupancy_cell(kernel.launch, !compact) : Cell()};
-           }}};
+  return {
+      compared(Metric::shared_bytes),
+      {{{"dynamic"}}, [](const Kernel& kernel) { return Cells{{dynamic_text(kernel)}}; }, {}, "0"},
+      compared(Metric::const_bytes),
+      compared(Metric::param_bytes),
+      {{{"tmem"}},
+       [](const Kernel& kernel) {
+         return Cells{{demand_of(kernel).tensor_columns != 0
+                           ? usage_text(kernel, Metric::tensor_memory_columns)
+                           : ""}};
+       },
+       {},
+       "0"},
+      plain({"regs"}, Metric::registers),
+      plain({"stack", Align::right, gap}, Metric::stack_bytes),
+      {{{"spills", Align::right, gap}}, spill_cells, Metric::spill_store_bytes},
+      {{{"code"}},
+       [=](const Kernel& kernel) {
+         return Cells{{with_code && kernel.usage[Metric::code_bytes]
+                           ? usage_text(kernel, Metric::code_bytes)
+                           : ""}};
+       }},
+      {{{compact ? "occ." : "occupancy"}}, [=](const Kernel& kernel) {
+         return Cells{kernel.launch ? occupancy_cell(kernel.launch, !compact) : Cell()};
+       }}};
 }
 
 /// Removes the fields that say the same nothing of every row, and says which. A short table keeps
@@ -189,11 +194,15 @@ std::vector<Cells> lines_of(const Entry& entry, std::span<const Field> fields, b
   for (const auto& [chosen, shown] : builds) {
     Cells& line = lines.emplace_back(Cells{{}, {with_arch ? arch_list(entry.rows, chosen) : ""}});
     for (std::size_t i = 0; i < shown.size(); ++i) {
-      const bool repeats =
-          lines.size() > 1 && std::ranges::all_of(builds, [&, &own = shown[i]](const auto& build) {
-            return read_alike(build.second[i], own);
-          });
-      append_moving(line, repeats ? Cells(shown[i].size()) : Cells(shown[i]));
+      Cells cells = shown[i];
+      const bool all_agree = std::ranges::all_of(
+          builds, [&](const auto& build) { return read_alike(build.second[i], cells); });
+      if (all_agree && lines.size() > 1) {
+        cells = Cells(cells.size());
+      } else if (!all_agree && cells.front().text.empty()) {
+        cells.front().text = fields[i].nothing;
+      }
+      append_moving(line, std::move(cells));
     }
   }
   return lines;

@@ -35,9 +35,9 @@ std::string describe_margin(const Margin& margin, std::string_view direction,
 
 std::string describe_loss(const Launch& launch) {
   const std::string margin = describe_margin(launch.to_lose, "more", " or ");
-  return margin.empty()
-             ? ""
-             : margin + (launch.blocks_per_sm == 1 ? " stops the launch" : " loses a block");
+  return margin.empty() ? ""
+                        : margin + (launch.blocks_per_sm == 1 ? " would stop the launch"
+                                                              : " would cost a block");
 }
 
 std::string limiter_text(std::size_t index) {
@@ -94,7 +94,7 @@ Cell occupancy_cell(const std::optional<Launch>& launch, bool with_block) {
 
 std::string describe_gain(const Launch& launch) {
   const std::string margin = describe_margin(launch.to_gain, "fewer", " and ");
-  return margin.empty() ? "" : margin + " gains a block";
+  return margin.empty() ? "" : margin + " would make room for another block";
 }
 
 std::string describe_launch(const Launch& launch) {

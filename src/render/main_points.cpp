@@ -13,13 +13,17 @@ namespace {
 std::string stack_point(const Kernel& kernel) {
   std::string point =
       formatted("Each thread has a stack of {} bytes", usage_text(kernel, Metric::stack_bytes));
-  for (const Slot& slot :
-       kernel.predicted ? std::span(kernel.predicted->local) : std::span<const Slot>()) {
+  if (!kernel.predicted || kernel.predicted->local.empty()) {
+    return point + '.';
+  }
+  std::vector<std::string> origins;
+  for (const Slot& slot : kernel.predicted->local) {
     if (slot.kind == SlotKind::variable && !slot.reason.empty()) {
-      return formatted("{}: {}.", point, slot.reason);
+      origins.push_back(slot.reason);
     }
   }
-  return point + '.';
+  point += formatted(", and its local variables take {}.", size_of(kernel.predicted->local));
+  return origins.empty() ? point : formatted("{} Of those, {}.", point, join(origins, "; "));
 }
 
 } // namespace

@@ -66,7 +66,8 @@ private:
   std::size_t size_ = 0;
 };
 
-void write_verdict(Comment& comment, const Sheet& sheet, const std::string& summary) {
+void write_verdict(Comment& comment, const Sheet& sheet, const std::string& summary,
+                   Brevity brevity = Brevity::few_of_a_kind) {
   constexpr std::array<std::string_view, 3> verdicts{"passed", "failed", "could not answer"};
   comment.write(formatted("### ptxres: {}\n\n{}\n",
                           verdicts.at(static_cast<std::size_t>(exit_code_of(sheet.findings))),
@@ -74,16 +75,25 @@ void write_verdict(Comment& comment, const Sheet& sheet, const std::string& summ
   std::vector<const Finding*> findings = addresses_of(sheet.findings);
   std::ranges::stable_sort(findings, std::greater(), &Finding::severity);
   const Subjects subjects(sheet);
-  comment.section("", findings.size(), 0.5, [&](std::size_t i) {
-    const Finding& finding = *findings[i];
+  const std::vector<FindingLine> lines = finding_lines(sheet, findings, brevity);
+  comment.section("", lines.size(), 0.5, [&](std::size_t i) {
+    const Finding& finding = *lines[i].finding;
     return formatted(
         "- **{}** {}{}", severity_names.at(static_cast<std::size_t>(finding.severity)),
-        markdown_text(finding_text(subjects, finding)),
+        markdown_text(finding_text(subjects, lines[i])),
         finding.location.file.empty()
             ? ""
             : formatted(" ({})", markdown_text(to_string({repository_path(finding.location.file),
                                                           finding.location.line}))));
   });
+}
+
+/// Nothing in an indented block is markup.
+std::string summary_block(const Sheet& sheet, const Policy& policy) {
+  Output summary;
+  write_summary(summary, {}, sheet, policy);
+  const std::string text = summary.text();
+  return "    " + replace_all(trim(text), "\n", "\n    ");
 }
 
 std::string kernel_cells(const Kernel& kernel, const std::string& name) {
@@ -98,7 +108,12 @@ std::string kernel_cells(const Kernel& kernel, const std::string& name) {
 void write_markdown(Output& out, const Sheet& sheet) {
   constexpr double table_share = 0.9;
   Comment comment(out);
-  write_verdict(comment, sheet, counted(sheet.kernels.size() + sheet.omitted_rows, "kernel") + '.');
+  // A long table can be cut short, so the worst kernels come before it.
+  constexpr std::size_t long_table_rows = 100;
+  write_verdict(comment, sheet,
+                sheet.kernels.size() > long_table_rows && sheet.omitted_rows == 0
+                    ? summary_block(sheet, {})
+                    : counted(sheet.kernels.size() + sheet.omitted_rows, "kernel") + '.');
   if (sheet.groups) {
     const std::vector<Group>& groups = *sheet.groups;
     comment.section("| Template or kernel | Code | Kernels | Copies |\n|---|--:|--:|--:|\n",
@@ -127,12 +142,8 @@ void write_markdown(Output& out, const Sheet& sheet) {
 }
 
 void write_summary_markdown(Output& out, const Sheet& sheet, const Policy& policy) {
-  Output summary;
-  write_summary(summary, {}, sheet, policy);
-  // Nothing in an indented block is markup.
-  const std::string text = summary.text();
   Comment comment(out);
-  write_verdict(comment, sheet, "    " + replace_all(trim(text), "\n", "\n    "));
+  write_verdict(comment, sheet, summary_block(sheet, policy), Brevity::one_for_each_rule);
 }
 
 void write_diff_markdown(Output& out, const Report& before, const Sheet& after, const Diff& diff) {

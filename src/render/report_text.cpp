@@ -186,7 +186,7 @@ void write_legend(Output& out, const Terminal& terminal, const Sheet& sheet, boo
   const auto explain = [&](std::string_view sentence, const auto& applies) {
     legend += std::ranges::any_of(sheet.kernels, applies) ? sentence : "";
   };
-  explain(" Occupancy is for the launch bounds or --block, else the best block.",
+  explain(" Occupancy is for the launch bounds or --block, else the best block size.",
           [](const Kernel& kernel) { return kernel.launch.has_value(); });
   explain(" Spills are stores/loads.",
           [](const Kernel& kernel) { return kernel.usage[Metric::spill_store_bytes] > 0; });
@@ -215,6 +215,10 @@ void write_legend(Output& out, const Terminal& terminal, const Sheet& sheet, boo
             const Kernel& first = *first_rows.try_emplace(kernel.name, &kernel).first->second;
             return is_grouped && first.arch != kernel.arch && first.path == kernel.path;
           });
+  if (sheet.omitted_rows != 0) {
+    legend += formatted(" --top left out {} of the {} rows.", sheet.omitted_rows,
+                        sheet.omitted_rows + sheet.kernels.size());
+  }
   Output wrapped;
   write_wrapped(wrapped, terminal.width, 0, 0, legend);
   out << '\n';

@@ -201,10 +201,10 @@ void write_summary(Output& out, const Terminal& terminal, const Sheet& sheet,
     names.insert(kernel.name);
     paths.insert(kernel.path);
   }
-  out.line("{}{} in {}", counted(names.size(), "kernel"),
+  out.line("{}{} in {}", counted(sheet.kernels.size(), "kernel"),
            names.size() == sheet.kernels.size()
                ? ""
-               : formatted(", built {} times in all,", sheet.kernels.size()),
+               : formatted(" with {}", counted(names.size(), "distinct name")),
            paths.size() == 1 ? printable(*paths.begin()) : counted(paths.size(), "file"));
   if (!sheet.kernels.empty()) {
     const std::size_t used = write_counts(out << '\n', terminal, sheet);

@@ -32,6 +32,25 @@ std::vector<std::size_t> column_widths(const Table& table) {
   return widths;
 }
 
+/// Of all but the first column.
+std::size_t width_of_figures(const Table& table, const std::vector<std::size_t>& widths) {
+  std::size_t total = table.columns.front().gap;
+  for (std::size_t i = 1; i < widths.size(); ++i) {
+    total += widths[i] == 0 ? 0 : table.columns[i].gap + widths[i];
+  }
+  return total;
+}
+
+/// Narrows the gaps before headed columns, from the right, while the figures alone are too wide.
+void close_up(Table& table, std::size_t width) {
+  const std::vector<std::size_t> widths = column_widths(table);
+  for (std::size_t i = widths.size(); i-- > 1 && width_of_figures(table, widths) > width;) {
+    if (Column& column = table.columns[i]; !column.heading.empty()) {
+      column.gap = std::min<std::size_t>(column.gap, 1);
+    }
+  }
+}
+
 void write_row(Output& out, const Terminal& terminal, const Table& table,
                const std::vector<std::size_t>& widths, const std::vector<Cell>& row) {
   std::size_t written = 0;
@@ -124,12 +143,7 @@ std::string share_text(std::uint64_t part, std::uint64_t whole) {
 }
 
 std::size_t room_for_first_column(const Terminal& terminal, const Table& table) {
-  const std::vector<std::size_t> widths = column_widths(table);
-  std::size_t total = table.columns.front().gap;
-  for (std::size_t i = 1; i < widths.size(); ++i) {
-    total += widths[i] == 0 ? 0 : table.columns[i].gap + widths[i];
-  }
-  return terminal.width - std::min(terminal.width, total);
+  return terminal.width - std::min(terminal.width, width_of_figures(table, column_widths(table)));
 }
 
 void write_table(Output& out, const Terminal& terminal, const Table& table) {
@@ -163,6 +177,7 @@ void write_name(Output& out, const Terminal& terminal, const Cell& name) {
 }
 
 void write_name_table(Output& out, const Terminal& terminal, Table table) {
+  close_up(table, terminal.width);
   const std::size_t room = room_for_first_column(terminal, table);
   std::vector<Cell> above(table.rows.size());
   for (std::size_t i = 0; i < above.size(); ++i) {

@@ -72,6 +72,28 @@ class Reading(Case):
             self.assertEqual(len(re.findall(r"^k\d+  ", whole, re.M)), 400)
         self.ptxres("k.log", "--summary", "--json", code=2)
 
+    def test_a_summary_holds_the_reason_for_no_answer(self):
+        text = self.ptxres(self.write("k.log", log_block()), "missing.ptx", "--summary", code=2).stdout
+        self.assertRegex(text, r"missing.ptx: error: .*\n\nCould not answer")
+
+    def test_failures_are_grouped_and_the_worst_are_kept(self):
+        self.write("k.log", "".join(log_block(f"k{i}", 100 + i, arch=arch) for i in range(30) for arch in ("sm_80", "sm_86")))
+        for form in ("text", "markdown"):
+            text = self.ptxres("k.log", "--max-regs", 64, "--format", form, code=1).stdout.replace("\\", "")
+            self.assertEqual(re.findall(r"k(\d+) \[sm_80, sm_86\]: registers", text), [str(i) for i in range(10, 30)], text)
+            self.assertIn("(and 20 more like it)", text)  # Ten kernels on two architectures.
+        self.assertEqual(self.ptxres("k.log", "--max-regs", 64, "--all", code=1).stdout.count(": registers is"), 30)
+        self.assertEqual(self.ptxres("k.log", "--max-regs", 64, "--summary", "--format", "markdown", code=1).stdout.count(": registers is"), 1)
+
+    def test_a_shortened_name_selects_its_kernel(self):
+        self.write("k.log", "".join(log_block(instance(*pair)) for pair in FAMILY))
+        self.assertEqual(list(self.rows("k.log", "--kernel", "fused_multi_head_attention_forward<.., 72, ..>")), [instance(72, 176)])
+
+    def test_no_dynamic_memory_is_not_shown_as_the_same(self):
+        self.write("k.log", log_block(arch="sm_80") + log_block(arch="sm_86"))
+        self.write("b.toml", '[[budget]]\narch = "sm_80"\ndynamic_smem = 1024\n')
+        self.assertRegex(self.ptxres("k.log", "--budget", "b.toml").stdout, r"sm_80 +0 +1024 .*\n +sm_86 +0\n")
+
     @needs("nvcc")
     def test_explain_traces_a_stack_to_its_call(self):
         self.write("k.cu", "__global__ void k(float* p) {\n  __shared__ float s[32];\n  s[threadIdx.x] = sinf(*p);\n  __syncthreads();\n  *p = s[1];\n}\n")

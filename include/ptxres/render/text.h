@@ -4,6 +4,7 @@
 #include "ptxres/model/disassembly.h"
 #include "ptxres/model/policy.h"
 #include "ptxres/model/tuning.h"
+#include "ptxres/render/finding_lines.h"
 #include "ptxres/render/sheet.h"
 #include "ptxres/render/terminal.h"
 
@@ -50,16 +51,7 @@ std::string describe_launch(const Launch& launch);
 void write_summary(Output& out, const Terminal& terminal, const Sheet& sheet, const Policy& policy);
 void write_verdict_line(Output& out, const Terminal& terminal, const Sheet& sheet);
 
-/// How many findings are written. The rest are counted.
-enum class Brevity : std::uint8_t {
-  all,
-  /// Every error, but few warnings and notes that differ only in their figures.
-  few_of_a_kind,
-  /// The worst for each rule and metric.
-  one_for_each_rule,
-};
-
-/// As a compiler writes them. Findings that differ only in their kernel are written once.
+/// As a compiler writes them.
 void write_findings(Output& out, const Terminal& terminal, const Sheet& sheet,
                     std::span<const Finding* const> findings, Brevity brevity);
 
@@ -68,8 +60,9 @@ class Subjects {
 public:
   explicit Subjects(const Sheet& sheet);
 
-  /// "tile<16> [sm_80]"; empty if it is about no function.
-  [[nodiscard]] std::string of(const Finding& finding) const;
+  /// "tile<16> [sm_80]", with the architectures of `other_rows`; empty if it is about no function.
+  [[nodiscard]] std::string of(const Finding& finding,
+                               std::span<const std::size_t> other_rows = {}) const;
 
 private:
   const Sheet* sheet_;
@@ -78,6 +71,8 @@ private:
 
 /// "tile [sm_80]: the message", for the formats that have one field for it.
 std::string finding_text(const Subjects& subjects, const Finding& finding);
+/// The same, with a count of the others that the line stands for.
+std::string finding_text(const Subjects& subjects, const FindingLine& line);
 
 /// A name for each row.
 std::vector<std::string> kernel_titles(const Terminal& terminal, const Sheet& sheet);
