@@ -1,5 +1,6 @@
 #include "ptxres/support/container.h"
 
+#include "ptxres/support/byte_view.h"
 #include "ptxres/support/error.h"
 #include "ptxres/support/format.h"
 #include "ptxres/support/limits.h"
@@ -20,6 +21,25 @@ constexpr std::size_t piece_bytes = 65536;
 constexpr std::size_t tar_header_bytes = 512;
 
 bool is_zip(std::string_view head) { return starts_with_any(head, {zip_member_magic, "PK\5\6"}); }
+
+/// The file that a zip's directory lists after `previous`, or first if that is empty. The library
+/// does not name a member whose own header is damaged.
+std::string_view listed_after(std::string_view zip, std::string_view previous) {
+  constexpr std::string_view record_magic = "PK\1\2";
+  constexpr std::size_t name_length_field = 28;
+  constexpr std::size_t record_bytes = 46;
+  const ByteView bytes(zip);
+  bool is_next = previous.empty();
+  for (std::size_t at = zip.find(record_magic);
+       at < zip.size() - std::min(zip.size(), record_bytes); at = zip.find(record_magic, at + 1)) {
+    const std::string_view name = zip.substr(at + record_bytes, bytes.u16(at + name_length_field));
+    if (is_next && !name.ends_with('/')) {
+      return name;
+    }
+    is_next |= name == previous;
+  }
+  return {};
+}
 
 /// The oldest kind has no magic, but every kind starts with a header that holds its own checksum.
 bool is_tar(std::string_view head) {
@@ -161,8 +181,12 @@ std::optional<ContainerReader::Entry> ContainerReader::next_entry() {
       }
     } else if (status != ARCHIVE_OK && status != ARCHIVE_WARN) {
       ++position_;
-      fail(latest_name_.empty() ? "in its directory or its first member"
-                                : "in or after its member " + latest_name_);
+      const std::string_view next =
+          is_zip(file_.bytes) && !has_resumed_ ? listed_after(file_.bytes, latest_name_) : "";
+      fail(latest_name_.empty()
+               ? std::string(trim(formatted("in its directory or its first member {}", next)))
+           : next.empty() ? "in or after its member " + latest_name_
+                          : formatted("at the start of its member {}", next));
     } else if (archive_entry_filetype(entry) == AE_IFREG &&
                archive_entry_hardlink(entry) == nullptr) {
       const char* const name = archive_entry_pathname(entry);

@@ -95,6 +95,11 @@ class Containers(Case):
             self.assertEqual(self.finding(report, "bad-input")["file"], "k.zip/lib/dépôt b.ptx")
             self.assertEqual({row["name"] for row in report["kernels"]}, {"a", "c", "fused"})
 
+    def test_a_damaged_header_names_its_member(self):
+        content = bytearray(zipped(TREE))
+        content[content.index(b"logs/build.log") - 30] = 0  # The name follows 30 bytes of header.
+        self.assertRegex(self.ptxres("--static", self.write("k.zip", bytes(content)), code=2).stderr, "damaged .*logs/build.log")
+
     def test_a_damaged_directory_costs_no_member(self):
         front, _, back = zipped(TREE).rpartition(b"PK\1\2")
         self.assertEqual(self.figures(self.write("k.zip", front + b"XX\1\2" + back), code=2), FIGURES)
