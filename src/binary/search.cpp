@@ -43,8 +43,8 @@ DeviceCode cubin_at(ByteView rest) {
     std::uint64_t size = elf.tables_end;
     for (const ElfSection& section : elf.sections) {
       // Sections of shared and local memory have a size, but no bytes.
-      if (!starts_with_any(section.name, {".nv.shared", ".nv.local"}) &&
-          section.name != ".nv.global" && section.type != no_bits_section) {
+      if (!contains_any(section.name, {".shared", ".local"}) &&
+          !section.name.ends_with(".nv.global") && section.type != no_bits_section) {
         size = std::max(size, saturating_add(section.offset, section.size));
       }
     }
@@ -122,6 +122,14 @@ DeviceCode search_device_code(ByteView bytes, const Buffer& file) {
       at += add_code_at(code, bytes.from(at));
     }
     release_pages(pages);
+  }
+  return code;
+}
+
+DeviceCode read_cubins(ByteView bytes, const Buffer& file) {
+  DeviceCode code = alone({.stored = bytes});
+  if (const DeviceCode first = cubin_at(bytes); !first.fatbins.empty()) {
+    append(code, search_device_code(bytes.from(first.fatbins.front().whole.size()), file));
   }
   return code;
 }

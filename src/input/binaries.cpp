@@ -79,8 +79,9 @@ Opened open_thin_archive(const Candidate& candidate, const OpenOptions& /*option
     const fs::path path =
         (fs::path(outer.origin.path).parent_path() / member.name).lexically_normal();
     if (std::error_code failure; fs::is_regular_file(path, failure)) {
-      opened.members.push_back(
-          {.origin = {path.string()}, .provenance = Provenance::found, .depth = outer.depth + 1});
+      opened.members.push_back({.origin = {path.generic_string()},
+                                .provenance = Provenance::found,
+                                .depth = outer.depth + 1});
     } else {
       opened.units.emplace_back(
           damage_in({outer.origin.path, member.name}, "this thin archive names no such file"));
@@ -97,9 +98,7 @@ Opened open_cubin(const Candidate& candidate, const OpenOptions& /*options*/) {
     return {.members = {std::move(ptx)}};
   }
   const Member member = loaded(candidate);
-  Opened opened =
-      units_of(member, {.fatbins = {{.whole = member.bytes, .images = {{.stored = member.bytes}}}}},
-               siblings.recordings);
+  Opened opened = units_of(member, read_cubins(member.bytes, member.file), siblings.recordings);
   opened.files.push_back(siblings.metadata);
   opened.claim = siblings.claim;
   return opened;

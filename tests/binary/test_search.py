@@ -47,6 +47,17 @@ class Search(Case):
         for section in (".rodata", ".data", ".mine", ".llvm.offloading"):
             self.assertEqual(self.figures(self.elf(section, content)), [("a", 100), ("b", 200), ("c", 300)], section)
 
+    def test_cubins_back_to_back(self):
+        self.write("all.cubin", self.cubin("a", 100) + self.cubin("b", 200, "sm_90") + b"\0" * 7 + self.cubin("c", 300))
+        self.assertEqual(self.figures("all.cubin"), [("a", 100), ("b", 200), ("c", 300)])
+
+    def test_shared_sections_do_not_hide_the_next_cubin(self):
+        """Before the link, shared memory has sections that claim more bytes than the file has."""
+        body = "st.volatile.shared.u8 [common], 1;"
+        self.run_tool("ptxas", "-c", "-arch=sm_80", self.write("a.ptx", HEADER + ".shared .b8 common[40000];\n" + kernel("a", body=body)), "-o", "a.cubin")
+        content = (self.dir / "a.cubin").read_bytes() + self.cubin("b", 200)
+        self.assertEqual([name for name, _ in self.figures(self.elf(".rodata", content))], ["a", "b"])
+
     def test_ptx_with_other_strings_straight_after_it(self):
         content = f"{HEADER}{kernel('a', 100)}called on None// Generated\n{HEADER}{kernel('b', 200)}src/main.rs"
         self.assertEqual(self.figures(self.elf(".rodata", content)), [("a", 100), ("b", 200)])
