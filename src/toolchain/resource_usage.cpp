@@ -36,6 +36,21 @@ Measurement measurement_of(const LogFigures& used, const LogFigures& module,
   return measured;
 }
 
+/// Why a `SHARED` figure may or may not include the reserve; empty if that is certain.
+std::string_view doubt_about(std::uint64_t shared, std::optional<Arch> arch, bool may_be_unlinked) {
+  constexpr std::uint64_t reserve = 1024;
+  if (shared < reserve) {
+    return {};
+  }
+  if (!arch) {
+    return "from sm_90 on, SHARED includes 1024 bytes that are not the kernel's; --arch settles it";
+  }
+  return may_be_unlinked && traits_of(*arch).memory.recorded_reserve != 0
+             ? "if this code was built with -dc and is not yet linked, its shared memory is 1024 "
+               "bytes more than shown; the binary itself settles it"
+             : "";
+}
+
 } // namespace
 
 bool has_resource_usage(std::string_view text) {
@@ -52,8 +67,10 @@ Log read_resource_usage(std::string_view text, const std::string& name) {
   LogFigures module;
   std::optional<Arch> announced;
   bool is_ptx_entry = false;
-  // Only the options of the PTX beside it show code from before the device link.
+  // Only the options of the PTX beside it prove that code is from before the device link. Such code
+  // is also compressed by default, but so are most libraries.
   const bool is_relocatable = contains(text, "--compile-only");
+  const bool may_be_unlinked = contains(text, "compressed") && !contains(text, "Fatbin ptx");
   for (std::uint32_t number = 1; !text.empty(); ++number, text = after(text, "\n")) {
     const std::string_view raw = before(text, "\n");
     const std::string plain =
@@ -77,10 +94,10 @@ Log read_resource_usage(std::string_view text, const std::string& name) {
       // Device functions are listed too, and only a kernel has bank 0.
       if (used.registers && used.smem && used.banks.contains(0)) {
         next.measurement = measurement_of(used, module, next.arch, is_relocatable);
-        if (!next.arch && used.smem >= 1024 && log.findings.empty()) {
+        if (const std::string_view doubt = doubt_about(*used.smem, next.arch, may_be_unlinked);
+            !doubt.empty() && log.findings.empty()) {
           log.findings.push_back({.rule = Rule::ambiguous_figure,
-                                  .message = "from sm_90 on, SHARED includes 1024 bytes that are "
-                                             "not the kernel's; --arch settles it",
+                                  .message = std::string(doubt),
                                   .location = {name, number}});
         }
         log.kernels.push_back(next);

@@ -111,6 +111,13 @@ class Pastes(Case):
         rows = self.answer(self.run_tool("cuobjdump", "-res-usage", "k.o").stdout)["kernels"]
         self.assertEqual({row["name"]: row["usage"]["shared_bytes"] for row in rows}, {name: printed[name]["shared_bytes"] for name in printed})
 
+    @needs("nvcc", "cuobjdump")
+    def test_cuobjdump_text_that_may_be_from_before_the_link_says_so(self):
+        for mode, arch, is_in_doubt in (("-dc", 90, True), ("-c", 90, False), ("-dc", 80, False)):
+            self.run_tool("nvcc", mode, f"-gencode=arch=compute_{arch},code=sm_{arch}", SAMPLES / "tile.cu", "-o", "k.o")
+            findings = self.answer(self.run_tool("cuobjdump", "-res-usage", "k.o").stdout)["findings"]
+            self.assertEqual("ambiguous-figure" in [finding["rule"] for finding in findings], is_in_doubt, (mode, arch))
+
     def test_numba_names(self):
         self.write("k.ptx", HEADER + kernel("_ZN8__main__4tileB2v1B6c8tJTCE5ArrayIfLi1EE"))
         text = self.ptxres("--static", "k.ptx", "--kernel", "__main__::tile", "--kernel", "tile").stdout
