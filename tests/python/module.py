@@ -10,12 +10,18 @@ from harness import HEADER, Case, kernel, log_block, main
 PTX = HEADER + kernel(shared=4000)
 
 
+def triton_kernel(num_warps, shared):
+    metadata = collections.namedtuple("KernelMetadata", "num_warps shared target")(num_warps, shared, object())
+    return types.SimpleNamespace(asm={"ptx": HEADER + ".extern .shared .b8 pool[];\n" + kernel(body="st.shared.u8 [pool], 1;")}, metadata=metadata)
+
+
 class Module(Case):
     def test_paths_and_text(self):
         path = self.dir / self.write("my dépôt.ptx", PTX)
-        for item in (path, str(path), PTX, PTX.encode(), log_block(shared=4000)):
+        for item in (path, str(path), PTX, PTX.encode(), bytearray(PTX.encode()), log_block(shared=4000)):
             self.assertEqual(ptxres.report(item, static=True)["kernels"][0]["usage"]["shared_bytes"], 4000)
-        self.assertEqual(ptxres.report(PTX, static=True), ptxres.report(PTX, static=True, max_smem=None, no_infer=False))
+        self.assertEqual(ptxres.report(PTX, static=True), ptxres.report(PTX, static=True, max_smem=None, no_infer=False, nvcc_flags=None))
+        self.assertEqual(ptxres.report(PTX, static=True, block=(16, 4)), ptxres.report(PTX, static=True, block="16x4"))
         self.assertEqual([row["arch"] for row in ptxres.report(PTX, static=True, arch=[80, "sm_90"])["kernels"]], ["sm_80", "sm_90"])
 
     def test_a_failed_check(self):
@@ -36,10 +42,26 @@ class Module(Case):
             ptxres.report(object())
 
     def test_a_triton_kernel_brings_its_launch(self):
-        metadata = collections.namedtuple("KernelMetadata", "num_warps shared target")(4, 65536, object())
-        compiled = types.SimpleNamespace(asm={"ptx": HEADER + ".extern .shared .b8 pool[];\n" + kernel(body="st.shared.u8 [pool], 1;")}, metadata=metadata)
         with self.assertRaisesRegex(ptxres.CheckFailed, "65536"):
-            ptxres.check(compiled, max_smem="48K")
+            ptxres.check(triton_kernel(4, 65536), max_smem="48K")
+
+    def test_each_triton_kernel_must_launch(self):
+        with self.assertRaisesRegex(ptxres.CheckFailed, "cannot launch"):
+            ptxres.check(triton_kernel(4, 1024), triton_kernel(8, 200000))
+
+    def test_an_option_without_its_value_takes_no_input(self):
+        paths = [self.dir / self.write(name, PTX) for name in ("a.ptx", "b.ptx")]
+        with self.assertRaisesRegex(ptxres.Error, "needs a value"):
+            ptxres.report(*paths, write_baseline=True)
+        self.assertEqual(paths[0].read_text(), PTX)
+
+    def test_a_baseline_of_text_is_the_same_each_time(self):
+        paths = [self.dir / name for name in ("first.json", "second.json")]
+        for path in paths:
+            ptxres.check(PTX, static=True, write_baseline=path)
+        self.assertEqual(paths[0].read_text(), paths[1].read_text())
+        with self.assertRaisesRegex(ptxres.CheckFailed, "4100"):
+            ptxres.check(HEADER + kernel(shared=4100), static=True, baseline=paths[0])
 
     def test_a_numba_kernel_has_each_signature(self):
         compiled = types.SimpleNamespace(inspect_asm=lambda: {"f4": HEADER + kernel("a"), "f8": HEADER + kernel("b")})

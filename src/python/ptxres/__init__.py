@@ -56,12 +56,14 @@ def _words_of(name: str, value: object) -> list[str]:
     option = "--" + name.replace("_", "-")
     if value is None or isinstance(value, bool):
         return [option] if value else []
+    if name in ("block", "cluster") and isinstance(value, (list, tuple)):
+        value = "x".join(map(str, value))
     return [f"{option}={item}" for item in (value if isinstance(value, (list, tuple)) else [value])]
 
 
 def _run(inputs: tuple[object, ...], options: dict[str, object], tolerates_failure: bool) -> dict[str, Any]:
     __tracebackhide__ = True
-    flags = options.pop("nvcc_flags", [])
+    flags = options.pop("nvcc_flags", None) or []
     if not isinstance(flags, (list, tuple)):
         raise TypeError("nvcc_flags must be a list of words")
     if not inputs or options.keys() & {"format", "output", "help", "version"}:
@@ -69,9 +71,14 @@ def _run(inputs: tuple[object, ...], options: dict[str, object], tolerates_failu
     words = [word for name, value in options.items() for word in _words_of(name, value)]
     with tempfile.TemporaryDirectory(prefix="ptxres-") as folder:
         paths = [path for index, item in enumerate(inputs, 1) for path in paths_of(item, Path(folder, f"input{index}"))]
-        done = subprocess.run([str(program()), "--json", *words, *paths, "--", *map(str, flags)], stdin=subprocess.DEVNULL, capture_output=True, check=False)
-    # The folder's name would make each run's report differ.
-    output, findings = (stream.decode(errors="replace").replace(Path(folder).as_posix() + "/", "").strip() for stream in (done.stdout, done.stderr))
+        # Paths go first, so that an option which lacks its value cannot take one.
+        done = subprocess.run([str(program()), "--json", *paths, *words, "--", *map(str, flags)], stdin=subprocess.DEVNULL, capture_output=True, check=False)
+    # The folder's name would make each run's report and baseline differ.
+    prefix = (Path(folder).as_posix() + "/").encode()
+    output, findings = (stream.replace(prefix, b"").decode(errors="replace").strip() for stream in (done.stdout, done.stderr))
+    baseline = Path(str(options.get("write_baseline") or ""))
+    if baseline.is_file() and prefix in baseline.read_bytes():
+        baseline.write_bytes(baseline.read_bytes().replace(prefix, b""))
     if done.returncode not in (0, 1, 2) or not output:
         raise Error(findings or f"ptxres ended with code {done.returncode}")
     result: dict[str, Any] = json.loads(output)

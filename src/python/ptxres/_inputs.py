@@ -18,16 +18,21 @@ def paths_of(item: Any, folder: Path) -> list[str]:
     files = _files_of(item)
     if not files:
         raise ValueError("this kernel has not been compiled yet; launch it once first")
-    folder.mkdir()
+    is_triton = "kernel.json" in files
+    if is_triton:
+        folder /= "triton"  # Kernels in neighbouring folders would be an autotuner's candidates, which need not all launch.
+    folder.mkdir(parents=True)
     for name, content in files.items():
         (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
     # Triton's metadata leads the program to the code beside it.
-    return [(folder / name).as_posix() for name in (["kernel.json"] if "kernel.json" in files else files)]
+    return [(folder / name).as_posix() for name in (["kernel.json"] if is_triton else files)]
 
 
 def _files_of(item: Any) -> dict[str, str | bytes]:
-    if isinstance(item, (str, bytes)):
-        return {"text" if isinstance(item, str) else "bytes": item}
+    if isinstance(item, str):
+        return {"text": item}
+    if isinstance(item, (bytes, bytearray, memoryview)):
+        return {"bytes": bytes(item)}
     if hasattr(item, "asm") and hasattr(item, "metadata"):
         return _triton_files(item)
     if hasattr(item, "inspect_asm"):
@@ -35,7 +40,10 @@ def _files_of(item: Any) -> dict[str, str | bytes]:
         return {f"signature{number}.ptx": text for number, text in enumerate(listings.values() if isinstance(listings, dict) else [listings], 1)}
     if all(hasattr(item, name) for name in ("code", "options", "backend")):
         return {"kernel.cubin": _cupy_cubin(item)}
-    raise TypeError(f"ptxres cannot read a {type(item).__name__}; for Triton, give what a launch or warmup() returns")
+    raise TypeError(
+        f"ptxres cannot read a {type(item).__name__}. Give each path, text, binary or compiled kernel as an argument of its own; "
+        "for Triton, that is what a launch or warmup() returns"
+    )
 
 
 def _triton_files(kernel: Any) -> dict[str, str | bytes]:
