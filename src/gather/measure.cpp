@@ -35,9 +35,10 @@ MeasuredHalf run_ptxas(const Ptxas& ptxas, const ParsedPtx& ptx, const std::stri
     flags.emplace_back("--generate-line-info");
   }
   std::optional<Assembly> parts = assemble_in_parts(ptxas, ptx, {target.arch, flags}, context);
-  Assembly assembly =
-      parts ? std::move(*parts)
-            : ptxas.assemble({ptx.source.buffer(), target.arch, flags}, source.name());
+  const bool is_whole = !parts;
+  Assembly assembly = is_whole
+                          ? ptxas.assemble({source.buffer(), target.arch, flags}, source.name())
+                          : std::move(*parts);
   if (needs_linking(assembly)) {
     flags.emplace_back("--compile-only");
     assembly = ptxas.assemble({source.buffer(), target.arch, flags}, source.name());
@@ -49,8 +50,8 @@ MeasuredHalf run_ptxas(const Ptxas& ptxas, const ParsedPtx& ptx, const std::stri
   const bool has_entries = std::ranges::any_of(module.functions, [](const ptx::Function& function) {
     return function.is_entry && function.is_defined();
   });
-  if (assembly.outcome == Outcome::assembled && assembly.log.kernels.empty() && has_entries &&
-      !parts) {
+  if (is_whole && has_entries && assembly.outcome == Outcome::assembled &&
+      assembly.log.kernels.empty()) {
     assembly = {.reason = "ptxas succeeded, but printed no figures"};
   }
   return measured_by(std::move(assembly), {"ptxas", ptxas.version(), join(flags, " ")}, path,

@@ -23,28 +23,40 @@ std::string_view body_of(const ParsedPtx& ptx, const ptx::Function& function) {
 /// for all kernels if it is recursive or is called through a pointer.
 bool has_independent_kernels(const ptx::Module& module) {
   const auto is_plain = [&](const ptx::Function& function) {
+    // There is no recursion if functions call only earlier ones.
+    const auto is_earlier = [&](ptx::FunctionId id) {
+      const ptx::Function& callee = module.functions[id];
+      return callee.is_defined() && (function.is_entry || callee.body < function.body);
+    };
     return !function.address_taken && !function.uses_function_pointers && !function.uses_alloca &&
-           function.alias_of == ptx::none &&
-           std::ranges::all_of(function.calls, [&](ptx::FunctionId id) {
-             const ptx::Function& callee = module.functions[id];
-             return callee.is_defined() && (function.is_entry || callee.body < function.body);
-           });
+           function.alias_of == ptx::none && std::ranges::all_of(function.calls, is_earlier);
+  };
+  const auto takes_a_slot = [](const ptx::Variable& variable) {
+    using enum ptx::Space;
+    return variable.space == texture || variable.space == sampler || variable.space == surface;
   };
   return !module.debug && module.unknown_directives.empty() &&
          std::ranges::all_of(module.functions, is_plain) &&
-         std::ranges::none_of(module.variables, [](const ptx::Variable& variable) {
-           return variable.space >= ptx::Space::texture;
-         });
+         std::ranges::none_of(module.variables, takes_a_slot);
+}
+
+/// ptxas turns a few instructions into calls to the driver, which change bank 4 as other calls do.
+bool may_call_the_driver(std::string_view text, Arch arch) {
+  return contains(text, "tex.grad.") || (arch.number >= 120 && contains(text, "cp.async.bulk") &&
+                                         contains(text, "shared::cluster"));
 }
 
 bool has_plain_options(std::span<const std::string> options) {
+  const auto spelling = [](std::span<const std::string> words) {
+    return replace_all(join(words, " "), "=", " ");
+  };
+  const bool are_all_known = spelling(code_shaping_options(options)) == spelling(options);
   const LayoutMode mode = mode_of(options);
-  return !mode.sorted && !mode.relocatable && !mode.extensible &&
-         replace_all(join(code_shaping_options(options), " "), "=", " ") ==
-             replace_all(join(options, " "), "=", " ");
+  return are_all_known && !mode.sorted && !mode.relocatable && !mode.extensible;
 }
 
-/// All that other kernels could notice of an entry's body. Empty for most.
+/// What an entry's body adds to the figures of other kernels, as text for a cache key. Empty for
+/// most.
 std::string outward_effects(const ParsedPtx& ptx, const ptx::Function& entry) {
   const ptx::Module& module = ptx.module;
   if (std::ranges::any_of(entry.variables, [&](ptx::VariableId id) {
@@ -98,8 +110,10 @@ Job job_for(const ParsedPtx& ptx, const Entries& all, const Entries& share, cons
         std::ranges::count(share, &entry) != 0 || !outward_effects(ptx, entry).empty();
     return std::string(is_needed ? body_of(ptx, entry) : "{ret;}");
   }));
-  for (const ptx::Function* entry : share.size() == all.size() ? Entries() : share) {
-    job.entries.emplace_back(entry->name);
+  if (share.size() != all.size()) {
+    for (const ptx::Function* entry : share) {
+      job.entries.emplace_back(entry->name);
+    }
   }
   return job;
 }
@@ -134,9 +148,9 @@ public:
     return take(entry, part->second);
   }
 
-  /// Returns whether that gave every kernel's figures. With `checks_the_rest`, ptxas also reads the
-  /// kernels that it does not assemble, since it gives no figures for a module that it cannot
-  /// parse.
+  /// Returns whether the run is settled: by every kernel's figures, or by a time-out. With
+  /// `checks_the_rest`, ptxas also reads the kernels that it does not assemble, since it gives no
+  /// figures for a module that it cannot parse.
   bool assemble(const Entries& missing, bool checks_the_rest, unsigned jobs) {
     const std::vector<Entries> shares = dealt(*ptx_, missing, jobs);
     std::vector<std::string> keys(shares.size() + (checks_the_rest ? 1 : 0));
@@ -147,14 +161,14 @@ public:
       keys[i] = ptxas_->key_of(job);
       parts[i] = ptxas_->assemble(job, ptx_->source.name());
     });
-    if (checks_the_rest && !is_unremarkable(parts.back()) && !parts.front().timed_out) {
+    if (const auto slow = std::ranges::find_if(parts, &Assembly::timed_out); slow != parts.end()) {
+      result_ = std::move(*slow); // The whole would only take longer.
+      return true;
+    }
+    if (checks_the_rest && !is_unremarkable(parts.back())) {
       return false;
     }
     for (std::size_t i = 0; i < shares.size(); ++i) {
-      if (parts[i].timed_out) {
-        result_ = std::move(parts[i]); // The whole would only take longer.
-        return true;
-      }
       for (const ptx::Function* entry : shares[i]) {
         if (!take(*entry, parts[i])) {
           return false;
@@ -213,7 +227,7 @@ std::optional<Assembly> assemble_in_parts(const Ptxas& ptxas, const ParsedPtx& p
   std::ranges::sort(all, {}, &ptx::Function::body);
   if (all.size() < 2 || ptx.source.text().size() < smallest_module ||
       context.options->keep_artifacts || !has_plain_options(target.ptxas_options) ||
-      !has_independent_kernels(ptx.module)) {
+      !has_independent_kernels(ptx.module) || may_call_the_driver(ptx.source.text(), target.arch)) {
     return std::nullopt;
   }
   if (std::optional<Assembly> whole =
@@ -231,8 +245,11 @@ std::optional<Assembly> assemble_in_parts(const Ptxas& ptxas, const ParsedPtx& p
       missing.push_back(entry);
     }
   }
-  return run.assemble(missing, leaves_any_out, context.jobs_per_unit) ? std::optional(run.finish())
-                                                                      : std::nullopt;
+  // A `.loc` can refer to one in another kernel, which an edit may have taken away.
+  const bool checks_the_rest =
+      leaves_any_out || (missing.size() != all.size() && contains(ptx.source.text(), "inlined_at"));
+  return run.assemble(missing, checks_the_rest, context.jobs_per_unit) ? std::optional(run.finish())
+                                                                       : std::nullopt;
 }
 
 } // namespace ptxres

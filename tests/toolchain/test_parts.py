@@ -4,7 +4,7 @@ import collections
 import shutil
 
 from harness import HEADER, Case, kernel, main, needs
-from parts import PADDING, compare_seed
+from parts import PADDING, compare, compare_seed
 
 
 @needs("ptxas")
@@ -37,6 +37,22 @@ class Parts(Case):
         self.assertEqual(self.assembled(two, "--kernel", "a", "-Xptxas", "-g"), ["all"])
         self.assertEqual(self.assembled(two + kernel("c", 60000), "--kernel", "c", code=1), ["a", "all", "c"])
         self.assertIn("all", self.assembled(two + kernel("c", body="nothing.known;"), "--kernel", "a", code=1))
+
+    def test_instructions_that_become_calls_change_every_kernels_bank_4(self):
+        registers = ".reg .b64 %a; .reg .f32 %f; .shared .align 16 .b8 s[256]; .shared .b64 done; ld.param.u64 %a, [p];"
+        for arch, instructions in (
+            ("sm_120", "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [s], [%a], 256, [done];"),
+            ("sm_90", "tex.grad.3d.v4.f32.f32 {%f, _, _, _}, [%a, {%f, %f, %f, %f}], {%f, %f, %f, %f}, {%f, %f, %f, %f}; st.global.f32 [%a], %f;"),
+        ):
+            text = f".version 8.8\n.target {arch}\n.address_size 64\n" + kernel("a", 64) + kernel("b", body=registers + instructions, params=".param .u64 p")
+            tally = collections.Counter()
+            self.assertEqual(compare(shutil.which("ptxas"), arch, self.dir / self.write("m.ptx", text + PADDING), tally, [["--kernel", "a"], []]), [])
+            self.assertEqual(tally.total(), 3)
+
+    def test_an_edit_that_breaks_another_kernels_line_information(self):
+        rest = kernel("b", body=".loc 1 9 1, function_name $f, inlined_at 1 5 3\n") + '.file 1 "k.cu"\n.section .debug_str { $f: .b8 102, 0 }\n'
+        self.assembled(kernel("a", body=".loc 1 5 3\n") + rest, "-j2")
+        self.assembled(kernel("a", body=".loc 1 6 3\n") + rest, "-j2", code=1)
 
 
 if __name__ == "__main__":
