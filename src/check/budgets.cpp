@@ -86,7 +86,8 @@ std::optional<Finding> check_metric(const Report& report, std::size_t row, Metri
     finding = finding_at(
         report, row, Rule::unknown_figure,
         formatted(
-            "cannot check the budget on {}: ptxas did not measure it, so it is only an estimate",
+            "cannot check the budget on {}: ptxas did not measure it, so it is only an estimate; "
+            "run without --static, and with --require-ptxas",
             name));
   } else if (*value > limit) {
     finding = finding_at(report, row, Rule::budget,

@@ -186,7 +186,7 @@ void note_carveout(const ArchTraits& arch, const Demand& demand, Launch& launch)
   const std::uint64_t available = carved(arch, demand).shared_per_sm;
   if (available > arch.shared_per_sm) {
     launch.caveats.push_back(formatted(
-        "above {} bytes it needs the oversized shared-memory mode, which no GPU here has checked",
+        "above {} bytes it needs the oversized shared-memory mode, which is untested on a GPU",
         arch.shared_per_block));
   } else if (demand.carveout && !has_carveout(arch)) {
     launch.caveats.emplace_back("there is no carve-out before sm_70, so the given one is ignored");
