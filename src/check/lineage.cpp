@@ -47,6 +47,15 @@ std::optional<Lineage> offloaded(std::string_view name) {
   return without_line(name, name.rfind("_gpu"), "_");
 }
 
+/// `size_t` and `int64_t` are `long long` on Windows, and `long` on Linux.
+std::string with_one_long(std::string_view arguments) {
+  std::string text = replace_all(arguments, "long long", "long");
+  for (const std::string_view end : {",", ">"}) { // The suffix of a value, as in `128ull`.
+    text = replace_all(text, std::string("ll").append(end), std::string("l").append(end));
+  }
+  return text;
+}
+
 } // namespace
 
 Lineage lineage_of(std::string_view mangled) {
@@ -56,7 +65,7 @@ Lineage lineage_of(std::string_view mangled) {
     return offloaded(stable).value_or(Lineage{stable});
   }
   const NameParts parts = split_name(demangled);
-  return {std::string(parts.scope).append(parts.base).append(parts.arguments)};
+  return {std::string(parts.scope).append(parts.base).append(with_one_long(parts.arguments))};
 }
 
 } // namespace ptxres

@@ -54,7 +54,7 @@ bool is_host_compiler(std::string_view program) {
 Opened open_entry(std::span<const std::string> command, const std::string& path,
                   const std::string& directory, const OpenOptions& options) {
   const std::string& compiler = command.front();
-  const bool is_nvcc = is_one_of(file_name(compiler), {"nvcc", "nvcc.exe"});
+  const bool is_nvcc = program_name(compiler) == "nvcc";
   std::vector<std::string> flags(command.begin() + 1, command.end());
   if (is_nvcc) {
     flags.insert(flags.end(), options.nvcc_flags.begin(), options.nvcc_flags.end());

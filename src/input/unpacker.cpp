@@ -4,6 +4,7 @@
 #include "ptxres/input/siblings.h"
 #include "ptxres/support/format.h"
 #include "ptxres/support/limits.h"
+#include "ptxres/support/path.h"
 #include "ptxres/support/text.h"
 
 #include <utility>
@@ -15,7 +16,7 @@ std::string path_in(const ContainerUnit& container, std::string_view name) {
   while (consume(name, "./") || consume(name, "/")) {
   }
   return name.empty() ? container.path
-                      : formatted("{}/{}", container.path, replace_all(name, "\\", "/"));
+                      : formatted("{}/{}", container.path, with_forward_slashes(name));
 }
 
 /// The one file in a gzip stands for the gzip itself, and keeps its path.

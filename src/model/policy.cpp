@@ -1,6 +1,7 @@
 #include "ptxres/model/policy.h"
 
 #include "ptxres/model/selection.h"
+#include "ptxres/support/path.h"
 #include "ptxres/support/text.h"
 
 #include <algorithm>
@@ -40,10 +41,12 @@ void add_rule(BudgetFile& file, BudgetRule rule) {
 }
 
 bool matches_path(const std::string& glob, const KernelFacts& kernel) {
+  const std::string pattern = with_forward_slashes(glob);
   const auto matches = [&](const std::string& path) {
-    return matches_glob(glob, path) || matches_glob("*/" + glob, path);
+    return matches_glob(pattern, path) || matches_glob("*/" + pattern, path);
   };
-  return matches(kernel.path) || matches(kernel.location.file);
+  return matches(with_forward_slashes(kernel.path)) ||
+         matches(with_forward_slashes(kernel.location.file));
 }
 
 std::vector<const BudgetRule*> rules_for(const Policy& policy, const KernelFacts& kernel) {

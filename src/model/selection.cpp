@@ -1,6 +1,7 @@
 #include "ptxres/model/selection.h"
 
 #include "ptxres/support/demangle.h"
+#include "ptxres/support/path.h"
 #include "ptxres/support/text.h"
 
 #include <algorithm>
@@ -22,13 +23,15 @@ bool matches_kernel(std::string_view glob, const KernelNames& names) {
 }
 
 bool matches_source(std::string_view glob, const Origin& origin, std::string_view root) {
-  const std::string whole = replace_all(
-      origin.member.empty() ? origin.path : origin.path + '/' + origin.member, "\\", "/");
+  const std::string whole =
+      with_forward_slashes(origin.member.empty() ? origin.path : origin.path + '/' + origin.member);
   std::string_view path = whole;
+  const std::string pattern = with_forward_slashes(glob);
+  glob = pattern;
   consume(glob, "./");
   const bool names_folders = contains(glob, "/");
   if (!names_folders) {
-    consume(path, replace_all(root, "\\", "/"));
+    consume(path, with_forward_slashes(root));
   }
   for (; !path.empty(); path = after(path, "/")) {
     if (matches_glob(glob, path)) {

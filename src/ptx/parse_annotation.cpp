@@ -19,7 +19,7 @@ void parse_file_directive(ParseState& state) {
   }
   // A Windows compiler mixes both separators.
   state.module.files[index] =
-      is_absolute(path) && !path.starts_with('/') ? replace_all(path, "\\", "/") : std::move(path);
+      is_absolute(path) && !path.starts_with('/') ? with_forward_slashes(path) : std::move(path);
   while (lexer.accept(',')) {
     lexer.expect_integer("a time or a size");
   }

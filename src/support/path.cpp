@@ -10,6 +10,14 @@ std::string_view file_name(std::string_view path) {
   return path.substr(path.find_last_of("/\\") + 1);
 }
 
+std::string_view program_name(std::string_view path) {
+  constexpr std::string_view suffix = ".exe";
+  const std::string_view name = file_name(path);
+  return name.substr(0, name.size() - (has_extension(name, suffix) ? suffix.size() : 0));
+}
+
+std::string with_forward_slashes(std::string_view path) { return replace_all(path, "\\", "/"); }
+
 bool is_absolute(std::string_view path) {
   return path.starts_with('/') ||
          (path.size() > 2 && is_letter(path[0]) && starts_with_any(path.substr(1), {":/", ":\\"}));

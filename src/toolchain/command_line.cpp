@@ -77,6 +77,15 @@ void refuse_shell_syntax(const std::string& argument, bool unquoted) {
   }
 }
 
+/// Whether a backslash escapes the first character of `rest`. On Windows, only a run of them that
+/// ends at a quote escapes anything.
+bool escapes_start_of(std::string_view rest, char quote) {
+  if (conventions().has_backslash_paths) {
+    return rest.substr(std::min(rest.find_first_not_of('\\'), rest.size())).starts_with('"');
+  }
+  return !rest.empty() && (quote == 0 || (quote == '"' && contains("\"\\$`", rest.substr(0, 1))));
+}
+
 } // namespace
 
 std::vector<std::string> split_command(std::string_view command) {
@@ -92,12 +101,7 @@ std::vector<std::string> split_command(std::string_view command) {
     if (!std::exchange(in_word, true)) {
       words.emplace_back();
     }
-    const bool escapes =
-        c == '\\' && i + 1 < command.size() &&
-        (conventions().has_backslash_paths
-             ? command[i + 1] == '"'
-             : quote == 0 || (quote == '"' && contains("\"\\$`", command.substr(i + 1, 1))));
-    if (escapes) {
+    if (c == '\\' && escapes_start_of(command.substr(i + 1), quote)) {
       words.back() += command[++i];
     } else if (quote == 0 ? c == '"' || (c == '\'' && !conventions().has_backslash_paths)
                           : c == quote) {
@@ -110,7 +114,7 @@ std::vector<std::string> split_command(std::string_view command) {
 }
 
 std::span<const std::string> without_launchers(std::span<const std::string> arguments) {
-  while (!arguments.empty() && (is_one_of(file_name(arguments.front()),
+  while (!arguments.empty() && (is_one_of(program_name(arguments.front()),
                                           {"ccache", "sccache", "distcc", "icecc", "env"}) ||
                                 contains(before(arguments.front(), "/"), "="))) {
     arguments = arguments.subspan(1);

@@ -34,7 +34,7 @@ std::vector<Step> split_steps(std::string_view output) {
 }
 
 bool is_ptxas(const Step& step) {
-  return !step.words.empty() && is_one_of(file_name(step.words.front()), {"ptxas", "ptxas.exe"});
+  return !step.words.empty() && program_name(step.words.front()) == "ptxas";
 }
 
 struct PtxasCall {

@@ -207,6 +207,12 @@ class Rewrites(Case):
         report = self.report(self.write("k.log", log_block("_Z1bPfi", shared=40000)), "--baseline", "base.json", code=1)
         self.assertEqual(self.finding(report, "kernel-renamed")["message"], "paired with b(float*), which is now b(float*, int)")
 
+    def test_size_t_is_one_type_on_windows_and_linux(self):
+        """k<int64_t, size_t{128}>, as each system mangles it."""
+        self.ptxres(self.write("k.log", log_block("_Z1kIxLy128EEvv", shared=512)), "--write-baseline", "base.json")
+        report = self.report(self.write("k.log", log_block("_Z1kIlLm128EEvv", shared=32768)), "--baseline", "base.json", code=1)
+        self.assertIn("k<long long, 128ull>", self.finding(report, "kernel-renamed")["message"])
+
 
 class CommandLine(Case):
     def setUp(self):

@@ -43,6 +43,12 @@ class Budgets(Case):
         self.ptxres("src/k.log", "--budget", "b.toml", "--arch", "80")
         self.ptxres("src/k.log", "--budget", "b.toml", "--arch", "80", "--max-smem", "1999", code=1)
 
+    def test_a_path_takes_either_kind_of_slash(self):
+        self.write("src/k.log", log_block(shared=2000))
+        for glob in ("src/*.log", r"src\*.log"):
+            self.write("b.toml", f"[[budget]]\npath = '{glob}'\nshared_bytes = 1999\n")
+            self.finding(self.report("src/k.log", "--budget", "b.toml", code=1), "budget")
+
     def test_exact_names_and_globs_take_effect_in_the_files_order(self):
         self.write("k.log", log_block("_ZN2ns4gemmEPf", registers=40))
         rules = [f'[[budget]]\nkernel = "{name}"\nregisters = {limit}\n' for name, limit in (("gemm", 10), ("g*", 20), ("ns::gemm", 30))]

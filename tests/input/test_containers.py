@@ -134,8 +134,9 @@ class Containers(Case):
         self.write("k.zip", zipped(TREE))
         for name, content in TREE.items():
             self.write("build/" + name, content)
+        choices = ((["a.*"], {"a"}), (["lib/*"], {"a", "b"}), ([r"lib\*"], {"a", "b"}), (["b*"], {"c"}), (["a.ptx", "fused.ptx"], {"a", "fused"}))
         for root in ("k.zip", "build"):
-            for globs, names in ((["a.*"], {"a"}), (["lib/*"], {"a", "b"}), (["b*"], {"c"}), (["a.ptx", "fused.ptx"], {"a", "fused"})):
+            for globs, names in choices:
                 self.assertEqual(set(self.figures(root, *(f"--source={glob}" for glob in globs))), names, (root, globs))
             self.finding(self.report("--static", root, "--source", "a.ptx", "--source", "z.ptx"), "unused-selector")
             self.assertIn("--source z.ptx", self.ptxres(root, "--source", "z.ptx", code=2).stderr)

@@ -11,6 +11,9 @@ std::string input_name(const std::string& path);
 
 /// The last component of a path, with either kind of slash.
 std::string_view file_name(std::string_view path);
+/// The same, without Windows's `.exe`.
+std::string_view program_name(std::string_view path);
+std::string with_forward_slashes(std::string_view path);
 /// On any system: `/a`, `C:/a` or `C:\a`.
 bool is_absolute(std::string_view path);
 /// What comes before the file's name and its separator.

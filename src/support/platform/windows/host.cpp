@@ -10,6 +10,7 @@
 #include <fcntl.h>
 #include <filesystem>
 #include <io.h>
+#include <optional>
 #include <thread>
 #include <windows.h>
 
@@ -19,10 +20,24 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The console is the shell's too, and must be left as it was found.
+/// Nothing if the stream is not a console.
+std::optional<DWORD> mode_of(DWORD stream) {
+  DWORD mode = 0;
+  return GetConsoleMode(GetStdHandle(stream), &mode) != 0 ? std::optional(mode) : std::nullopt;
+}
+
+/// The console is the shell's too, and must be left as the first call found it.
 void restore_console() {
   static const UINT code_page = GetConsoleOutputCP();
+  static const std::optional<DWORD> output_mode = mode_of(STD_OUTPUT_HANDLE);
+  static const std::optional<DWORD> error_mode = mode_of(STD_ERROR_HANDLE);
   SetConsoleOutputCP(code_page);
+  if (output_mode) {
+    SetConsoleMode(GetStdHandle(STD_OUTPUT_HANDLE), *output_mode);
+  }
+  if (error_mode) {
+    SetConsoleMode(GetStdHandle(STD_ERROR_HANDLE), *error_mode);
+  }
 }
 
 std::function<void()>& interruption_handler() {
@@ -30,10 +45,16 @@ std::function<void()>& interruption_handler() {
   return handler;
 }
 
-BOOL WINAPI on_console_event(DWORD /*event*/) {
+// Each passes the event on to the handler that was set before it. The system's own ends the
+// program.
+BOOL WINAPI clean_up_on(DWORD /*event*/) {
   interruption_handler()();
+  return FALSE;
+}
+
+BOOL WINAPI restore_console_on(DWORD /*event*/) {
   restore_console();
-  return FALSE; // The next handler ends the program.
+  return FALSE;
 }
 
 } // namespace
@@ -51,6 +72,7 @@ void prepare_process(int /*exit_code*/) {
   }
   restore_console();
   static_cast<void>(std::atexit(restore_console));
+  SetConsoleCtrlHandler(restore_console_on, TRUE);
   SetConsoleOutputCP(CP_UTF8);
   SetErrorMode(SEM_FAILCRITICALERRORS |
                SEM_NOGPFAULTERRORBOX); // A tool that crashes opens no window.
@@ -58,7 +80,7 @@ void prepare_process(int /*exit_code*/) {
 
 void watch_for_interruption(std::function<void()> clean_up) {
   interruption_handler() = std::move(clean_up);
-  SetConsoleCtrlHandler(on_console_event, TRUE);
+  SetConsoleCtrlHandler(clean_up_on, TRUE);
 }
 
 void use_utf8_file_names() { static_cast<void>(std::setlocale(LC_CTYPE, ".65001")); }
@@ -69,7 +91,7 @@ std::string environment(const char* name) {
 }
 
 std::vector<std::string> paths_named_by(const std::string& word) {
-  const std::string path = word.starts_with("\\\\?\\") ? word : replace_all(word, "\\", "/");
+  const std::string path = word.starts_with("\\\\?\\") ? word : with_forward_slashes(word);
   const std::string pattern = lower_case(file_name(path));
   const std::string folder = path.substr(0, path.size() - pattern.size());
   std::vector<std::string> matches;
