@@ -77,8 +77,9 @@ pin("libiberty's demangler" libi/libiberty/libiberty_20230104.orig.tar.xz
     DEFINE HAVE_STDLIB_H HAVE_STRING_H HAVE_LIMITS_H HAVE_DECL_BASENAME)
 
 set(archive_parts
-  acl check_magic cryptor entry entry_sparse entry_xattr hmac ppmd8 random rb read read_add_passphrase
-  read_open_memory read_support_format_tar read_support_format_zip string string_sprintf util virtual windows)
+  acl check_magic cryptor entry entry_sparse entry_xattr hmac options ppmd8 random rb read
+  read_add_passphrase read_open_memory read_set_options read_support_format_tar read_support_format_zip
+  string string_sprintf util virtual windows)
 list(TRANSFORM archive_parts REPLACE "(.+)" "libarchive/archive_\\1.c")
 pin(libarchive liba/libarchive/libarchive_3.7.4.orig.tar.xz
     f887755c434a736a609cbd28d87ddbfbe9d6a3bb5b703c22c02f6af80a802735
