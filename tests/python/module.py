@@ -1,7 +1,9 @@
 """The Python module, as installed from a wheel. tests/packaging/release.py runs this in each new environment."""
 
 import collections
+import os
 import sys
+import tempfile
 import types
 
 import ptxres
@@ -57,7 +59,10 @@ class Module(Case):
 
     def test_a_baseline_of_text_is_the_same_each_time(self):
         paths = [self.dir / name for name in ("first.json", "second.json")]
-        for path in paths:
+        self.addCleanup(os.chdir, os.getcwd())
+        # The module's own files lie inside the first folder, and outside the second.
+        for path, folder in zip(paths, (tempfile.gettempdir(), self.dir)):
+            os.chdir(folder)
             ptxres.check(PTX, static=True, write_baseline=path)
         self.assertEqual(paths[0].read_text(), paths[1].read_text())
         with self.assertRaisesRegex(ptxres.CheckFailed, "4100"):

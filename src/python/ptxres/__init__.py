@@ -8,6 +8,7 @@ and `nvcc_flags` are the words that follow `--`.
 from __future__ import annotations
 
 import json
+import re
 import subprocess
 import tempfile
 from importlib import metadata
@@ -61,6 +62,14 @@ def _words_of(name: str, value: object) -> list[str]:
     return [f"{option}={item}" for item in (value if isinstance(value, (list, tuple)) else [value])]
 
 
+def _drop_folder(baseline: Path, folder: Path) -> None:
+    """A baseline's paths are absolute or from the current folder, so the folder is found by its own random name."""
+    if baseline.is_file():
+        text, count = re.subn(b'"[^"]*' + re.escape(folder.name.encode()) + b"/", b'"', baseline.read_bytes())
+        if count:
+            baseline.write_bytes(text)
+
+
 def _run(inputs: tuple[object, ...], options: dict[str, object], tolerates_failure: bool) -> dict[str, Any]:
     __tracebackhide__ = True
     flags = options.pop("nvcc_flags", None) or []
@@ -76,9 +85,7 @@ def _run(inputs: tuple[object, ...], options: dict[str, object], tolerates_failu
     # The folder's name would make each run's report and baseline differ.
     prefix = (Path(folder).as_posix() + "/").encode()
     output, findings = (stream.replace(prefix, b"").decode(errors="replace").strip() for stream in (done.stdout, done.stderr))
-    baseline = Path(str(options.get("write_baseline") or ""))
-    if baseline.is_file() and prefix in baseline.read_bytes():
-        baseline.write_bytes(baseline.read_bytes().replace(prefix, b""))
+    _drop_folder(Path(str(options.get("write_baseline") or "")), Path(folder))
     if done.returncode not in (0, 1, 2) or not output:
         raise Error(findings or f"ptxres ended with code {done.returncode}")
     result: dict[str, Any] = json.loads(output)
