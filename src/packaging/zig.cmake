@@ -15,9 +15,9 @@ endif()
 set(CMAKE_C_COMPILER ${zig} cc -target ${PTXRES_ZIG_TARGET})
 set(CMAKE_CXX_COMPILER ${zig} c++ -target ${PTXRES_ZIG_TARGET})
 foreach(language C CXX)
-  set(CMAKE_${language}_FLAGS_INIT -g0)
+  # Zig builds its runtimes once for each set of these flags, so CMake's own probes must have them too.
+  set(CMAKE_${language}_FLAGS_INIT "-O2 -g0 -s")
   set(CMAKE_${language}_CREATE_STATIC_LIBRARY "\"${zig}\" ar rcs <TARGET> <OBJECTS>")
 endforeach()
-set(CMAKE_EXE_LINKER_FLAGS_INIT -s)
 # Zig's driver has no option to list a link's inputs.
 set(CMAKE_LINK_DEPENDS_USE_LINKER OFF)
