@@ -153,7 +153,7 @@ private:
   }
 
   bool decode_instruction(OpenFrame& top) {
-    const std::string_view mnemonic = before(out_.opcode(), ".");
+    const std::string_view mnemonic = out_.mnemonic();
     if (mnemonic == "bra") {
       jump_to(top, label_at(0));
       return label_at(0) != none;

@@ -18,7 +18,7 @@ std::optional<Step> typed(std::string_view type) {
       !is_one_of(type, {"8", "16", "32", "64"})) {
     return std::nullopt;
   }
-  return Step{.bits = static_cast<std::uint8_t>(parse_number(type).value_or(0)),
+  return Step{.bits = static_cast<std::uint8_t>(consume_number(type).value_or(0)),
               .is_signed = is_signed};
 }
 
@@ -28,9 +28,9 @@ Step with(Step step, Op op, std::initializer_list<Reg> registers) {
   return step;
 }
 
-bool assign(Emitter& out, Step step, std::size_t index = 0) {
-  step.result = out.target_of(out.operands_at(0)[index]);
-  out.emit(step);
+bool assign(Emitter& out, const Step& step, std::size_t index = 0) {
+  const Reg result = out.target_of(out.operands()[index]);
+  out.emit(step).result = result;
   return true;
 }
 
@@ -158,15 +158,17 @@ bool emit_direct(Emitter& out, Step step, Op op) {
 
 bool emit_arithmetic(Emitter& out) {
   const std::string_view opcode = out.opcode();
-  const std::string_view mnemonic = before(opcode, ".");
+  const std::string_view mnemonic = out.mnemonic();
   if (out.operands_at(0).empty() || out.operands().front().is_address) {
     return false;
   }
   if (emit_warp_operation(out, mnemonic)) {
     return true;
   }
-  const std::optional<Step> type = typed(opcode.substr(opcode.rfind('.') + 1));
-  if (!type || contains_any(opcode, {".sat", ".relu", ".v2", ".v4"})) {
+  const std::size_t last_dot = opcode.rfind('.');
+  const bool has_only_type = last_dot == mnemonic.size();
+  const std::optional<Step> type = typed(opcode.substr(last_dot + 1));
+  if (!type || (!has_only_type && contains_any(opcode, {".sat", ".relu", ".v2", ".v4"}))) {
     return false;
   }
   if (mnemonic == "mov") {
@@ -203,8 +205,7 @@ bool emit_arithmetic(Emitter& out) {
   const auto* const row =
       std::ranges::find(direct_operations, mnemonic, &std::pair<std::string_view, Op>::first);
   // Any modifier but the type changes the meaning.
-  return row != direct_operations.end() && opcode.rfind('.') == mnemonic.size() &&
-         emit_direct(out, *type, row->second);
+  return row != direct_operations.end() && has_only_type && emit_direct(out, *type, row->second);
 }
 
 } // namespace ptxres::flow

@@ -47,6 +47,8 @@ Reg Emitter::add_registers(std::uint32_t count) {
 void Emitter::start(const Frame& frame, const ptx::Instruction& instruction) {
   frame_ = &frame;
   instruction_ = &instruction;
+  mnemonic_ = before(instruction.opcode, ".");
+  operands_ = frame.function->code.operands_of(instruction);
 }
 
 bool Emitter::has(std::string_view modifier) const {
@@ -58,22 +60,25 @@ bool Emitter::has(std::string_view modifier) const {
   return false;
 }
 
-std::span<const ptx::Operand> Emitter::operands() const {
-  return frame_->function->code.operands_of(*instruction_);
-}
-
 std::span<const ptx::Operand> Emitter::operands_at(std::uint32_t position) const {
-  const auto found = std::ranges::equal_range(operands(), position, {}, &ptx::Operand::position);
-  return {found.begin(), found.end()};
+  auto first = operands_.begin();
+  while (first != operands_.end() && first->position < position) {
+    ++first;
+  }
+  auto last = first;
+  while (last != operands_.end() && last->position == position) {
+    ++last;
+  }
+  return {first, last};
 }
 
 Reg Emitter::initial(Initial value) {
-  const auto [known, is_new] = initials_.try_emplace({value.kind, value.value});
-  if (is_new) {
-    known->second = add_registers(1);
-    program_.registers.back() = value;
+  const auto fresh = static_cast<Reg>(program_.registers.size());
+  const Reg reg = initials_.at(static_cast<std::size_t>(value.kind)).id_of(value.value, fresh);
+  if (reg == fresh) {
+    program_.registers.push_back(value);
   }
-  return known->second;
+  return reg;
 }
 
 Reg Emitter::value_of(const ptx::Operand& operand) {
@@ -118,22 +123,23 @@ Reg Emitter::parameter_slot(ptx::VariableId variable, std::int64_t offset, std::
   return slot->second = is_new ? add_registers(1) : slot->second;
 }
 
-Reg Emitter::compute(Step step) {
-  step.result = add_registers(1);
-  step.function = frame_->function;
-  step.instruction = instruction_;
-  return program_.steps.emplace_back(step).result;
+Step& Emitter::append(const Step& step) {
+  Step& added = program_.steps.emplace_back(step);
+  added.function = frame_->function;
+  added.instruction = instruction_;
+  return added;
 }
 
-Step& Emitter::emit(Step step) {
+Reg Emitter::compute(const Step& step) { return append(step).result = add_registers(1); }
+
+Step& Emitter::emit(const Step& step) {
+  Step& added = append(step);
   if (instruction_->guarded) {
-    step.guard =
+    added.guard =
         instruction_->guard == none ? initial({}) : frame_->first_register + instruction_->guard;
-    step.guard_negated = instruction_->guard_negated;
+    added.guard_negated = instruction_->guard_negated;
   }
-  step.function = frame_->function;
-  step.instruction = instruction_;
-  return program_.steps.emplace_back(step);
+  return added;
 }
 
 void Emitter::emit_unknown_results() {

@@ -5,8 +5,6 @@
 namespace ptxres::flow {
 namespace {
 
-using Edges = std::vector<std::vector<BlockId>>;
-
 std::vector<BlockId> successors_of(const BasicBlock& block) {
   std::vector<BlockId> all;
   all.reserve(block.taken.size() + 1);
@@ -52,25 +50,22 @@ Graph split_into_blocks(const Program& program) {
     } else if (last.op == Op::jump || last.op == Op::exit) {
       block.taken = {block_at(last.op == Op::jump ? last.target : count)};
     }
+    block.successors = successors_of(block);
   }
   return graph;
 }
 
 /// A block's later edges are followed first, so that a loop's body comes before what follows it.
-std::vector<BlockId> reverse_postorder(Edges edges, BlockId root) {
+std::vector<BlockId> reverse_postorder(Lists edges, BlockId root) {
   std::vector<BlockId> order;
   std::vector<bool> seen(edges.size());
   seen[root] = true;
   for (std::vector<BlockId> path{root}; !path.empty();) {
-    std::vector<BlockId>& left = edges[path.back()];
-    if (left.empty()) {
+    const BlockId next = edges.pop(path.back());
+    if (next == none) {
       order.push_back(path.back());
       path.pop_back();
-      continue;
-    }
-    const BlockId next = left.back();
-    left.pop_back();
-    if (!seen[next]) {
+    } else if (!seen[next]) {
       seen[next] = true;
       path.push_back(next);
     }
@@ -81,22 +76,22 @@ std::vector<BlockId> reverse_postorder(Edges edges, BlockId root) {
 
 Graph in_flow_order(Graph graph) {
   const auto end = static_cast<BlockId>(graph.size() - 1);
-  Edges edges(graph.size());
-  std::ranges::transform(graph, edges.begin(), successors_of);
-  std::vector<BlockId> order = reverse_postorder(std::move(edges), 0);
+  std::vector<BlockId> order = reverse_postorder(successors_in(graph), 0);
   std::erase(order, end);
   order.push_back(end);
   std::vector<BlockId> new_id(graph.size(), none);
   for (BlockId id = 0; id < order.size(); ++id) {
     new_id[order[id]] = id;
   }
+  const auto renumbered = [&](BlockId id) { return new_id[id]; };
   Graph ordered;
+  ordered.reserve(order.size());
   for (const BlockId old : order) {
     BasicBlock& block = ordered.emplace_back(std::move(graph[old]));
     block.next = block.next == none ? none : new_id[block.next];
-    std::ranges::transform(block.taken, block.taken.begin(),
-                           [&](BlockId id) { return new_id[id]; });
-    block.successors = successors_of(block);
+    std::ranges::transform(block.taken, block.taken.begin(), renumbered);
+    std::ranges::transform(block.successors, block.successors.begin(), renumbered);
+    std::ranges::sort(block.successors);
   }
   return ordered;
 }
@@ -162,11 +157,21 @@ std::vector<BlockId> region_of(const Graph& graph, BlockId block) {
   return region;
 }
 
-std::vector<std::vector<BlockId>> predecessors_in(const Graph& graph) {
-  Edges predecessors(graph.size());
+Lists successors_in(const Graph& graph) {
+  Lists successors(graph.size());
   for (BlockId id = 0; id < graph.size(); ++id) {
     for (const BlockId next : graph[id].successors) {
-      predecessors[next].push_back(id);
+      successors.push(id, next);
+    }
+  }
+  return successors;
+}
+
+Lists predecessors_in(const Graph& graph) {
+  Lists predecessors(graph.size());
+  for (BlockId id = 0; id < graph.size(); ++id) {
+    for (const BlockId next : graph[id].successors) {
+      predecessors.push(next, id);
     }
   }
   return predecessors;

@@ -2,25 +2,12 @@
 
 #include <algorithm>
 #include <functional>
-#include <memory_resource>
 
 namespace ptxres::flow {
 namespace {
 
 /// Bounds the tables that hold something for each block and each register, or each pair of blocks.
 constexpr std::size_t most_table_entries = 50'000'000;
-
-/// A short list for each register. Allocating them one by one would take most of the time.
-class RegisterLists {
-public:
-  explicit RegisterLists(const Program& program) : lists_(program.registers.size(), &memory_) {}
-
-  std::pmr::vector<std::uint32_t>& operator[](Reg reg) { return lists_[reg]; }
-
-private:
-  std::pmr::monotonic_buffer_resource memory_;
-  std::pmr::vector<std::pmr::vector<std::uint32_t>> lists_;
-};
 
 template <typename Visit> void for_each_read(const Step& step, const Visit& visit) {
   for (const Reg reg : step.inputs) {
@@ -33,33 +20,44 @@ template <typename Visit> void for_each_read(const Step& step, const Visit& visi
   }
 }
 
-/// For each register, whether it can hold the address of a variable that `counts`.
-std::vector<bool> address_holders(const Program& program,
-                                  const std::function<bool(ptx::VariableId)>& counts) {
-  RegisterLists feeds(program);
-  for (const Step& step : program.steps) {
-    if (step.result != none && step.op != Op::load) {
-      for_each_read(step, [&](Reg reg) { feeds[reg].push_back(step.result); });
-    }
-  }
-  std::vector<bool> holds(program.registers.size());
-  std::vector<Reg> pending;
-  for (Reg reg = 0; reg < holds.size(); ++reg) {
-    const Initial& initial = program.registers[reg];
-    if (initial.kind == Initial::Kind::address &&
-        counts(static_cast<ptx::VariableId>(initial.value))) {
-      pending.push_back(reg);
+/// Marks each register or block that `edges` lead to from a marked one.
+std::vector<bool> spread(std::vector<bool> marked, const Lists& edges) {
+  std::vector<std::uint32_t> pending;
+  for (std::uint32_t id = 0; id < marked.size(); ++id) {
+    if (marked[id]) {
+      pending.push_back(id);
     }
   }
   while (!pending.empty()) {
-    const Reg reg = pending.back();
+    const std::uint32_t id = pending.back();
     pending.pop_back();
-    if (!holds[reg]) {
-      holds[reg] = true;
-      pending.insert(pending.end(), feeds[reg].begin(), feeds[reg].end());
+    edges.for_each(id, [&](std::uint32_t other) {
+      if (!marked[other]) {
+        marked[other] = true;
+        pending.push_back(other);
+      }
+    });
+  }
+  return marked;
+}
+
+/// For each register, whether it can hold the address of a variable that `counts`.
+std::vector<bool> address_holders(const Program& program,
+                                  const std::function<bool(ptx::VariableId)>& counts) {
+  Lists feeds(program.registers.size());
+  for (const Step& step : program.steps) {
+    if (step.result != none && step.op != Op::load) {
+      for_each_read(step, [&](Reg reg) { feeds.push(reg, step.result); });
     }
   }
-  return holds;
+  std::vector<bool> is_address(program.registers.size());
+  for (Reg reg = 0; reg < is_address.size(); ++reg) {
+    const Initial& initial = program.registers[reg];
+    if (initial.kind == Initial::Kind::address) {
+      is_address[reg] = counts(static_cast<ptx::VariableId>(initial.value));
+    }
+  }
+  return spread(std::move(is_address), feeds);
 }
 
 /// For each step, whether it is a wanted effect.
@@ -80,13 +78,13 @@ std::vector<bool> wanted_effects(const ptx::Module& module, const Program& progr
 }
 
 /// For each block, those whose last step decides whether it runs. Nothing if there are too many.
-std::optional<std::vector<std::vector<BlockId>>> controllers_in(const Graph& graph) {
-  std::vector<std::vector<BlockId>> controllers(graph.size());
+std::optional<Lists> controllers_in(const Graph& graph) {
+  Lists controllers(graph.size());
   std::size_t entries = 0;
   for (BlockId id = 0; id < graph.size(); ++id) {
     for (BlockId other : graph[id].successors) {
       for (; other != graph[id].rejoin && other + 1 != graph.size(); other = graph[other].rejoin) {
-        controllers[other].push_back(id);
+        controllers.push(other, id);
         ++entries;
       }
     }
@@ -105,16 +103,15 @@ bool can_strand(const Program& program, const Graph& graph, const BasicBlock& bl
 
 /// Adds to `needed` each step that one of them depends on, for a value or for being run.
 std::vector<bool> with_dependencies(std::vector<bool> needed, const Program& program,
-                                    const Graph& graph,
-                                    const std::vector<std::vector<BlockId>>& controllers) {
-  RegisterLists writers(program);
+                                    const Graph& graph, const Lists& controllers) {
+  Lists writers(program.registers.size());
   std::vector<BlockId> block_of(program.steps.size(), none);
   std::vector<std::uint32_t> pending;
   for (BlockId id = 0; id + 1 < graph.size(); ++id) {
     for (std::uint32_t at = graph[id].begin; at < graph[id].end; ++at) {
       block_of[at] = id;
       if (program.steps[at].result != none) {
-        writers[program.steps[at].result].push_back(at);
+        writers.push(program.steps[at].result, at);
       }
       if (needed[at] || (at + 1 == graph[id].end && ends_block(program.steps[at].op) &&
                          can_strand(program, graph, graph[id]))) {
@@ -132,47 +129,24 @@ std::vector<bool> with_dependencies(std::vector<bool> needed, const Program& pro
     }
     needed[at] = true;
     for_each_read(program.steps[at], [&](Reg reg) {
-      pending.insert(pending.end(), writers[reg].begin(), writers[reg].end());
-      writers[reg].clear();
+      writers.for_each(reg, [&](std::uint32_t writer) { pending.push_back(writer); });
+      writers.clear(reg);
     });
     if (const BlockId id = block_of[at]; !block_seen[id]) {
       block_seen[id] = true;
-      for (const BlockId controller : controllers[id]) {
-        pending.push_back(graph[controller].end - 1);
-      }
+      controllers.for_each(
+          id, [&](BlockId controller) { pending.push_back(graph[controller].end - 1); });
     }
   }
   return needed;
 }
 
-/// Marks each block that `edges` lead to from a marked one.
-std::vector<bool> spread(std::vector<bool> marked, const std::vector<std::vector<BlockId>>& edges) {
-  std::vector<BlockId> pending;
-  for (BlockId id = 0; id < marked.size(); ++id) {
-    if (marked[id]) {
-      pending.push_back(id);
-    }
-  }
-  while (!pending.empty()) {
-    const BlockId id = pending.back();
-    pending.pop_back();
-    for (const BlockId other : edges[id]) {
-      if (!marked[other]) {
-        marked[other] = true;
-        pending.push_back(other);
-      }
-    }
-  }
-  return marked;
-}
-
 /// Each register's liveness spreads back from its reads, until it meets a write with no guard.
 /// Returns false if the lists grow too long.
-bool add_liveness(Slice& slice, const std::vector<bool>& needed,
-                  const std::vector<std::vector<BlockId>>& predecessors) {
+bool add_liveness(Slice& slice, const std::vector<bool>& needed, const Lists& predecessors) {
   const std::size_t count = slice.program.registers.size();
-  RegisterLists readers(slice.program);
-  RegisterLists killers(slice.program);
+  Lists readers(count);
+  Lists killers(count);
   std::vector<std::uint32_t> writes(count);
   for (BlockId id = 0; id < slice.graph.size(); ++id) {
     for (std::uint32_t at = slice.graph[id].begin; at < slice.graph[id].end; ++at) {
@@ -181,26 +155,37 @@ bool add_liveness(Slice& slice, const std::vector<bool>& needed,
         continue;
       }
       for_each_read(step, [&](Reg reg) {
-        if (killers[reg].empty() || killers[reg].back() != id) {
-          readers[reg].push_back(id);
+        if (killers.top(reg) != id) {
+          readers.push(reg, id);
         }
       });
       if (step.result != none) {
         slice.is_rewritten[step.result] = ++writes[step.result] > 1;
-        killers[step.result].insert(killers[step.result].end(), step.guard == none ? 1 : 0, id);
+        if (step.guard == none) {
+          killers.push(step.result, id);
+        }
       }
     }
   }
   std::size_t entries = 0;
+  std::vector<Reg> last_killed(slice.graph.size(), none);
+  std::vector<BlockId> pending;
   for (Reg reg = 0; reg < count && entries < most_table_entries / 8; ++reg) {
-    for (std::pmr::vector<BlockId>& pending = readers[reg]; writes[reg] != 0 && !pending.empty();) {
+    if (writes[reg] == 0) {
+      continue;
+    }
+    killers.for_each(reg, [&](BlockId id) { last_killed[id] = reg; });
+    readers.for_each(reg, [&](BlockId id) { pending.push_back(id); });
+    while (!pending.empty()) {
       const BlockId id = pending.back();
       pending.pop_back();
       if (std::vector<Reg>& live = slice.blocks[id].live; live.empty() || live.back() != reg) {
         live.push_back(reg);
         ++entries;
-        std::ranges::copy_if(predecessors[id], std::back_inserter(pending), [&](BlockId earlier) {
-          return !std::ranges::binary_search(killers[reg], earlier);
+        predecessors.for_each(id, [&](BlockId earlier) {
+          if (last_killed[earlier] != reg) {
+            pending.push_back(earlier);
+          }
         });
       }
     }
@@ -225,10 +210,8 @@ std::optional<Slice> slice_of(const ptx::Module& module, ptx::FunctionId root, F
   const std::vector<bool> wanted = wanted_effects(module, program, focus);
   const std::vector<bool> needed = with_dependencies(wanted, program, graph, *controllers);
   std::vector<bool> has_effect(graph.size());
-  std::vector<std::vector<BlockId>> successors(graph.size());
   slice.blocks.resize(graph.size());
   for (BlockId id = 0; id < graph.size(); ++id) {
-    successors[id] = graph[id].successors;
     for (std::uint32_t at = graph[id].begin; at < graph[id].end; ++at) {
       has_effect[id] = has_effect[id] || wanted[at];
       if (needed[at] && ends_block(program.steps[at].op)) {
@@ -238,8 +221,8 @@ std::optional<Slice> slice_of(const ptx::Module& module, ptx::FunctionId root, F
       }
     }
   }
-  const std::vector<std::vector<BlockId>> predecessors = predecessors_in(graph);
-  const std::vector<bool> follows = spread(has_effect, successors);
+  const Lists predecessors = predecessors_in(graph);
+  const std::vector<bool> follows = spread(has_effect, successors_in(graph));
   const std::vector<bool> leads = spread(has_effect, predecessors);
   for (BlockId id = 0; id < graph.size(); ++id) {
     slice.blocks[id].follows_effect = follows[id];

@@ -23,10 +23,15 @@ Value LanePool::value_of(Lanes numbers, Mask known) {
   if (differences == 0) {
     return {.number = first, .known = known};
   }
-  const std::uint64_t hash = hash_of(numbers.data(), sizeof numbers);
-  for (auto [entry, end] = by_hash_.equal_range(hash); entry != end; ++entry) {
-    if (entries_[entry->second - 1].numbers == numbers) {
-      return {.lanes = entry->second, .known = known};
+  const auto fresh = static_cast<std::uint32_t>(entries_.size() + 1);
+  // Different numbers with one hash take the hashes after it.
+  for (std::uint64_t hash = hash_of(numbers.data(), sizeof numbers);; ++hash) {
+    const std::uint32_t key = by_hash_.id_of(hash, fresh);
+    if (key == fresh) {
+      break;
+    }
+    if (entries_[key - 1].numbers == numbers) {
+      return {.lanes = key, .known = known};
     }
   }
   Mask nonzero = 0;
@@ -41,8 +46,7 @@ Value LanePool::value_of(Lanes numbers, Mask known) {
   constexpr std::uint64_t near = 1U << 20U;
   const bool are_near = numbers[greatest] - numbers[least] < near;
   entries_.push_back({numbers, nonzero, are_near ? (1U << least) | (1U << greatest) : all_lanes});
-  return {.lanes = by_hash_.emplace(hash, static_cast<std::uint32_t>(entries_.size()))->second,
-          .known = known};
+  return {.lanes = fresh, .known = known};
 }
 
 Value LanePool::blend(Mask mask, const Value& first, const Value& second, Mask wanted) {

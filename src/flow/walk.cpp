@@ -90,7 +90,7 @@ public:
       if (shared_->steps + (warp_.pool().size() * steps_per_pool_entry) > limit) {
         return false;
       }
-      const Path path = std::move(pending_.extract(pending_.begin()).mapped());
+      Path path = std::move(pending_.extract(pending_.begin()).mapped());
       whole_warps_.erase(path.fingerprint);
       const SlicedBlock& block = slice_->blocks[path.block];
       for (std::size_t i = 0; i < block.live.size(); ++i) {
@@ -100,7 +100,7 @@ public:
       for (const std::uint32_t at : block.steps) {
         run_step(slice_->program.steps[at], path);
       }
-      leave(path);
+      leave(std::move(path));
     }
     return true;
   }
@@ -145,11 +145,14 @@ private:
       }
       ++shared_->steps;
     }
-    path.values.reserve(slice_->blocks[path.block].live.size());
-    for (const Reg reg : slice_->blocks[path.block].live) {
-      path.values.push_back(warp_[reg]);
-    }
+    path.values = values_of(slice_->blocks[path.block].live);
     queue(std::move(path));
+  }
+
+  std::vector<Value> values_of(std::span<const Reg> registers) {
+    std::vector<Value> values(registers.size());
+    std::ranges::transform(registers, values.begin(), [&](Reg reg) { return warp_[reg]; });
+    return values;
   }
 
   void queue(Path path) {
@@ -187,21 +190,20 @@ private:
     pending_.emplace(block, std::move(path));
   }
 
-  void leave(const Path& arrived) {
-    const BasicBlock& block = slice_->graph[arrived.block];
+  void leave(Path path) {
+    const BasicBlock& block = slice_->graph[path.block];
     const Step& last = slice_->program.steps[block.end - 1];
-    if (!slice_->blocks[arrived.block].decides) {
-      send(arrived, ends_block(last.op) ? block.rejoin : block.next, arrived.lanes);
+    if (!slice_->blocks[path.block].decides) {
+      send(path, ends_block(last.op) ? block.rejoin : block.next, path.lanes);
       return;
     }
-    Warp::Guard guard = warp_.guard_of(last, arrived.lanes);
-    const Mask passing = arrived.lanes & ~(guard.holds | guard.unknown);
+    Warp::Guard guard = warp_.guard_of(last, path.lanes);
+    const Mask passing = path.lanes & ~(guard.holds | guard.unknown);
     if (last.op == Op::jump_table) {
       const Value& choice = warp_[last.inputs[0]];
       guard = {guard.holds & choice.known, guard.unknown | (guard.holds & ~choice.known),
                guard.causes | choice.causes};
     }
-    Path path = arrived;
     path.has_diverged |= (guard.causes & by_thread) != 0;
     send(path, block.next, passing);
     if (last.op == Op::jump_table) {
@@ -214,7 +216,7 @@ private:
     }
     if (guard.unknown != 0) {
       path.lanes = guard.unknown;
-      face_unknown(path, guard.causes);
+      face_unknown(std::move(path), guard.causes);
     }
   }
 
@@ -265,8 +267,7 @@ private:
     path.conditions |= causes;
     path.conditions_end = path.conditions_end == none ? block.rejoin : path.conditions_end;
     path.doubt_end = path.doubt_end == none && casts_doubt(causes) ? block.rejoin : path.doubt_end;
-    std::vector<Value> values(region.live.size());
-    std::ranges::transform(region.live, values.begin(), [&](Reg reg) { return warp_[reg]; });
+    std::vector<Value> values = values_of(region.live);
     shared_->steps += values.size() / 2;
     if (!forks_[path.block].admit(values, (std::uint64_t{path.doubt_end} << 32U) | path.lanes,
                                   region.is_loop)) {

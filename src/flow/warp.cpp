@@ -51,7 +51,8 @@ std::uint64_t address_of(const Placement& placement, ptx::VariableId variable) {
 }
 
 Warp::Warp(const Program& program, const Placement& placement, const Threads& threads,
-           std::uint64_t index) {
+           std::uint64_t index)
+    : registers_(program.registers.size(), {.causes = by_thread}) {
   const auto [x, y, z] = threads.block.value_or(Block{}).extents;
   if (threads.block && x * y * z < (index + 1) * warp_size) {
     lanes_ = (Mask{1} << (x * y * z % warp_size)) - 1;
@@ -66,9 +67,9 @@ Warp::Warp(const Program& program, const Placement& placement, const Threads& th
   };
   const std::array<std::uint64_t, 3> extents{x, y, z};
   const std::array<std::uint64_t, 3> strides{1, x, x * y};
-  registers_.reserve(program.registers.size());
-  for (const Initial& initial : program.registers) {
-    Value& value = registers_.emplace_back(Value{.causes = by_thread});
+  for (Reg reg = 0; reg < registers_.size(); ++reg) {
+    const Initial& initial = program.registers[reg];
+    Value& value = registers_[reg];
     switch (initial.kind) {
     case Initial::Kind::number:
       value = uniform(initial.value);
@@ -166,9 +167,34 @@ Value Warp::shuffle(const Step& step, Mask active) {
   return result;
 }
 
+Value Warp::calculated(const Step& step, const Inputs& inputs, Mask known, unsigned lane_count) {
+  for (std::size_t i = 0; i < inputs.size() && (i < 2 || step.op >= Op::funnel_left); ++i) {
+    pool_.copy(*inputs[i], std::span(scratch_[i]).first(lane_count));
+  }
+  Lanes numbers; // NOLINT(cppcoreguidelines-pro-type-member-init): most steps fill one lane.
+  const Mask undefined = calculate(step, scratch_, std::span(numbers).first(lane_count));
+  return lane_count != 1  ? pool_.value_of(numbers, known & ~undefined)
+         : undefined == 0 ? Value{.number = numbers[0], .known = known}
+                          : Value();
+}
+
+Value Warp::remembered(const Step& step, const Inputs& inputs, Mask known) {
+  constexpr std::size_t kept = 1024;
+  const Question question{
+      inputs[0]->number, inputs[1]->number, inputs[0]->lanes, inputs[1]->lanes, known,
+      step.op,           step.bits,         step.result_bits, step.is_signed};
+  recent_.resize(kept);
+  auto& [asked, answer] = recent_[hash_of(&question, sizeof question) % kept];
+  if (asked != question) {
+    asked = question;
+    answer = calculated(step, inputs, known, warp_size);
+  }
+  return answer;
+}
+
 Value Warp::evaluate_numbers(const Step& step) {
   static constexpr Value absent = uniform(0);
-  std::array<const Value*, 4> inputs{};
+  Inputs inputs{};
   Mask known = all_lanes;
   Causes causes = 0;
   bool is_uniform = true;
@@ -192,15 +218,9 @@ Value Warp::evaluate_numbers(const Step& step) {
   }
   Value result;
   if (known != 0 && !mixes_variables(step, left, right)) {
-    const unsigned count = is_uniform ? 1 : warp_size;
-    for (std::size_t i = 0; i < inputs.size() && (i < 2 || step.op >= Op::funnel_left); ++i) {
-      pool_.copy(*inputs[i], std::span(scratch_[i]).first(count));
-    }
-    Lanes numbers; // NOLINT(cppcoreguidelines-pro-type-member-init): most steps fill one lane.
-    const Mask undefined = calculate(step, scratch_, std::span(numbers).first(count));
-    result = !is_uniform      ? pool_.value_of(numbers, known & ~undefined)
-             : undefined == 0 ? Value{.number = numbers[0], .known = known}
-                              : Value();
+    result = is_uniform || step.op >= Op::funnel_left
+                 ? calculated(step, inputs, known, is_uniform ? 1 : warp_size)
+                 : remembered(step, inputs, known);
   }
   result.variable = pointee_of(step, left, right);
   // What a mask or a remainder leaves of an argument is bounded by the code.

@@ -6,6 +6,7 @@
 #include "ptxres/support/text.h"
 
 #include <algorithm>
+#include <unordered_map>
 #include <utility>
 
 namespace ptxres::ptx {
@@ -21,17 +22,17 @@ std::uint32_t register_id(ParseState& state, const Scopes::Found& found) {
   Code& code = state.current().code;
   const bool is_incoming = found.depth < body_depth;
   const std::uint32_t run = is_incoming || found.element < run_length ? 1 : run_length;
-  const auto place = static_cast<std::uint32_t>(found.element % run);
+  const auto place = static_cast<std::uint32_t>(run == 1 ? 0 : found.element % run_length);
   const std::uint64_t key = (std::uint64_t{found.declaration} << 32U) ^ (found.element - place);
-  const auto [entry, is_new] = state.register_ids.try_emplace(key, code.register_count);
-  if (is_new) {
+  const std::uint32_t first = state.register_ids.id_of(key, code.register_count);
+  if (first == code.register_count) {
     code.register_count += run;
     state.kept_items += run - 1;
     if (is_incoming) {
-      code.incoming_registers.push_back(entry->second);
+      code.incoming_registers.push_back(first);
     }
   }
-  return entry->second + place;
+  return first + place;
 }
 
 void count_kept_item(ParseState& state) {
@@ -46,13 +47,16 @@ void count_kept_item(ParseState& state) {
 class InstructionReader {
 public:
   InstructionReader(ParseState& state, std::string_view opcode)
-      : state_(&state), opcode_(opcode),
+      : state_(&state), operands_(&state.current().code.operands), opcode_(opcode),
         awaits_callee_(opcode == "call" || opcode.starts_with("call.")) {}
 
   void read() {
     Lexer& lexer = state_->lexer;
-    for (Token token = lexer.next(); !token.is(';');
-         previous_ = std::exchange(token, lexer.next())) {
+    for (;;) {
+      const Token token = lexer.next();
+      if (token.is(';')) {
+        break;
+      }
       if (token.kind == TokenKind::name) {
         read_name(token);
       } else if (token.kind == TokenKind::number) {
@@ -60,10 +64,12 @@ public:
       } else if (token.kind == TokenKind::punctuation) {
         read_punctuation(token);
       } else if (token.kind == TokenKind::end ||
-                 (previous_.kind != TokenKind::end && previous_.kind != TokenKind::directive &&
+                 (previous_kind_ != TokenKind::end && previous_kind_ != TokenKind::directive &&
                   starts_declaration(token.text))) {
         throw lexer.unexpected(token, "';'");
       }
+      previous_kind_ = token.kind;
+      previous_start_ = token.text.front();
     }
     note_opcode();
   }
@@ -101,9 +107,9 @@ private:
     }
     const std::optional<std::uint64_t> magnitude = integer_value(token.text);
     const std::uint64_t value =
-        previous_.is('-') ? 0 - magnitude.value_or(0) : magnitude.value_or(0);
+        previous_start_ == '-' ? 0 - magnitude.value_or(0) : magnitude.value_or(0);
     if (term_ == none) {
-      add_operand({.kind = OperandKind::number, .text = token.text});
+      add_operand(OperandKind::number, token.text);
     }
     Operand& term = operands()[term_];
     term.displacement =
@@ -118,28 +124,30 @@ private:
                               state_->has_hidden_symbols || !token.text.starts_with('%');
     const std::optional<Scopes::Found> found =
         needs_lookup ? resolve(*state_, token) : std::nullopt;
-    const std::string_view rest = state_->lexer.rest();
-    Operand operand{.is_negated = previous_.is('!'),
-                    .selector = rest.size() > 1 && rest.front() == '.' ? rest[1] : '\0',
-                    .text = token.text};
+    OperandKind kind = OperandKind::unknown;
+    std::uint32_t id = none;
     if (!found || found->symbol.kind == SymbolKind::reg) {
       state_->current().uses_function_pointers |=
           is_callee && (found || token.text.starts_with('%'));
       if (found && state_->detail == Detail::instructions) {
-        operand.kind = OperandKind::reg;
-        operand.id = register_id(*state_, *found);
+        kind = OperandKind::reg;
+        id = register_id(*state_, *found);
       }
     } else if (found->symbol.kind == SymbolKind::function) {
-      operand.kind = OperandKind::function;
-      operand.id = found->symbol.id;
-      note_function(operand.id, is_callee);
+      kind = OperandKind::function;
+      id = found->symbol.id;
+      note_function(id, is_callee);
     } else {
-      operand.kind = OperandKind::variable;
-      operand.id = found->symbol.id;
-      note_variable(operand.id);
+      kind = OperandKind::variable;
+      id = found->symbol.id;
+      note_variable(id);
     }
     if (state_->detail == Detail::instructions) {
-      add_operand(operand);
+      const std::string_view rest = state_->lexer.rest();
+      Operand& operand = add_operand(kind, token.text);
+      operand.id = id;
+      operand.is_negated = previous_start_ == '!';
+      operand.selector = rest.size() > 1 && rest.front() == '.' ? rest[1] : '\0';
     }
   }
 
@@ -185,7 +193,10 @@ private:
     function.barriers = std::max(function.barriers, static_cast<std::uint32_t>(highest + 1));
   }
 
-  void add_operand(Operand operand) {
+  Operand& add_operand(OperandKind kind, std::string_view text) {
+    Operand& operand = operands().emplace_back();
+    operand.kind = kind;
+    operand.text = text;
     if (term_ != none) {
       operands()[term_].is_exact = operand.is_exact = false;
     }
@@ -193,22 +204,25 @@ private:
     count_kept_item(*state_);
     operand.is_address = in_address_;
     operand.position = position_;
-    term_ = static_cast<std::uint32_t>(operands().size());
-    if (operand.kind == OperandKind::unknown) {
+    term_ = static_cast<std::uint32_t>(operands().size() - 1);
+    if (kind == OperandKind::unknown) {
       state_->unknown_operands.push_back(term_);
     }
-    operands().push_back(operand);
+    return operand;
   }
 
-  std::vector<Operand>& operands() { return state_->current().code.operands; }
+  std::vector<Operand>& operands() { return *operands_; }
 
   ParseState* state_;
+  std::vector<Operand>* operands_;
   std::string_view opcode_;
   bool awaits_callee_;
   bool in_address_ = false;
   /// False after an operator that changes the next operand.
   bool is_plain_ = true;
-  Token previous_;
+  /// Of the token before this one.
+  TokenKind previous_kind_ = TokenKind::end;
+  char previous_start_ = 0;
   std::uint32_t depth_ = 0;
   std::uint32_t position_ = 0;
   /// The operand that the tokens since the last comma add to.
@@ -225,7 +239,8 @@ std::uint32_t end_of_opcode(std::string_view text, std::size_t at) {
   return static_cast<std::uint32_t>(at);
 }
 
-void read_instruction(ParseState& state, const Token& name, Instruction instruction) {
+/// `guard` is an instruction that has only its guard.
+void read_instruction(ParseState& state, const Token& name, const Instruction& guard) {
   Lexer& lexer = state.lexer;
   const std::uint32_t start = lexer.offset_of(name);
   lexer.seek(end_of_opcode(lexer.text(), lexer.offset()));
@@ -235,17 +250,17 @@ void read_instruction(ParseState& state, const Token& name, Instruction instruct
   InstructionReader(state, opcode).read();
   if (state.detail == Detail::instructions) {
     count_kept_item(state);
+    Instruction& instruction = code.instructions.emplace_back(guard);
     instruction.opcode = opcode;
     instruction.offset = start;
     instruction.loc = state.loc;
     instruction.first_operand = first;
     instruction.operand_count = static_cast<std::uint32_t>(code.operands.size()) - first;
-    code.instructions.push_back(instruction);
   }
 }
 
 /// Reads what starts with a name: a label or an instruction.
-void read_statement(ParseState& state, const Token& name, Instruction instruction) {
+void read_statement(ParseState& state, const Token& name, const Instruction& guard) {
   Lexer& lexer = state.lexer;
   const bool has_modifier = lexer.rest().starts_with('.');
   if (!has_modifier && lexer.accept(':')) {
@@ -258,7 +273,7 @@ void read_statement(ParseState& state, const Token& name, Instruction instructio
     }
     return;
   }
-  read_instruction(state, name, instruction);
+  read_instruction(state, name, guard);
 }
 
 } // namespace

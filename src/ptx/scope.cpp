@@ -8,6 +8,13 @@
 #include <xxhash.h>
 
 namespace ptxres::ptx {
+namespace {
+
+bool looks_like_register(std::string_view name) {
+  return name.starts_with('%') && is_digit(name.back());
+}
+
+} // namespace
 
 Scopes::Key Scopes::key_of(std::string_view name, bool is_range) {
   return {static_cast<std::uint32_t>(XXH3_64bits(name.data(), name.size())), is_range, name};
@@ -45,6 +52,11 @@ void Scopes::bind(const Key& key, Symbol symbol, std::uint64_t count) {
   link(newest);
 }
 
+void Scopes::declare(std::string_view name, Symbol symbol) {
+  has_lone_register_ |= looks_like_register(name);
+  bind(key_of(name, false), symbol, 0);
+}
+
 void Scopes::close() {
   for (; !bindings_.empty() && bindings_.back().depth == depth_; bindings_.pop_back()) {
     buckets_[bucket_of(bindings_.back().key)] = bindings_.back().next;
@@ -52,29 +64,40 @@ void Scopes::close() {
   --depth_;
 }
 
-std::optional<Scopes::Found> Scopes::find(std::string_view name) const {
-  std::optional<Found> found;
-  const Key exact = key_of(name, false);
-  if (const std::uint32_t at = search(buckets_[bucket_of(exact)], exact); at != none) {
-    found = {bindings_[at].symbol, bindings_[at].declaration, 0, bindings_[at].depth};
+std::optional<Scopes::Found> Scopes::find_element(std::string_view name) const {
+  std::size_t prefix = name.size();
+  while (prefix != 0 && is_digit(name[prefix - 1])) {
+    --prefix;
   }
-  if (!is_digit(name.back()) || (found && found->depth == depth_)) {
-    return found;
+  std::string_view digits = name.substr(prefix);
+  const std::optional<std::uint64_t> element = consume_number(digits);
+  if (!element) {
+    return std::nullopt;
   }
-  std::string_view prefix = name;
-  while (!prefix.empty() && is_digit(prefix.back())) {
-    prefix.remove_suffix(1);
-  }
-  const std::optional<std::uint64_t> element = parse_number(name.substr(prefix.size()));
-  const Key range = key_of(prefix, true);
-  for (std::uint32_t at = search(buckets_[bucket_of(range)], range); element && at != none;
+  const Key range = key_of(name.substr(0, prefix), true);
+  for (std::uint32_t at = search(buckets_[bucket_of(range)], range); at != none;
        at = search(bindings_[at].next, range)) {
-    const Binding& binding = bindings_[at];
-    if (*element < binding.count && (!found || binding.depth > found->depth)) {
+    if (const Binding& binding = bindings_[at]; *element < binding.count) {
       return Found{binding.symbol, binding.declaration, *element, binding.depth};
     }
   }
-  return found;
+  return std::nullopt;
+}
+
+std::optional<Scopes::Found> Scopes::find(std::string_view name) const {
+  if (!has_lone_register_ && looks_like_register(name)) {
+    return find_element(name);
+  }
+  const Key exact = key_of(name, false);
+  const std::uint32_t at = search(buckets_[bucket_of(exact)], exact);
+  if (at == none) {
+    return find_element(name);
+  }
+  const Binding& binding = bindings_[at];
+  const std::optional<Found> element = binding.depth < depth_ ? find_element(name) : std::nullopt;
+  return element && element->depth > binding.depth
+             ? element
+             : Found{binding.symbol, binding.declaration, 0, binding.depth};
 }
 
 } // namespace ptxres::ptx

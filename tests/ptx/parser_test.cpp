@@ -135,6 +135,27 @@ TEST(Scopes, InnerNamesHideOuterOnesUntilTheirBlockCloses) {
   EXPECT_EQ(id_of("n100"), none);
 }
 
+TEST(Scopes, ALoneRegisterAndARangeHideEachOtherByDepth) {
+  Scopes scopes;
+  const auto depth_of = [&](std::string_view name) {
+    const std::optional<Scopes::Found> found = scopes.find(name);
+    return found ? found->depth : none;
+  };
+  scopes.declare_range("%r", 10, {});
+  EXPECT_EQ(depth_of("%r3"), 0);
+  EXPECT_EQ(depth_of("%r10"), none);
+  scopes.open();
+  scopes.declare("%r3", {});
+  scopes.declare("%r10", {});
+  EXPECT_EQ(depth_of("%r3"), 1);
+  EXPECT_EQ(depth_of("%r4"), 0);
+  scopes.open();
+  scopes.declare_range("%r", 4, {});
+  EXPECT_EQ(depth_of("%r3"), 2);
+  EXPECT_EQ(depth_of("%r4"), 0);
+  EXPECT_EQ(depth_of("%r10"), 1);
+}
+
 TEST(Parser, KeepsOperandsWhenAsked) {
   const Parsed parsed(
       ".entry k() { .reg .b32 %r<3>; .shared .b8 s[8]; st.v2.u32 [s+-4], {%r1, %r2}; }",

@@ -1,6 +1,7 @@
 #include "ptxres/support/byte_view.h"
 #include "ptxres/support/demangle.h"
 #include "ptxres/support/encoding.h"
+#include "ptxres/support/numbering.h"
 #include "ptxres/support/parallel.h"
 #include "ptxres/support/quantity.h"
 #include "ptxres/support/source_text.h"
@@ -90,6 +91,19 @@ TEST(Demangle, StableNamesDropPathsVersionsAndArchitectures) {
             stable_name(in("_GLOBAL__N__99999999_4_a_cu_33334444")));
   EXPECT_NE(stable_name(in("CUB_ONE")), stable_name(in("CUB_TWO")));
   EXPECT_EQ(stable_name("__nv_static_5__abcd__Z1kv"), "_Z1kv");
+}
+
+TEST(Numbering, AKeyKeepsItsFirstIdWhileTheTableGrows) {
+  constexpr std::uint32_t count = 5000;
+  // The first is 0, and many differ only in their high bits.
+  const auto key = [](std::uint64_t i) { return i % 2 == 0 ? i << 48U : i; };
+  Numbering numbering;
+  for (std::uint32_t i = 0; i < count; ++i) {
+    ASSERT_EQ(numbering.id_of(key(i), i), i);
+  }
+  for (std::uint32_t i = 0; i < count; ++i) {
+    ASSERT_EQ(numbering.id_of(key(i), count), i);
+  }
 }
 
 TEST(Demangle, TakesLongNamesAndStopsOnExplosiveOnes) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ptxres/flow/program.h"
+#include "ptxres/support/numbering.h"
 
 #include <initializer_list>
 #include <map>
@@ -34,9 +35,11 @@ public:
   void start(const Frame& frame, const ptx::Instruction& instruction);
 
   [[nodiscard]] std::string_view opcode() const { return instruction_->opcode; }
+  /// The opcode without its modifiers.
+  [[nodiscard]] std::string_view mnemonic() const { return mnemonic_; }
   /// Whether the opcode has this modifier, given without its dot or any `::` part.
   [[nodiscard]] bool has(std::string_view modifier) const;
-  [[nodiscard]] std::span<const ptx::Operand> operands() const;
+  [[nodiscard]] std::span<const ptx::Operand> operands() const { return operands_; }
   /// Those in one comma-separated place: several for a vector.
   [[nodiscard]] std::span<const ptx::Operand> operands_at(std::uint32_t position) const;
 
@@ -52,18 +55,23 @@ public:
   Reg parameter_slot(ptx::VariableId variable, std::int64_t offset, std::uint64_t bytes);
 
   /// Adds a step with no guard, whose result is a new register.
-  Reg compute(Step step);
+  Reg compute(const Step& step);
   /// Adds a step under the instruction's guard.
-  Step& emit(Step step);
+  Step& emit(const Step& step);
   /// Makes each register in the first place unknown.
   void emit_unknown_results();
 
 private:
+  Step& append(const Step& step);
+
   const ptx::Module* module_;
   Program program_;
   const Frame* frame_ = nullptr;
   const ptx::Instruction* instruction_ = nullptr;
-  std::map<std::pair<Initial::Kind, std::uint64_t>, Reg> initials_;
+  std::string_view mnemonic_;
+  std::span<const ptx::Operand> operands_;
+  /// For each kind, the register of each value.
+  std::array<Numbering, Initial::kinds> initials_;
   std::map<std::tuple<Reg, ptx::VariableId, std::int64_t, std::uint64_t>, Reg> slots_;
 };
 

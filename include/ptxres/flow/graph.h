@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ptxres/flow/lists.h"
 #include "ptxres/flow/program.h"
 
 #include <cstdint>
@@ -36,6 +37,8 @@ Graph graph_of(const Program& program);
 /// The blocks that threads can pass between the end of `block` and its `rejoin`.
 std::vector<BlockId> region_of(const Graph& graph, BlockId block);
 
-std::vector<std::vector<BlockId>> predecessors_in(const Graph& graph);
+/// For each block, pushed in rising order.
+Lists successors_in(const Graph& graph);
+Lists predecessors_in(const Graph& graph);
 
 } // namespace ptxres::flow

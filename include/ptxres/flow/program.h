@@ -117,6 +117,8 @@ struct Initial {
     shared_size,
     argument,
   };
+  static constexpr std::size_t kinds = static_cast<std::size_t>(Kind::argument) + 1;
+
   Kind kind = Kind::unknown;
   std::uint64_t value = 0;
 };

@@ -1,13 +1,13 @@
 #pragma once
 
 #include "ptxres/ptx/module.h"
+#include "ptxres/support/numbering.h"
 
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
 #include <span>
-#include <unordered_map>
 #include <vector>
 
 /// What a register holds in the 32 lanes of a warp.
@@ -88,7 +88,7 @@ private:
   };
 
   std::vector<Entry> entries_;
-  std::unordered_multimap<std::uint64_t, std::uint32_t> by_hash_;
+  Numbering by_hash_;
 };
 
 /// A hash of plain bytes.

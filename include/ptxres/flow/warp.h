@@ -6,6 +6,8 @@
 #include <map>
 #include <optional>
 #include <span>
+#include <type_traits>
+#include <utility>
 #include <vector>
 
 namespace ptxres::flow {
@@ -51,14 +53,38 @@ public:
 private:
   Value evaluate(const Step& step, Mask active);
   Value evaluate_numbers(const Step& step);
+  using Inputs = std::array<const Value*, 4>;
+  /// The numbers of a step's result in the `known` lanes.
+  Value calculated(const Step& step, const Inputs& inputs, Mask known, unsigned lane_count);
+  /// The same for two inputs and a whole warp. Loops ask most such questions again and again.
+  Value remembered(const Step& step, const Inputs& inputs, Mask known);
   Value shuffle(const Step& step, Mask active);
   /// `first` where `guard` holds, `second` where it fails, and what they share where it is unknown.
   Value choose(const Guard& guard, const Value& first, const Value& second, Mask active);
+
+  /// All that decides the numbers from a step of two inputs. It has no padding, so it can be
+  /// hashed.
+  struct Question {
+    std::uint64_t left_number = 0;
+    std::uint64_t right_number = 0;
+    std::uint32_t left_lanes = 0;
+    std::uint32_t right_lanes = 0;
+    Mask known = 0;
+    Op op = Op::opaque;
+    std::uint8_t bits = 0;
+    std::uint8_t result_bits = 0;
+    bool is_signed = false;
+
+    bool operator==(const Question&) const = default;
+  };
+  static_assert(std::has_unique_object_representations_v<Question>);
 
   LanePool pool_;
   Mask lanes_ = all_lanes;
   std::vector<Value> registers_;
   std::array<Lanes, 4> scratch_{};
+  /// Placed by the question's hash. A newer one replaces an older.
+  std::vector<std::pair<Question, Value>> recent_;
 };
 
 } // namespace ptxres::flow

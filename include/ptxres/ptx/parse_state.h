@@ -4,10 +4,10 @@
 #include "ptxres/ptx/module.h"
 #include "ptxres/ptx/parser.h"
 #include "ptxres/ptx/scope.h"
+#include "ptxres/support/numbering.h"
 
 #include <map>
 #include <optional>
-#include <unordered_map>
 #include <vector>
 
 /// What the parser's parts (module, declarations, bodies, instructions) share.
@@ -43,7 +43,7 @@ struct ParseState {
   /// declaration and element.
   std::vector<std::pair<std::string_view, std::uint32_t>> open_labels;
   std::vector<std::uint32_t> unknown_operands;
-  std::unordered_map<std::uint64_t, std::uint32_t> register_ids;
+  Numbering register_ids;
 
   /// The instructions and operands kept so far.
   std::size_t kept_items = 0;

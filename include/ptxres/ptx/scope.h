@@ -39,7 +39,7 @@ public:
   void open() { ++depth_; }
   void close();
 
-  void declare(std::string_view name, Symbol symbol) { bind(key_of(name, false), symbol, 0); }
+  void declare(std::string_view name, Symbol symbol);
   /// Declares `prefix0` up to `prefix<count - 1>`.
   void declare_range(std::string_view prefix, std::uint64_t count, Symbol symbol) {
     bind(key_of(prefix, true), symbol, count);
@@ -72,6 +72,8 @@ private:
   }
   /// The first binding of `key` in the chain from `at`, or `none`.
   [[nodiscard]] std::uint32_t search(std::uint32_t at, const Key& key) const;
+  /// The innermost `prefix<N>` that has this element.
+  [[nodiscard]] std::optional<Found> find_element(std::string_view name) const;
   void bind(const Key& key, Symbol symbol, std::uint64_t count);
   void link(std::uint32_t binding);
 
@@ -80,6 +82,9 @@ private:
   std::vector<std::uint32_t> buckets_ = std::vector<std::uint32_t>(1024, none);
   std::uint32_t depth_ = 0;
   std::uint32_t declarations_ = 0;
+  /// Whether a name such as `%r1` has been declared by itself. Compilers declare ranges, which
+  /// saves a search for most operands.
+  bool has_lone_register_ = false;
 };
 
 } // namespace ptxres::ptx

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
@@ -67,8 +68,18 @@ constexpr bool consume(std::string_view& text, std::string_view prefix) {
   return true;
 }
 
-/// Removes and returns a leading decimal number, if there is one that fits.
-std::optional<std::uint64_t> consume_number(std::string_view& text);
+/// Removes and returns a leading decimal number, if there is one that fits. Flattened, the
+/// conversion is compiled for base 10 alone.
+[[gnu::flatten]] inline std::optional<std::uint64_t> consume_number(std::string_view& text) {
+  std::uint64_t value = 0;
+  const auto [stop, failure] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (failure != std::errc()) {
+    return std::nullopt;
+  }
+  text.remove_prefix(static_cast<std::size_t>(stop - text.data()));
+  return value;
+}
+
 /// The text after the first `marker`; empty if there is none.
 constexpr std::string_view after(std::string_view text, std::string_view marker) {
   const std::size_t at = text.find(marker);
