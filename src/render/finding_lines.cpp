@@ -23,19 +23,19 @@ std::vector<FindingLine> merged_lines(const Sheet& sheet,
   std::vector<FindingLine> lines;
   std::unordered_map<std::string, std::size_t> by_text;
   for (const Finding* finding : findings) {
-    if (!finding->row) {
+    const Kernel* const kernel = kernel_of(sheet, *finding);
+    if (kernel == nullptr) {
       lines.push_back({finding});
       continue;
     }
-    const Kernel& kernel = sheet.kernels[*finding->row];
-    const std::string owner = is_breach(*finding) ? kernel.path + to_string(kernel.id) : "";
+    const std::string owner = is_breach(*finding) ? kernel->path + to_string(kernel->id) : "";
     const auto [known, is_new] = by_text.try_emplace(owner + finding->message, lines.size());
     if (is_new) {
       lines.push_back({finding});
     } else if (owner.empty()) {
       ++lines[known->second].same;
     } else {
-      lines[known->second].other_rows.push_back(*finding->row);
+      lines[known->second].other_rows.push_back(kernel);
     }
   }
   return lines;
@@ -65,7 +65,7 @@ std::size_t most_lines_like(const Finding& finding, Brevity brevity) {
     return 1;
   }
   const bool is_error = finding.severity == Severity::error;
-  if (brevity == Brevity::all || (is_error && !finding.row)) {
+  if (brevity == Brevity::all || (is_error && !finding.row && !finding.omitted_row)) {
     return std::numeric_limits<std::size_t>::max();
   }
   return is_error ? most_errors : most_warnings;

@@ -19,25 +19,29 @@ std::string with_count(const Finding& finding) {
 } // namespace
 
 Subjects::Subjects(const Sheet& sheet) : sheet_(&sheet) {
-  if (std::ranges::any_of(sheet.findings,
-                          [](const Finding& finding) { return finding.row.has_value(); })) {
-    names_ = row_names(sheet, addresses_of(sheet.kernels), finding_name_width);
+  if (std::ranges::any_of(sheet.findings, [](const Finding& finding) {
+        return finding.row || finding.omitted_row;
+      })) {
+    std::vector<const Kernel*> rows = addresses_of(sheet.kernels);
+    append_moving(rows, addresses_of(sheet.omitted_kernels));
+    names_ = short_names(rows, finding_name_width);
   }
 }
 
-std::string Subjects::of(const Finding& finding, std::span<const std::size_t> other_rows) const {
-  if (!finding.row || finding.kernel.empty()) {
+std::string Subjects::of(const Finding& finding, std::span<const Kernel* const> other_rows) const {
+  const Kernel* const kernel = kernel_of(*sheet_, finding);
+  if (kernel == nullptr || finding.kernel.empty()) {
     return finding.kernel.empty() ? "" : short_name(finding.kernel, 2 * finding_name_width);
   }
-  const std::optional<Arch> arch = sheet_->kernels[*finding.row].arch;
-  std::vector<std::string> archs{arch_label(arch)};
-  for (const std::size_t row : other_rows) {
-    if (std::string label = arch_label(sheet_->kernels[row].arch);
-        std::ranges::count(archs, label) == 0) {
+  std::vector<std::string> archs{arch_label(kernel->arch)};
+  for (const Kernel* other : other_rows) {
+    if (std::string label = arch_label(other->arch); std::ranges::count(archs, label) == 0) {
       archs.push_back(std::move(label));
     }
   }
-  return names_[*finding.row] + (arch ? formatted(" [{}]", join(archs, ", ")) : "");
+  const std::size_t row =
+      finding.row.value_or(sheet_->kernels.size() + finding.omitted_row.value_or(0));
+  return names_[row] + (kernel->arch ? formatted(" [{}]", join(archs, ", ")) : "");
 }
 
 std::string finding_text(const Subjects& subjects, const Finding& finding) {

@@ -259,7 +259,7 @@ std::vector<ShortName> names_of(const Sheet& sheet, std::span<const Entry> entri
     kernels.push_back(entry.rows.front());
     demangled.emplace_back(entry.rows.front()->demangled);
   }
-  demangled.insert(demangled.end(), sheet.omitted_names.begin(), sheet.omitted_names.end());
+  std::ranges::transform(sheet.omitted_kernels, std::back_inserter(demangled), &Kernel::demangled);
   const bool has_headings = order == RowOrder::grouped;
   std::vector<ShortName> names =
       shortened(demangled, width, has_headings ? Stems::in_headings : Stems::inline_with_arguments);

@@ -192,10 +192,10 @@ std::vector<std::string> short_names(std::span<const std::string_view> demangled
 }
 
 std::vector<std::string> short_names(std::span<const Kernel* const> kernels, std::size_t width,
-                                     std::span<const std::string> others) {
+                                     std::span<const Kernel> others) {
   std::vector<std::string_view> demangled(kernels.size());
   std::ranges::transform(kernels, demangled.begin(), &Kernel::demangled);
-  demangled.insert(demangled.end(), others.begin(), others.end());
+  std::ranges::transform(others, std::back_inserter(demangled), &Kernel::demangled);
   std::vector<std::string> names = short_names(demangled, width);
   names.resize(kernels.size());
   const std::vector<std::string> labels = row_labels(kernels);
@@ -207,7 +207,7 @@ std::vector<std::string> short_names(std::span<const Kernel* const> kernels, std
 
 std::vector<std::string> row_names(const Sheet& sheet, std::span<const Kernel* const> rows,
                                    std::size_t width) {
-  return short_names(rows, width, sheet.omitted_names);
+  return short_names(rows, width, sheet.omitted_kernels);
 }
 
 std::vector<std::string> row_labels(std::span<const Kernel* const> kernels) {

@@ -5,6 +5,7 @@
 #include "ptxres/support/path.h"
 
 #include <algorithm>
+#include <iterator>
 #include <numeric>
 #include <unordered_map>
 #include <unordered_set>
@@ -47,6 +48,20 @@ std::vector<Group> groups_of(std::span<const Kernel> kernels) {
   return groups;
 }
 
+Sheet with_first_rows(Sheet sheet, std::size_t count) {
+  const auto rest = sheet.kernels.begin() + static_cast<std::ptrdiff_t>(count);
+  sheet.omitted_kernels.assign(std::move_iterator(rest), std::move_iterator(sheet.kernels.end()));
+  sheet.kernels.erase(rest, sheet.kernels.end());
+  sheet.omitted_rows += sheet.omitted_kernels.size();
+  for (Finding& finding : sheet.findings) {
+    if (finding.row && *finding.row >= count) {
+      finding.omitted_row = *finding.row - count;
+      finding.row.reset();
+    }
+  }
+  return sheet;
+}
+
 } // namespace
 
 Sheet sheet_of(Report report, std::vector<Finding> findings, const Arrangement& arrangement) {
@@ -82,13 +97,15 @@ Sheet sheet_of(Report report, std::vector<Finding> findings, const Arrangement& 
       return sheet.kernels[row].usage[arrangement.sort.value_or(Metric::total_shared_bytes)];
     });
   }
-  for (std::size_t i = arrangement.top.value_or(rows.size()); i < rows.size(); ++i) {
-    sheet.omitted_names.push_back(sheet.kernels[rows[i]].demangled);
-  }
-  rows.resize(std::min(rows.size(), arrangement.top.value_or(rows.size())));
-  sheet.omitted_rows += sheet.kernels.size() - rows.size();
   keep_rows(sheet.kernels, sheet.findings, rows);
-  return sheet;
+  return with_first_rows(std::move(sheet),
+                         std::min(rows.size(), arrangement.top.value_or(rows.size())));
+}
+
+const Kernel* kernel_of(const Sheet& sheet, const Finding& finding) {
+  return finding.row           ? &sheet.kernels[*finding.row]
+         : finding.omitted_row ? &sheet.omitted_kernels[*finding.omitted_row]
+                               : nullptr;
 }
 
 } // namespace ptxres

@@ -50,6 +50,14 @@ class Reading(Case):
         self.write("k.log", "".join(log_block(instance(*pair), registers=pair[1]) for pair in FAMILY))
         self.assertRegex(self.ptxres("k.log", "--sort", "regs", "--top", 1, env={"COLUMNS": "80"}).stdout, r"\b88\b.*\b208\b")
 
+    def test_top_leaves_the_findings_as_they_are(self):
+        self.write("k.log", "".join(log_block(f"k{i}", 100 + i, shared=i, arch=arch) for i in range(30) for arch in ("sm_80", "sm_86")))
+        for form in ("text", "markdown"):
+            text = self.ptxres("k.log", "--max-regs", 64, "--top", 1, "--format", form, code=1).stdout.replace("\\", "")
+            self.assertEqual(re.findall(r"k(\d+) \[sm_80, sm_86\]: registers", text), [str(i) for i in range(10, 30)], text)
+            self.assertIn("(and 20 more like it)", text)
+        self.assertIn("k3 [sm_86]: registers is 103", self.ptxres("k.log", "--max-regs", 64, "--top", 1, "--format", "github", code=1).stdout)
+
     def test_only_equal_names_are_numbered(self):
         text = self.ptxres(self.write("k.log", log_block("a", 10) + log_block("b", 20) + log_block("a", 30))).stdout
         self.assertEqual(re.findall(r"^(\w(?: #\d)?)  ", text, re.M), ["a", "b", "a #2"])

@@ -109,6 +109,8 @@ struct Finding {
   std::string kernel;
   /// The index of the report's row, if it is about one.
   std::optional<std::size_t> row;
+  /// Instead, where a sheet leaves that row out: its index among those left out.
+  std::optional<std::size_t> omitted_row;
   std::optional<Metric> metric;
   std::optional<std::uint64_t> value;
   std::optional<std::uint64_t> limit;

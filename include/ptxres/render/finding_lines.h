@@ -21,7 +21,7 @@ enum class Brevity : std::uint8_t {
 struct FindingLine {
   const Finding* finding;
   /// The rows of its kernel's other architectures that fail in the same words.
-  std::vector<std::size_t> other_rows;
+  std::vector<const Kernel*> other_rows;
   /// How many differ only in their kernel, and how many only resemble it.
   std::uint64_t same = 0;
   std::uint64_t similar = 0;

@@ -29,9 +29,9 @@ std::vector<ShortName> shortened(std::span<const std::string_view> demangled, st
 
 std::vector<std::string> short_names(std::span<const std::string_view> demangled,
                                      std::size_t width);
-/// Each is followed by its `row_labels`, and differs from the demangled `others` too.
+/// Each is followed by its `row_labels`, and differs from the `others` too.
 std::vector<std::string> short_names(std::span<const Kernel* const> kernels, std::size_t width,
-                                     std::span<const std::string> others = {});
+                                     std::span<const Kernel> others = {});
 /// For some of a sheet's rows.
 std::vector<std::string> row_names(const Sheet& sheet, std::span<const Kernel* const> rows,
                                    std::size_t width);

@@ -41,8 +41,9 @@ struct Sheet {
   std::vector<Omission> omissions;
   /// The rows that `--top` left out, now or when the report was saved.
   std::uint64_t omitted_rows = 0;
-  /// The demangled names of those left out now. A name that is shown must differ from them too.
-  std::vector<std::string> omitted_names;
+  /// Those left out now. Findings still name them, and a name that is shown must differ from
+  /// theirs.
+  std::vector<Kernel> omitted_kernels;
   /// Only with `--group`.
   std::optional<std::vector<Group>> groups;
   /// The first input, for formats that must put every finding in some file.
@@ -50,5 +51,8 @@ struct Sheet {
 };
 
 Sheet sheet_of(Report report, std::vector<Finding> findings, const Arrangement& arrangement = {});
+
+/// The row that a finding is about, shown or not; null for none.
+const Kernel* kernel_of(const Sheet& sheet, const Finding& finding);
 
 } // namespace ptxres

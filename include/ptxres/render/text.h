@@ -62,10 +62,11 @@ public:
 
   /// "tile<16> [sm_80]", with the architectures of `other_rows`; empty if it is about no function.
   [[nodiscard]] std::string of(const Finding& finding,
-                               std::span<const std::size_t> other_rows = {}) const;
+                               std::span<const Kernel* const> other_rows = {}) const;
 
 private:
   const Sheet* sheet_;
+  /// Of the rows that are shown, and then of the others.
   std::vector<std::string> names_;
 };
 
