@@ -28,6 +28,7 @@ Step with(Step step, Op op, std::initializer_list<Reg> registers) {
   return step;
 }
 
+/// `index` counts the results, which are the first operands. There must be that many.
 bool assign(Emitter& out, const Step& step, std::size_t index = 0) {
   const Reg result = out.target_of(out.operands()[index]);
   out.emit(step).result = result;

@@ -61,24 +61,17 @@ bool Emitter::has(std::string_view modifier) const {
 }
 
 std::span<const ptx::Operand> Emitter::operands_at(std::uint32_t position) const {
-  auto first = operands_.begin();
-  while (first != operands_.end() && first->position < position) {
-    ++first;
-  }
-  auto last = first;
-  while (last != operands_.end() && last->position == position) {
-    ++last;
-  }
-  return {first, last};
+  const auto found = std::ranges::equal_range(operands_, position, {}, &ptx::Operand::position);
+  return {found.begin(), found.end()};
 }
 
 Reg Emitter::initial(Initial value) {
-  const auto fresh = static_cast<Reg>(program_.registers.size());
-  const Reg reg = initials_.at(static_cast<std::size_t>(value.kind)).id_of(value.value, fresh);
-  if (reg == fresh) {
-    program_.registers.push_back(value);
+  const auto [known, is_new] = initials_.try_emplace({value.kind, value.value});
+  if (is_new) {
+    known->second = add_registers(1);
+    program_.registers.back() = value;
   }
-  return reg;
+  return known->second;
 }
 
 Reg Emitter::value_of(const ptx::Operand& operand) {

@@ -168,7 +168,7 @@ Value Warp::shuffle(const Step& step, Mask active) {
 }
 
 Value Warp::calculated(const Step& step, const Inputs& inputs, Mask known, unsigned lane_count) {
-  for (std::size_t i = 0; i < inputs.size() && (i < 2 || step.op >= Op::funnel_left); ++i) {
+  for (std::size_t i = 0; i < inputs.size() && (i < 2 || reads_past_two(step.op)); ++i) {
     pool_.copy(*inputs[i], std::span(scratch_[i]).first(lane_count));
   }
   Lanes numbers; // NOLINT(cppcoreguidelines-pro-type-member-init): most steps fill one lane.
@@ -218,7 +218,7 @@ Value Warp::evaluate_numbers(const Step& step) {
   }
   Value result;
   if (known != 0 && !mixes_variables(step, left, right)) {
-    result = is_uniform || step.op >= Op::funnel_left
+    result = is_uniform || reads_past_two(step.op)
                  ? calculated(step, inputs, known, is_uniform ? 1 : warp_size)
                  : remembered(step, inputs, known);
   }

@@ -239,8 +239,8 @@ std::uint32_t end_of_opcode(std::string_view text, std::size_t at) {
   return static_cast<std::uint32_t>(at);
 }
 
-/// `guard` is an instruction that has only its guard.
-void read_instruction(ParseState& state, const Token& name, const Instruction& guard) {
+/// `begun` holds what stands before the opcode: the guard, if any.
+void read_instruction(ParseState& state, const Token& name, const Instruction& begun) {
   Lexer& lexer = state.lexer;
   const std::uint32_t start = lexer.offset_of(name);
   lexer.seek(end_of_opcode(lexer.text(), lexer.offset()));
@@ -250,7 +250,7 @@ void read_instruction(ParseState& state, const Token& name, const Instruction& g
   InstructionReader(state, opcode).read();
   if (state.detail == Detail::instructions) {
     count_kept_item(state);
-    Instruction& instruction = code.instructions.emplace_back(guard);
+    Instruction& instruction = code.instructions.emplace_back(begun);
     instruction.opcode = opcode;
     instruction.offset = start;
     instruction.loc = state.loc;
@@ -260,7 +260,7 @@ void read_instruction(ParseState& state, const Token& name, const Instruction& g
 }
 
 /// Reads what starts with a name: a label or an instruction.
-void read_statement(ParseState& state, const Token& name, const Instruction& guard) {
+void read_statement(ParseState& state, const Token& name, const Instruction& begun) {
   Lexer& lexer = state.lexer;
   const bool has_modifier = lexer.rest().starts_with('.');
   if (!has_modifier && lexer.accept(':')) {
@@ -273,7 +273,7 @@ void read_statement(ParseState& state, const Token& name, const Instruction& gua
     }
     return;
   }
-  read_instruction(state, name, guard);
+  read_instruction(state, name, begun);
 }
 
 } // namespace

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "ptxres/flow/program.h"
-#include "ptxres/support/numbering.h"
 
 #include <initializer_list>
 #include <map>
@@ -70,8 +69,7 @@ private:
   const ptx::Instruction* instruction_ = nullptr;
   std::string_view mnemonic_;
   std::span<const ptx::Operand> operands_;
-  /// For each kind, the register of each value.
-  std::array<Numbering, Initial::kinds> initials_;
+  std::map<std::pair<Initial::Kind, std::uint64_t>, Reg> initials_;
   std::map<std::tuple<Reg, ptx::VariableId, std::int64_t, std::uint64_t>, Reg> slots_;
 };
 

@@ -60,6 +60,8 @@ enum class Op : std::uint8_t {
   trap,
 };
 
+/// Whether a function of numbers can read a third and a fourth input.
+constexpr bool reads_past_two(Op op) { return op >= Op::funnel_left && op <= Op::logic3; }
 constexpr bool is_effect(Op op) { return op >= Op::access && op < Op::jump; }
 constexpr bool ends_block(Op op) { return op >= Op::jump; }
 
@@ -117,8 +119,6 @@ struct Initial {
     shared_size,
     argument,
   };
-  static constexpr std::size_t kinds = static_cast<std::size_t>(Kind::argument) + 1;
-
   Kind kind = Kind::unknown;
   std::uint64_t value = 0;
 };
