@@ -22,9 +22,7 @@ Subjects::Subjects(const Sheet& sheet) : sheet_(&sheet) {
   if (std::ranges::any_of(sheet.findings, [](const Finding& finding) {
         return finding.row || finding.omitted_row;
       })) {
-    std::vector<const Kernel*> rows = addresses_of(sheet.kernels);
-    append_moving(rows, addresses_of(sheet.omitted_kernels));
-    names_ = short_names(rows, finding_name_width);
+    names_ = short_names(all_rows(sheet), finding_name_width);
   }
 }
 
@@ -40,7 +38,7 @@ std::string Subjects::of(const Finding& finding, std::span<const Kernel* const> 
     }
   }
   const std::size_t row =
-      finding.row.value_or(sheet_->kernels.size() + finding.omitted_row.value_or(0));
+      finding.omitted_row ? sheet_->kernels.size() + *finding.omitted_row : finding.row.value();
   return names_[row] + (kernel->arch ? formatted(" [{}]", join(archs, ", ")) : "");
 }
 

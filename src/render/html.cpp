@@ -7,7 +7,6 @@
 #include "ptxres/render/json_parts.h"
 #include "ptxres/render/names.h"
 #include "ptxres/render/text.h"
-#include "ptxres/support/sequence.h"
 #include "ptxres/support/text.h"
 
 #include <map>
@@ -95,12 +94,14 @@ void write_kernel(JsonWriter& json, const Kernel& kernel, std::map<CurveKey, std
 }
 
 /// Each is a stem, the rest, and whether the stem is a heading.
-void write_names(JsonWriter& json, std::span<const Kernel* const> kernels) {
+void write_names(JsonWriter& json, const Sheet& sheet) {
   constexpr std::size_t name_width = 48;
+  const std::vector<const Kernel*> kernels = all_rows(sheet);
   std::vector<std::string_view> demangled(kernels.size());
   std::ranges::transform(kernels, demangled.begin(), &Kernel::demangled);
   std::vector<ShortName> names = shortened(demangled, name_width, Stems::in_headings);
-  const std::vector<std::string> labels = row_labels(kernels);
+  names.resize(sheet.kernels.size());
+  const std::vector<std::string> labels = row_labels(kernels, {});
   for (std::size_t i = 0; i < names.size(); ++i) {
     names[i].has_relatives |= kernels[i]->variant.has_value();
     names[i].arguments += labels[i].empty() ? "" : ' ' + labels[i];
@@ -117,7 +118,7 @@ void write_data(Output& out, const Sheet& sheet) {
   const Subjects subjects(sheet);
   JsonWriter json(out, 0, true);
   json.object([&] {
-    write_names(json, addresses_of(sheet.kernels));
+    write_names(json, sheet);
     json.key("kernels").objects(sheet.kernels,
                                 [&](const Kernel& kernel) { write_kernel(json, kernel, curves); });
     json.key("modules").objects(sheet.modules, [&](const ModuleInfo& module) {

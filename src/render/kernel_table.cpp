@@ -264,7 +264,7 @@ std::vector<ShortName> names_of(const Sheet& sheet, std::span<const Entry> entri
   std::vector<ShortName> names =
       shortened(demangled, width, has_headings ? Stems::in_headings : Stems::inline_with_arguments);
   names.resize(entries.size());
-  const std::vector<std::string> labels = row_labels(kernels);
+  const std::vector<std::string> labels = row_labels(kernels, sheet.omitted_kernels);
   for (std::size_t i = 0; i < names.size(); ++i) {
     ShortName& name = names[i];
     name.has_relatives = has_headings && (name.has_relatives || kernels[i]->variant);

@@ -198,7 +198,7 @@ std::vector<std::string> short_names(std::span<const Kernel* const> kernels, std
   std::ranges::transform(others, std::back_inserter(demangled), &Kernel::demangled);
   std::vector<std::string> names = short_names(demangled, width);
   names.resize(kernels.size());
-  const std::vector<std::string> labels = row_labels(kernels);
+  const std::vector<std::string> labels = row_labels(kernels, others);
   for (std::size_t i = 0; i < names.size(); ++i) {
     names[i] += labels[i].empty() ? "" : ' ' + labels[i];
   }
@@ -210,7 +210,12 @@ std::vector<std::string> row_names(const Sheet& sheet, std::span<const Kernel* c
   return short_names(rows, width, sheet.omitted_kernels);
 }
 
-std::vector<std::string> row_labels(std::span<const Kernel* const> kernels) {
+std::vector<std::string> row_labels(std::span<const Kernel* const> labelled,
+                                    std::span<const Kernel> others) {
+  std::vector<const Kernel*> kernels(labelled.begin(), labelled.end());
+  for (const Kernel& other : others) {
+    kernels.push_back(&other);
+  }
   // How many candidates of each name there are, and how many have each setting and each label.
   std::map<std::pair<std::string_view, std::string>, std::size_t> uses;
   const auto spelled = [](const auto& setting) {
@@ -250,6 +255,7 @@ std::vector<std::string> row_labels(std::span<const Kernel* const> kernels) {
       labels[i] = formatted("#{}", kernel.id.ordinal);
     }
   }
+  labels.resize(labelled.size());
   return labels;
 }
 

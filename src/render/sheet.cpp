@@ -3,6 +3,7 @@
 #include "ptxres/support/arithmetic.h"
 #include "ptxres/support/demangle.h"
 #include "ptxres/support/path.h"
+#include "ptxres/support/sequence.h"
 
 #include <algorithm>
 #include <iterator>
@@ -100,6 +101,12 @@ Sheet sheet_of(Report report, std::vector<Finding> findings, const Arrangement& 
   keep_rows(sheet.kernels, sheet.findings, rows);
   return with_first_rows(std::move(sheet),
                          std::min(rows.size(), arrangement.top.value_or(rows.size())));
+}
+
+std::vector<const Kernel*> all_rows(const Sheet& sheet) {
+  std::vector<const Kernel*> rows = addresses_of(sheet.kernels);
+  append_moving(rows, addresses_of(sheet.omitted_kernels));
+  return rows;
 }
 
 const Kernel* kernel_of(const Sheet& sheet, const Finding& finding) {

@@ -170,6 +170,14 @@ class Autotuners(Case):
         self.assertEqual((self.variants("cache"), self.variants("saved.json")), (expected, expected))
         self.assertRegex(self.ptxres("--static", "cache").stdout, r"\nfused\n  num_warps=4 .*\n  XBLOCK=64 num_warps=8 \(chosen\)")
 
+    def test_top_labels_a_candidate_against_those_left_out(self):
+        self.candidate("A", 4)
+        self.candidate("B", 8, shared=2048)
+        text = self.ptxres("--static", "cache", "--top", 1, "--max-smem", 100, code=1).stdout
+        self.assertRegex(text, r"\nfused num_warps=8 ")
+        for warps in (4, 8):
+            self.assertIn(f"error: fused num_warps={warps} [", text)
+
     def test_triton_lists_its_timings(self):
         for folder, warps in (("A", 4), ("B", 8), ("C", 16), ("D", 16)):
             self.candidate(folder, warps)

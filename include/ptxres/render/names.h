@@ -38,7 +38,9 @@ std::vector<std::string> row_names(const Sheet& sheet, std::span<const Kernel* c
 
 /// What tells apart kernels of one name. For an autotuner's candidate, that is the settings in
 /// which it differs, and whether it was chosen. For a copy, it is the number in its id.
-std::vector<std::string> row_labels(std::span<const Kernel* const> kernels);
+/// The labels tell `kernels` from the `others` too.
+std::vector<std::string> row_labels(std::span<const Kernel* const> kernels,
+                                    std::span<const Kernel> others);
 
 /// One function's name for a sentence.
 std::string short_name(std::string_view mangled, std::size_t width = 60);

@@ -52,6 +52,9 @@ struct Sheet {
 
 Sheet sheet_of(Report report, std::vector<Finding> findings, const Arrangement& arrangement = {});
 
+/// Those that are shown, and then the others.
+std::vector<const Kernel*> all_rows(const Sheet& sheet);
+
 /// The row that a finding is about, shown or not; null for none.
 const Kernel* kernel_of(const Sheet& sheet, const Finding& finding);
 

@@ -66,7 +66,7 @@ public:
 
 private:
   const Sheet* sheet_;
-  /// Of the rows that are shown, and then of the others.
+  /// One for each of `all_rows`.
   std::vector<std::string> names_;
 };
 
