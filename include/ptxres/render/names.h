@@ -38,8 +38,8 @@ std::vector<std::string> row_names(const Sheet& sheet, std::span<const Kernel* c
 
 /// What tells apart kernels of one name. For an autotuner's candidate, that is the settings in
 /// which it differs, and whether it was chosen. For a copy, it is the number in its id.
-/// The labels tell `kernels` from the `others` too.
-std::vector<std::string> row_labels(std::span<const Kernel* const> kernels,
+/// Each differs from the `others` too.
+std::vector<std::string> row_labels(std::span<const Kernel* const> labelled,
                                     std::span<const Kernel> others);
 
 /// One function's name for a sentence.
