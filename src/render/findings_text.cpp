@@ -37,9 +37,8 @@ std::string Subjects::of(const Finding& finding, std::span<const Kernel* const> 
       archs.push_back(std::move(label));
     }
   }
-  const std::size_t row =
-      finding.omitted_row ? sheet_->kernels.size() + *finding.omitted_row : finding.row.value();
-  return names_[row] + (kernel->arch ? formatted(" [{}]", join(archs, ", ")) : "");
+  return names_[index_in_all_rows(*sheet_, finding).value()] +
+         (kernel->arch ? formatted(" [{}]", join(archs, ", ")) : "");
 }
 
 std::string finding_text(const Subjects& subjects, const Finding& finding) {

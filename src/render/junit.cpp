@@ -27,23 +27,28 @@ struct TestCase {
   std::vector<Finding> findings;
 };
 
-/// One for each row, and one for each error that has no row.
+/// One for each row, and one for each error that has no row. Rows that `--top` leaves out are kept
+/// only if they do not pass.
 std::vector<TestCase> test_cases(const Sheet& sheet) {
   std::vector<TestCase> cases;
-  cases.reserve(sheet.kernels.size());
-  for (const Kernel& kernel : sheet.kernels) {
-    cases.push_back(
-        {formatted("{} [{}]", plain_name(kernel.demangled), arch_label(kernel.arch)), kernel.path});
+  for (const Kernel* kernel : all_rows(sheet)) {
+    cases.push_back({formatted("{} [{}]", plain_name(kernel->demangled), arch_label(kernel->arch)),
+                     kernel->path});
   }
   for (const Finding& finding : sheet.findings) {
-    if (finding.row) {
-      cases[*finding.row].findings.push_back(finding);
+    if (const std::optional<std::size_t> row = index_in_all_rows(sheet, finding)) {
+      cases[*row].findings.push_back(finding);
     } else if (finding.severity == Severity::error) {
       cases.push_back({std::string(info_of(finding.rule).name),
                        finding.location.file.empty() ? "ptxres" : finding.location.file,
                        {finding}});
     }
   }
+  const auto passes = [](const TestCase& test) {
+    return exit_code_of(test.findings) == ExitCode::passed;
+  };
+  cases.erase(std::remove_if(cases.begin() + std::ssize(sheet.kernels), cases.end(), passes),
+              cases.end());
   // GitLab keeps only the first case of a name.
   std::map<std::pair<std::string, std::string>, std::size_t> uses;
   for (TestCase& test : cases) {

@@ -109,6 +109,10 @@ std::vector<const Kernel*> all_rows(const Sheet& sheet) {
   return rows;
 }
 
+std::optional<std::size_t> index_in_all_rows(const Sheet& sheet, const Finding& finding) {
+  return finding.omitted_row ? sheet.kernels.size() + *finding.omitted_row : finding.row;
+}
+
 const Kernel* kernel_of(const Sheet& sheet, const Finding& finding) {
   return finding.row           ? &sheet.kernels[*finding.row]
          : finding.omitted_row ? &sheet.omitted_kernels[*finding.omitted_row]

@@ -58,6 +58,12 @@ class Reading(Case):
             self.assertIn("(and 20 more like it)", text)
         self.assertIn("k3 [sm_86]: registers is 103", self.ptxres("k.log", "--max-regs", 64, "--top", 1, "--format", "github", code=1).stdout)
 
+    def test_junit_names_the_failing_rows_that_top_leaves_out(self):
+        self.write("k.log", log_block("shown", 10, shared=64) + log_block("calm", 10) + log_block("heavy", 100))
+        text = self.ptxres("k.log", "--max-regs", 64, "--top", 1, "--format", "junit", code=1).stdout
+        self.assertEqual(re.findall(r'<testcase name="([^"]*)', text), ["shown [sm_80]", "heavy [sm_80]"])
+        self.assertIn('tests="2" failures="1"', text)
+
     def test_only_equal_names_are_numbered(self):
         text = self.ptxres(self.write("k.log", log_block("a", 10) + log_block("b", 20) + log_block("a", 30))).stdout
         self.assertEqual(re.findall(r"^(\w(?: #\d)?)  ", text, re.M), ["a", "b", "a #2"])

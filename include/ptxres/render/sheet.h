@@ -55,6 +55,7 @@ Sheet sheet_of(Report report, std::vector<Finding> findings, const Arrangement& 
 /// Those that are shown, and then the others.
 std::vector<const Kernel*> all_rows(const Sheet& sheet);
 
+std::optional<std::size_t> index_in_all_rows(const Sheet& sheet, const Finding& finding);
 /// The row that a finding is about, shown or not; null for none.
 const Kernel* kernel_of(const Sheet& sheet, const Finding& finding);
 
