@@ -27,6 +27,12 @@ struct TestCase {
   std::vector<Finding> findings;
 };
 
+std::string name_without_row(const Finding& finding) {
+  const std::string rule(info_of(finding.rule).name);
+  return finding.kernel.empty() ? rule
+                                : formatted("{} [{}]", plain_name(demangle(finding.kernel)), rule);
+}
+
 /// One for each row, and one for each error that has no row. Rows that `--top` leaves out are kept
 /// only if they do not pass.
 std::vector<TestCase> test_cases(const Sheet& sheet) {
@@ -39,7 +45,7 @@ std::vector<TestCase> test_cases(const Sheet& sheet) {
     if (const std::optional<std::size_t> row = index_in_all_rows(sheet, finding)) {
       cases[*row].findings.push_back(finding);
     } else if (finding.severity == Severity::error) {
-      cases.push_back({std::string(info_of(finding.rule).name),
+      cases.push_back({name_without_row(finding),
                        finding.location.file.empty() ? "ptxres" : finding.location.file,
                        {finding}});
     }

@@ -5,7 +5,7 @@ import pty
 import re
 import subprocess
 
-from harness import PTXRES, Case, log_block, main, needs
+from harness import HEADER, PTXRES, Case, kernel, log_block, main, needs
 
 
 def instance(head, tile):
@@ -63,6 +63,12 @@ class Reading(Case):
         text = self.ptxres("k.log", "--max-regs", 64, "--top", 1, "--format", "junit", code=1).stdout
         self.assertEqual(re.findall(r'<testcase name="([^"]*)', text), ["shown [sm_80]", "heavy [sm_80]"])
         self.assertIn('tests="2" failures="1"', text)
+
+    def test_junit_names_failing_kernels_whose_rows_were_not_saved(self):
+        self.write("k.ptx", HEADER + kernel("a", 60000) + kernel("_Z1bv", 55000) + kernel("c", 52000))
+        self.ptxres("--static", "k.ptx", "--top", 1, "--json", "-o", "k.json", code=1)
+        text = self.ptxres("k.json", "--format", "junit", code=1).stdout
+        self.assertEqual(re.findall(r'<testcase name="([^"]*)', text), ["a [sm_80]", "b() [shared-limit]", "c [shared-limit]"])
 
     def test_only_equal_names_are_numbered(self):
         text = self.ptxres(self.write("k.log", log_block("a", 10) + log_block("b", 20) + log_block("a", 30))).stdout
