@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(ptxres VERSION 1.0.0 LANGUAGES CXX
+project(ptxres VERSION 2.0.0 LANGUAGES CXX
         DESCRIPTION "Byte-exact memory figures for CUDA kernels")
 
 option(PTXRES_TESTS "Build the tests" OFF)

@@ -32,6 +32,15 @@ foreach(source IN LISTS sources)
   endif()
 endforeach()
 
+# Every layer needs these, and reading them again for each would be a third of the build.
+set(common_headers
+  <algorithm> <array> <filesystem> <functional> <map> <memory> <optional> <set> <span> <string>
+  <unordered_map> <vector> <fmt/core.h>)
+if(PTXRES_BY_LAYER)
+  target_precompile_headers(ptxres_core PRIVATE ${common_headers})
+  set_source_files_properties(ptx/scan_wide.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+endif()
+
 set(strict_options
   -ffunction-sections -fdata-sections
   -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wsign-conversion -Wold-style-cast -Wcast-qual

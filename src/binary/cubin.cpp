@@ -1,6 +1,7 @@
 #include "ptxres/binary/cubin.h"
 
 #include "ptxres/binary/elf.h"
+#include "ptxres/binary/link.h"
 #include "ptxres/support/arithmetic.h"
 #include "ptxres/support/limits.h"
 #include "ptxres/support/text.h"
@@ -19,6 +20,7 @@ constexpr Version first_with_spill_marks{12, 6};
 struct FunctionSections {
   const ElfSection* code = nullptr;
   const ElfSection* info = nullptr;
+  std::vector<const ElfSection*> code_relocations;
   std::uint64_t shared_bytes = 0;
   /// Whether its shared section is aligned for a dynamic array to follow.
   bool has_dynamic_alignment = false;
@@ -40,6 +42,8 @@ SectionIndex index_sections(const Elf& elf) {
     std::string_view name = section.name;
     if (consume(name, ".text.")) {
       index.functions[name].code = &section;
+    } else if (consume(name, ".rel.text.") || consume(name, ".rela.text.")) {
+      index.functions[name].code_relocations.push_back(&section);
     } else if (consume(name, ".nv.info")) {
       index.functions[after(name, ".")].info = &section;
     } else if (consume(name, ".nv.shared.")) {
@@ -141,6 +145,7 @@ struct SymbolFigures {
   std::vector<std::size_t> embedded;
   /// Callees with code sections of their own.
   std::vector<std::size_t> calls;
+  bool calls_pointer = false;
 };
 
 class CubinReader {
@@ -181,8 +186,11 @@ public:
     const bool is_laid_out_alone = cubin_.relocatable || cubin_.toolchain.tool != "ptxas" ||
                                    is_listed("-g", cubin_.toolchain.options);
     const bool has_array = is_laid_out_alone || std::ranges::all_of(entries, is_aligned);
+    const std::vector<Figures> linked =
+        cubin_.relocatable ? figures_after_link(unlinked_functions()) : std::vector<Figures>();
     for (const auto& entry : entries) {
       Measurement& measured = cubin_.kernels.emplace_back(read_kernel(entry.second)).measurement;
+      measured.after_link = linked.empty() ? Figures() : linked[entry.second];
       measured.may_use_dynamic =
           is_aligned(entry) && (has_array || measured.figures[Metric::shared_bytes] == 0);
     }
@@ -201,14 +209,73 @@ private:
       figures.frame = attribute.id == AttributeId::frame_size ? value : figures.frame;
       figures.stack = attribute.id == AttributeId::stack_size ? value : figures.stack;
     }
-    // Pairs of symbols; a negative second one starts another list, of which calls are the first.
+    // Pairs that start with a symbol. One that ends with a negative number starts another list.
+    constexpr std::int32_t direct_calls = -1;
+    constexpr std::int32_t pointer_calls = -3;
     const ByteView graph =
         index_.call_graph == nullptr ? ByteView() : elf_.content(*index_.call_graph);
-    for (std::uint64_t at = 8;
-         at + 8 <= graph.size() && std::max(graph.u32(at), graph.u32(at + 4)) < figures_.size();
-         at += 8) {
-      figures_[graph.u32(at)].calls.push_back(graph.u32(at + 4));
+    std::int32_t list = 0;
+    for (std::uint64_t at = 0; at + 8 <= graph.size() && graph.u32(at) < figures_.size(); at += 8) {
+      SymbolFigures& caller = figures_[graph.u32(at)];
+      if (const auto second = static_cast<std::int32_t>(graph.u32(at + 4)); second < 0) {
+        list = second;
+      } else if (list == direct_calls && graph.u32(at + 4) < figures_.size()) {
+        caller.calls.push_back(graph.u32(at + 4));
+      } else if (list == pointer_calls) {
+        caller.calls_pointer = true;
+      }
     }
+  }
+
+  /// Whether the code names a shared variable outside its own section, whose names start with `$`.
+  /// A dynamic array is one too, if there is static memory for the link to pad before it.
+  [[nodiscard]] bool awaits_shared_layout(const FunctionSections& own) const {
+    constexpr std::uint8_t space_bits = 0xE0;
+    constexpr std::uint8_t shared_space = 0x40;
+    for (const ElfSection* section : own.code_relocations) {
+      const ByteView entries = elf_.content(*section);
+      const std::uint64_t entry_bytes = section->name.starts_with(".rela") ? 24 : 16;
+      for (std::uint64_t at = 0; at + entry_bytes <= entries.size(); at += entry_bytes) {
+        const std::uint32_t index = entries.u32(at + 12);
+        const ElfSymbol symbol = index < symbols_.size() ? symbols_[index] : ElfSymbol();
+        if ((symbol.other & space_bits) == shared_space && !symbol.name.starts_with('$') &&
+            (symbol.size != 0 || own.shared_bytes != 0)) {
+          return true;
+        }
+      }
+    }
+    return false;
+  }
+
+  /// One for each symbol.
+  std::vector<UnlinkedFunction> unlinked_functions() {
+    std::vector<UnlinkedFunction> functions(symbols_.size());
+    for (std::size_t i = 0; i < symbols_.size(); ++i) {
+      const FunctionSections& own = index_.functions[symbols_[i].name];
+      const SymbolFigures& recorded = figures_[i];
+      if (own.code == nullptr) { // The driver supplies these, and the link counts nothing for them.
+        functions[i].leaves_file =
+            !is_one_of(symbols_[i].name, {"vprintf", "malloc", "free", "__assertfail"});
+        continue;
+      }
+      functions[i] = {.registers = recorded.registers.value_or(own.code->info >> 24U),
+                      .frame_bytes = recorded.frame.value_or(0),
+                      .barriers = barriers_of(own),
+                      .shared_bytes = own.shared_bytes,
+                      .leaves_file = recorded.calls_pointer || index_.call_graph == nullptr,
+                      .awaits_shared_layout = awaits_shared_layout(own),
+                      .calls = recorded.calls};
+    }
+    return functions;
+  }
+
+  [[nodiscard]] std::uint64_t barriers_of(const FunctionSections& own) const {
+    for (const Attribute& attribute : attributes_in(elf_, own.info)) {
+      if (attribute.id == AttributeId::barrier_count) {
+        return attribute.value;
+      }
+    }
+    return (own.code->flags >> 20U) & 0x7FU; // Where ABI 7 keeps it.
   }
 
   MeasuredKernel read_kernel(std::size_t symbol) {
@@ -246,7 +313,7 @@ private:
                                      : cubin_.relocatable || !recorded.stack ? recorded.frame
                                                                              : recorded.stack);
     figures.set(Metric::param_bytes, 0);
-    figures.set(Metric::barriers, (own.code->flags >> 20U) & 0x7FU); // Where ABI 7 keeps it.
+    figures.set(Metric::barriers, barriers_of(own));
 
     std::vector<SpillSite> sites;
     for (const Attribute& attribute : attributes_in(elf_, own.info)) {
@@ -254,8 +321,7 @@ private:
       note_launch_attribute(attribute, kernel);
       if (attribute.id == AttributeId::param_size) {
         figures.set(Metric::param_bytes, attribute.value);
-      } else if (attribute.id == AttributeId::barrier_count) {
-        figures.set(Metric::barriers, attribute.value);
+
       } else if (attribute.id == AttributeId::annotations) {
         std::ranges::copy(read_spill_sites(payload, elf_.content(*own.code), cubin_.arch.number),
                           std::back_inserter(sites));

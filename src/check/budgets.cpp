@@ -1,6 +1,5 @@
-#include "ptxres/check/dynamic.h"
 #include "ptxres/check/rules.h"
-#include "ptxres/model/dynamic.h"
+#include "ptxres/check/treatments.h"
 #include "ptxres/model/selection.h"
 #include "ptxres/support/format.h"
 #include "ptxres/support/text.h"
@@ -11,36 +10,6 @@
 namespace ptxres {
 namespace {
 
-std::string why_unknown(const Kernel& kernel, Metric metric) {
-  if (metric == Metric::stack_bytes &&
-      ((kernel.predicted && !kernel.predicted->unbounded_stack.empty()) ||
-       (kernel.measured && kernel.measured->unbounded_stack))) {
-    return "the stack has no bound";
-  }
-  if (metric == Metric::dynamic_shared_bytes) {
-    return "it is given at launch; pass --dynamic-smem or --launches";
-  }
-  if (metric == Metric::tensor_memory_columns) {
-    return kernel.predicted ? "the PTX does not show how many it allocates"
-                            : "only PTX or Triton's metadata shows it";
-  }
-  if (is_inferred(metric)) {
-    return "the kernel's addresses do not show it";
-  }
-  if (kernel.name.empty()) {
-    return "pass --regs";
-  }
-  if (!kernel.measured) {
-    return "only ptxas knows it, and ptxas did not measure this kernel; run without --static, "
-           "and with --require-ptxas";
-  }
-  if (kernel.measured->source == Source::cubin) {
-    return "this cubin does not record it; give its PTX or its build log";
-  }
-  return formatted("this {} does not record it; give the PTX or the binary",
-                   kernel.measured->source == Source::profile ? "profile" : "log");
-}
-
 std::string origin_of(const BudgetRule& rule) {
   if (rule.location.file.empty()) {
     return {};
@@ -50,135 +19,115 @@ std::string origin_of(const BudgetRule& rule) {
 }
 
 std::string dynamic_part_of(const Kernel& kernel) {
-  const std::optional<std::uint64_t> given = kernel.usage[Metric::dynamic_shared_bytes];
-  const std::uint64_t sure =
-      given.value_or(kernel.usage[Metric::dynamic_shared_min_bytes].value_or(0));
-  return (sure == 0 ? "" : formatted(", with {}{} dynamic", given ? "" : "at least ", sure)) +
-         (likely_excess(kernel) == 0
-              ? ""
-              : formatted("; the dynamic part is likely {}", sure + likely_excess(kernel)));
+  const Bound dynamic = bound_of(kernel, Metric::dynamic_shared_bytes);
+  return (dynamic.least == 0 ? ""
+                             : formatted(", with {}{} dynamic",
+                                         dynamic.is_exact() ? "" : "at least ", dynamic.least)) +
+         (dynamic.likely > dynamic.least
+              ? formatted("; the dynamic part is likely {}", dynamic.likely.value_or(0))
+              : "");
 }
 
-/// Every kernel of a module has the same constants and globals, so each layout is described once.
-using Sums = std::map<const Layout*, std::string>;
+class BudgetChecker {
+public:
+  BudgetChecker(const Report& report, const Policy& policy) : report_(&report), policy_(&policy) {}
 
-std::optional<Finding> check_metric(const Report& report, std::size_t row, Metric metric,
-                                    const BudgetRule& rule, Sums& sums) {
-  const Kernel& kernel = report.kernels[row];
-  const std::string_view name = info_of(metric).name;
-  const std::uint64_t limit = rule.limits[metric].value_or(0);
-  std::optional<std::uint64_t> value = gated_figure(kernel, metric);
-  // Before the link ptxas leaves out callees' variables, which the PTX may already show.
-  if (is_provisional(kernel) && info_of(metric).gated_as == Metric::shared_bytes && value) {
-    value = std::max(value, predicted_figure(kernel, metric));
+  /// Nothing if the figure is within the rule's budget.
+  std::optional<Finding> check(std::size_t row, Metric metric, const BudgetRule& rule) {
+    const Kernel& kernel = report_->kernels[row];
+    const Bound figure = bound_of(kernel, metric);
+    const std::uint64_t limit = rule.limits[metric].value_or(0);
+    const Outcome outcome = outcome_for(kernel, figure, limit);
+    if (outcome == Outcome::within) {
+      return std::nullopt;
+    }
+    const std::string budget = formatted("the budget of {}{}", limit, origin_of(rule));
+    Finding finding = outcome == Outcome::open ? open_finding(*report_, row, metric, figure, budget)
+                      : outcome == Outcome::over ? over(row, metric, limit, budget)
+                                                 : likely_over(row, metric, budget);
+    finding.metric = metric;
+    finding.value = outcome == Outcome::likely_over ? figure.likely : figure_of(kernel, metric);
+    finding.limit = limit;
+    return finding;
   }
-  const bool is_minimum = !value && metric == Metric::dynamic_shared_bytes &&
-                          kernel.usage[Metric::dynamic_shared_min_bytes] > limit;
-  value = is_minimum ? kernel.usage[Metric::dynamic_shared_min_bytes] : value;
-  std::optional<Finding> finding = dynamic_doubt(report, row, metric, limit);
-  if (finding) {
-    value = finding->value ? finding->value : value;
-  } else if (!value) {
-    finding = finding_at(
-        report, row, Rule::unknown_figure,
-        formatted("cannot check the budget on {}: {}", name, why_unknown(kernel, metric)));
-  } else if (is_estimated(kernel, metric) && !is_inferred(metric)) {
-    finding = finding_at(
-        report, row, Rule::unknown_figure,
-        formatted(
-            "cannot check the budget on {}: ptxas did not measure it, so it is only an estimate; "
-            "run without --static, and with --require-ptxas",
-            name));
-  } else if (*value > limit) {
-    finding = finding_at(report, row, Rule::budget,
-                         formatted("{} is {}{}, over the budget of {}{}{}", name,
-                                   kernel.lower_bounds.has(metric) || is_minimum ? "at least " : "",
-                                   *value, limit, origin_of(rule),
-                                   limit == 0 ? "" : formatted(" by {}", *value - limit)));
-    if (const Layout* const layout = layout_behind(report, kernel, metric);
+
+  [[nodiscard]] std::optional<Finding> check_occupancy(std::size_t row,
+                                                       const BudgetRule& rule) const {
+    const Kernel& kernel = report_->kernels[row];
+    const Bound& occupancy = kernel.occupancy;
+    const double wanted = rule.min_occupancy.value_or(0);
+    const Outcome outcome = outcome_for(kernel, rest_of(full_occupancy, occupancy),
+                                        full_occupancy - occupancy_parts(wanted));
+    if (outcome == Outcome::within) {
+      return std::nullopt;
+    }
+    const std::string budget = formatted("the budget of {:.4g}%{}", wanted * 100, origin_of(rule));
+    if (outcome == Outcome::open) {
+      return open_finding(*report_, row, std::nullopt, occupancy, budget);
+    }
+    if (outcome == Outcome::likely_over) {
+      return finding_at(
+          *report_, row, Rule::likely_over_budget,
+          formatted("occupancy is {:.4g}% with the likely {} bytes of shared memory, under {}",
+                    occupancy_fraction(occupancy.likely.value_or(0)) * 100,
+                    bound_of(kernel, Metric::total_shared_bytes).likely.value_or(0), budget));
+    }
+    const Launch& launch = kernel.launch.value();
+    const std::string limiters = describe_limiters(launch);
+    return finding_at(*report_, row, Rule::budget,
+                      formatted("occupancy is {}{:.4g}% with blocks of {}, under {}{}{}",
+                                occupancy.is_exact() ? "" : "at most ", launch.occupancy * 100,
+                                launch.block, budget, limiters.empty() ? "" : "; it is limited by ",
+                                limiters));
+  }
+
+private:
+  /// A user who sets a guess aside has not settled the check by that.
+  [[nodiscard]] Outcome outcome_for(const Kernel& kernel, Bound figure, std::uint64_t limit) const {
+    if (figure.likely &&
+        treatment_of(*policy_, Rule::likely_over_budget, &kernel) == Treatment::allow) {
+      figure.likely.reset();
+    }
+    return outcome_of(figure, limit);
+  }
+
+  Finding over(std::size_t row, Metric metric, std::uint64_t limit, const std::string& budget) {
+    const Kernel& kernel = report_->kernels[row];
+    const Bound figure = bound_of(kernel, metric);
+    std::string message = formatted("{} is {}{}, over {}{}", info_of(metric).name,
+                                    figure.is_exact() ? "" : "at least ", figure.least, budget,
+                                    limit == 0 ? "" : formatted(" by {}", figure.least - limit));
+    if (const Layout* const layout = layout_behind(*report_, kernel, metric);
         layout != nullptr && !layout->empty()) {
-      std::string& sum = sums[layout];
+      std::string& sum = sums_[layout];
       sum = sum.empty() ? describe_sum(*layout) : sum;
-      finding->message +=
+      message +=
           (info_of(metric).gated_as == Metric::stack_bytes ? "; its locals are " : ": ") + sum;
     }
-    finding->message += metric == Metric::total_shared_bytes ? dynamic_part_of(kernel) : "";
-  } else {
-    finding = doubt_about(report, row, metric, limit);
-    finding = finding ? finding : caveat_for(report, row, metric);
+    message += metric == Metric::total_shared_bytes ? dynamic_part_of(kernel) : "";
+    return finding_at(*report_, row, Rule::budget, std::move(message));
   }
-  if (finding) {
-    finding->metric = metric;
-    finding->value = value;
-    finding->limit = limit;
-  }
-  return finding;
-}
 
-std::optional<Finding> check_occupancy(const Report& report, std::size_t row,
-                                       const BudgetRule& rule) {
-  constexpr double slack = 1e-9;
-  const Kernel& kernel = report.kernels[row];
-  const double least = rule.min_occupancy.value_or(0);
-  if (!kernel.launch) {
-    return finding_at(report, row, Rule::unknown_figure,
-                      kernel.arch
-                          ? "cannot check occupancy before sm_30"
-                          : "cannot check occupancy: the input names no architecture; pass --arch");
-  }
-  if (const Launch& launch = *kernel.launch; launch.occupancy + slack < least) {
-    const std::string limiters = describe_limiters(launch);
+  [[nodiscard]] Finding likely_over(std::size_t row, Metric metric,
+                                    const std::string& budget) const {
+    const Kernel& kernel = report_->kernels[row];
+    const Bound figure = bound_of(kernel, metric);
     return finding_at(
-        report, row, Rule::budget,
-        formatted("occupancy is {}{:.4g}% with blocks of {}, under the budget of {:.4g}%{}{}{}",
-                  launch.upper_bound ? "at most " : "", launch.occupancy * 100, launch.block,
-                  least * 100, origin_of(rule), limiters.empty() ? "" : "; it is limited by ",
-                  limiters));
+        *report_, row, Rule::likely_over_budget,
+        formatted("{} is {}likely {}, which is over {}{}", info_of(metric).name,
+                  figure.is_lower_bound() ? formatted("at least {} and ", figure.least) : "",
+                  figure.likely.value_or(0), budget,
+                  figure.reason == Reason::estimate
+                      ? "; that is an estimate, and ptxas gives the real figure"
+                      : furthest_access(kernel) +
+                            "; --dynamic-smem or --launches gives the real size"));
   }
-  if (const std::optional<Launch> likely = likely_launch(kernel);
-      likely && likely->occupancy + slack < least) {
-    return finding_at(report, row, Rule::likely_over_budget,
-                      formatted("occupancy is {:.4g}% with the likely {} bytes of dynamic shared "
-                                "memory, under the budget of {:.4g}%{}",
-                                likely->occupancy * 100,
-                                kernel.usage[Metric::dynamic_shared_likely_bytes].value_or(0),
-                                least * 100, origin_of(rule)));
-  }
-  const std::optional<std::uint64_t> registers = kernel.usage[Metric::registers];
-  if (!registers) {
-    return finding_at(report, row, Rule::unknown_figure,
-                      "cannot check occupancy without registers: " +
-                          why_unknown(kernel, Metric::registers));
-  }
-  const std::optional<Finding> doubt = doubt_about(report, row, Metric::registers, *registers);
-  if (!doubt && kernel.launch->upper_bound &&
-      !kernel.lower_bounds.has(Metric::total_shared_bytes) && !kernel.launch->caveats.empty()) {
-    return finding_at(report, row, Rule::lower_bound,
-                      "occupancy passes, but is an upper bound: " +
-                          join(kernel.launch->caveats, "; "));
-  }
-  return doubt ? doubt : caveat_for(report, row, Metric::total_shared_bytes);
-}
 
-/// For each budget, the last of these rules that sets it.
-std::vector<Finding> check_rules(const Report& report, std::size_t row,
-                                 std::span<const BudgetRule* const> rules, Sums& sums) {
-  std::vector<Finding> findings;
-  const auto check_last = [&](const auto& sets_budget, const auto& check) {
-    const auto last = std::find_if(rules.rbegin(), rules.rend(), sets_budget);
-    if (std::optional<Finding> finding = last != rules.rend() ? check(**last) : std::nullopt) {
-      findings.push_back(std::move(*finding));
-    }
-  };
-  for (const MetricInfo& info : metric_table) {
-    check_last(
-        [&](const BudgetRule* rule) { return rule->limits[info.metric].has_value(); },
-        [&](const BudgetRule& rule) { return check_metric(report, row, info.metric, rule, sums); });
-  }
-  check_last([](const BudgetRule* rule) { return rule->min_occupancy.has_value(); },
-             [&](const BudgetRule& rule) { return check_occupancy(report, row, rule); });
-  return findings;
-}
+  const Report* report_;
+  const Policy* policy_;
+  /// Every kernel of a module has the same constants and globals, so each layout is described once.
+  std::map<const Layout*, std::string> sums_;
+};
 
 /// The rules, and the patterns in them, that some kernel has matched.
 struct Matched {
@@ -201,11 +150,17 @@ void note_matches(const Kernel& kernel, const BudgetRule& rule, Matched& matched
   }
 }
 
-std::vector<Finding> unused_parts(const BudgetRule& rule, const Matched& matched) {
+/// What the options filtered out may be just what the rule is for, so that fails no gate.
+std::vector<Finding> unused_parts(const BudgetRule& rule, const Matched& matched,
+                                  const Selection& selection) {
+  const bool may_be_filtered = !selection.kernel_globs.empty() || !selection.source_globs.empty() ||
+                               (!selection.archs.empty() && !rule.archs.empty());
   std::vector<Finding> findings;
   const auto add = [&](std::string message) {
-    findings.push_back(
-        {.rule = Rule::unused_budget, .message = std::move(message), .location = rule.location});
+    findings.push_back({.rule = Rule::unused_budget,
+                        .message = std::move(message),
+                        .location = rule.location,
+                        .fails_gate = !may_be_filtered});
   };
   for (const std::vector<std::string>* globs : {&rule.kernel_globs, &rule.path_globs}) {
     for (const std::string& glob : *globs) {
@@ -222,23 +177,35 @@ std::vector<Finding> unused_parts(const BudgetRule& rule, const Matched& matched
 
 } // namespace
 
-std::vector<Finding> budget_findings(const Report& report, const Policy& policy) {
-  std::vector<Finding> findings;
+BudgetChecks check_budgets(const Report& report, const Criteria& criteria) {
+  BudgetChecks checks;
+  const auto note = [&](std::optional<Finding> finding) {
+    if (finding) {
+      checks.findings.push_back(std::move(*finding));
+    } else {
+      ++checks.within;
+    }
+  };
+  BudgetChecker checker(report, criteria.policy);
   Matched matched;
-  Sums sums;
   for (std::size_t row = 0; row < report.kernels.size(); ++row) {
-    const std::vector<const BudgetRule*> rules = rules_for(policy, report.kernels[row]);
-    const std::span<const BudgetRule* const> of_file = std::span(rules).first(rules.size() - 1);
-    for (const BudgetRule* rule : of_file) {
+    const std::vector<const BudgetRule*> rules = rules_for(criteria.policy, report.kernels[row]);
+    for (const BudgetRule* rule : rules) {
       note_matches(report.kernels[row], *rule, matched);
     }
-    append_moving(findings, check_rules(report, row, of_file, sums));
-    append_moving(findings, check_rules(report, row, std::span(rules).last(1), sums));
+    for (const MetricInfo& info : metric_table) {
+      for (const BudgetRule* rule : binding_rules(rules, info.metric)) {
+        note(checker.check(row, info.metric, *rule));
+      }
+    }
+    for (const BudgetRule* rule : binding_rules(rules, std::nullopt)) {
+      note(checker.check_occupancy(row, *rule));
+    }
   }
-  for (const BudgetRule& rule : policy.file.rules) {
-    append_moving(findings, unused_parts(rule, matched));
+  for (const BudgetRule& rule : criteria.policy.file.rules) {
+    append_moving(checks.findings, unused_parts(rule, matched, criteria.selection));
   }
-  return findings;
+  return checks;
 }
 
 } // namespace ptxres

@@ -1,9 +1,9 @@
 #include "ptxres/check/compare.h"
 
 #include "ptxres/check/consequences.h"
-#include "ptxres/check/dynamic.h"
+#include "ptxres/check/like_with_like.h"
 #include "ptxres/check/pairing.h"
-#include "ptxres/model/dynamic.h"
+#include "ptxres/support/arithmetic.h"
 #include "ptxres/support/demangle.h"
 #include "ptxres/support/encoding.h"
 #include "ptxres/support/format.h"
@@ -55,97 +55,108 @@ std::vector<std::string> causes_between(const Layout& before, const Layout& afte
 }
 
 /// A tolerance covers every metric that is gated together with its own, unless that has one too.
-bool is_tolerated(const Tolerances& tolerances, Metric metric, std::uint64_t before,
-                  std::uint64_t after) {
+std::uint64_t with_tolerance(const Tolerances& tolerances, Metric metric, std::uint64_t before) {
+  constexpr double largest_growth = 1e18;
   auto tolerance = tolerances.find(metric);
   if (tolerance == tolerances.end()) {
     tolerance = std::ranges::find(tolerances, info_of(metric).gated_as,
                                   [](const auto& entry) { return info_of(entry.first).gated_as; });
   }
   if (tolerance == tolerances.end()) {
-    return false;
+    return before;
   }
-  const auto growth = static_cast<double>(after - before);
-  return tolerance->second.is_percent
-             ? growth * 100 <= tolerance->second.amount * static_cast<double>(before)
-             : growth <= tolerance->second.amount;
+  const auto [amount, is_percent] = tolerance->second;
+  const double growth = is_percent ? amount * static_cast<double>(before) / 100 : amount;
+  return saturating_add(before, static_cast<std::uint64_t>(std::min(growth, largest_growth)));
 }
 
-/// An estimate compares only with another estimate.
-MetricChange change_in(const Kernel& before, const Kernel& after, Metric metric) {
-  MetricChange change = is_dynamic_figure(metric)
-                            ? dynamic_change(before, after, metric)
-                            : MetricChange{.metric = metric,
-                                           .before = gated_figure(before, metric),
-                                           .after = gated_figure(after, metric)};
-  if (!is_inferred(metric) && is_estimated(before, metric) != is_estimated(after, metric)) {
-    (is_estimated(before, metric) ? change.before : change.after).reset();
-  }
-  return change;
+/// Whether the metric is a view of another one, whose check stands for it where it is unknown.
+bool is_secondary(Metric metric) {
+  return info_of(metric).gated_as != metric && !is_inferred(metric) &&
+         metric != Metric::total_shared_bytes;
 }
 
-/// Every kernel of a module has the same constants and globals, so each pair is compared once.
-using Causes = std::map<std::pair<const Layout*, const Layout*>, std::vector<std::string>>;
+class Comparer {
+public:
+  Comparer(const Report& before, const Report& after, const Tolerances& tolerances, Diff& diff)
+      : before_(&before), after_(&after), tolerances_(&tolerances), diff_(&diff) {}
 
-std::vector<MetricChange> changes_between(const Report& old_report, const Kernel& before,
-                                          const Report& new_report, const Kernel& after,
-                                          const Tolerances& tolerances, Causes& causes) {
-  std::vector<MetricChange> changes;
-  for (const MetricInfo& info : metric_table) {
-    MetricChange change = change_in(before, after, info.metric);
-    // What only PTX can tell is not lost by an input that has none.
-    const bool needs_ptx =
-        !after.predicted && (info.gated_as != info.metric ||
-                             (info.metric == Metric::dynamic_shared_bytes && change.before == 0));
-    const bool had_none = !is_original(info.metric) && change.before == 0;
-    if (!change.before || change.before == change.after || (!change.after && had_none) ||
-        (!change.after && (needs_ptx || !info.gated_as))) {
-      continue;
-    }
-    if (info.gated_as && info.gated_as != info.metric && !is_inferred(info.metric)) {
-      const MetricChange main = change_in(before, after, *info.gated_as);
-      change.repeats |= main.before && main.before != main.after &&
-                        (main.after > main.before) == (change.after > change.before);
-    }
-    change.regression =
-        info.gated_as && !change.repeats && change.after > change.before &&
-        !is_tolerated(tolerances, info.metric, *change.before, change.after.value_or(0));
-    const Layout* const old_layout = layout_behind(old_report, before, info.metric);
-    const Layout* const new_layout = layout_behind(new_report, after, info.metric);
-    if (change.after && !change.repeats && old_layout != nullptr && new_layout != nullptr) {
-      const auto [known, is_new] = causes.try_emplace({old_layout, new_layout});
-      if (is_new) {
-        known->second = causes_between(*old_layout, *new_layout);
+  /// Adds each check's outcome to the diff, and returns the figures that changed.
+  std::vector<MetricChange> changes(std::size_t old_row, std::size_t new_row) {
+    const Kernel& before = before_->kernels[old_row];
+    const Kernel& after = after_->kernels[new_row];
+    std::vector<MetricChange> changes;
+    for (const MetricInfo& info : metric_table) {
+      const FigurePair pair = like_with_like(before, after, info.metric);
+      if (!pair.recorded) {
+        note_unchecked(after, info.metric, pair);
+        continue;
       }
-      change.causes = known->second;
+      MetricChange change{info.metric, pair.recorded, pair.figure, false, pair.repeats};
+      if (info.gated_as && is_secondary(info.metric)) {
+        const FigurePair main = like_with_like(before, after, *info.gated_as);
+        change.repeats |=
+            !pair.figure || (main.recorded && main.recorded != main.figure &&
+                             (main.figure > main.recorded) == (pair.figure > pair.recorded));
+      }
+      if (info.gated_as && !change.repeats) {
+        change.regression = is_regression(new_row, info.metric, pair);
+      }
+      if (change.before != change.after && (change.after || (info.gated_as && !change.repeats))) {
+        change.causes = change.after && !change.repeats ? causes(before, after, info.metric)
+                                                        : std::vector<std::string>();
+        changes.push_back(std::move(change));
+      }
     }
-    changes.push_back(std::move(change));
+    return changes;
   }
-  return changes;
-}
 
-void note_unchecked(const Kernel& before, const Kernel& after, MetricSet& unchecked) {
-  const auto note = [&](Metric metric, std::uint64_t least) {
-    if (const MetricChange change = change_in(before, after, metric);
-        change.after >= least && !change.before) {
-      unchecked.add(metric);
+private:
+  bool is_regression(std::size_t new_row, Metric metric, const FigurePair& pair) {
+    const std::uint64_t recorded = pair.recorded.value();
+    const Outcome outcome = outcome_of(pair.now, with_tolerance(*tolerances_, metric, recorded));
+    if (outcome == Outcome::within) {
+      ++diff_->within;
+    } else if (outcome == Outcome::open && !is_secondary(metric)) {
+      diff_->open.push_back({new_row, metric, pair.now, recorded});
     }
-  };
-  for (const Metric metric :
-       {Metric::shared_bytes, Metric::registers, Metric::stack_bytes, Metric::spill_store_bytes}) {
-    note(metric, 0);
+    return outcome > Outcome::open;
   }
-  // Most kernels have none of these, and many inputs cannot show that.
-  note(Metric::const_bytes, 1);
-  note(Metric::tensor_memory_columns, 1);
-  if (inference_of(before) != nullptr && lacks_dynamic_size(after) &&
-      inference_of(after) == nullptr) {
-    unchecked.add(Metric::dynamic_shared_min_bytes);
+
+  void note_unchecked(const Kernel& after, Metric metric, const FigurePair& pair) {
+    constexpr std::array always{Metric::shared_bytes, Metric::registers, Metric::stack_bytes,
+                                Metric::spill_store_bytes};
+    // Most kernels have none of these, and many inputs cannot show that.
+    const std::array unless_zero{Metric::const_bytes, Metric::tensor_memory_columns,
+                                 after.usage[Metric::dynamic_shared_bytes]
+                                     ? Metric::dynamic_shared_bytes
+                                     : Metric::dynamic_shared_min_bytes};
+    if ((pair.figure && std::ranges::count(always, metric) != 0) ||
+        (pair.figure > 0 && std::ranges::count(unless_zero, metric) != 0)) {
+      diff_->unchecked.add(metric);
+    }
   }
-  note(after.usage[Metric::dynamic_shared_bytes] ? Metric::dynamic_shared_bytes
-                                                 : Metric::dynamic_shared_min_bytes,
-       1);
-}
+
+  std::vector<std::string> causes(const Kernel& before, const Kernel& after, Metric metric) {
+    const Layout* const old_layout = layout_behind(*before_, before, metric);
+    const Layout* const new_layout = layout_behind(*after_, after, metric);
+    if (old_layout == nullptr || new_layout == nullptr) {
+      return {};
+    }
+    const auto [known, is_new] = causes_.try_emplace({old_layout, new_layout});
+    if (is_new) {
+      known->second = causes_between(*old_layout, *new_layout);
+    }
+    return known->second;
+  }
+
+  const Report* before_;
+  const Report* after_;
+  const Tolerances* tolerances_;
+  Diff* diff_;
+  /// Every kernel of a module has the same constants and globals, so each pair is compared once.
+  std::map<std::pair<const Layout*, const Layout*>, std::vector<std::string>> causes_;
+};
 
 /// Regressions first, then by the largest growth relative to the old figure.
 std::pair<bool, double> badness(const KernelChange& kernel) {
@@ -194,7 +205,7 @@ Diff compare(const Report& before, const Report& after, const Tolerances& tolera
             .renamed = std::move(pairing.renamed),
             .old_rows = std::move(pairing.old_row)};
   std::vector<bool> paired(before.kernels.size());
-  Causes causes;
+  Comparer comparer(before, after, tolerances, diff);
   for (std::size_t row = 0; row < after.kernels.size(); ++row) {
     const std::optional<std::size_t> old_row = diff.old_rows[row];
     if (!old_row) {
@@ -202,9 +213,7 @@ Diff compare(const Report& before, const Report& after, const Tolerances& tolera
       continue;
     }
     paired[*old_row] = true;
-    std::vector<MetricChange> changes = changes_between(before, before.kernels[*old_row], after,
-                                                        after.kernels[row], tolerances, causes);
-    note_unchecked(before.kernels[*old_row], after.kernels[row], diff.unchecked);
+    std::vector<MetricChange> changes = comparer.changes(*old_row, row);
     const Kernel& was = before.kernels[*old_row];
     std::vector<std::string> consequences =
         !changes.empty() || was.bounds != after.kernels[row].bounds

@@ -1,54 +1,49 @@
 #include "ptxres/check/consequences.h"
 
-#include "ptxres/check/dynamic.h"
-#include "ptxres/model/dynamic.h"
-#include "ptxres/model/launch.h"
+#include "ptxres/check/like_with_like.h"
+#include "ptxres/join/bounds.h"
+#include "ptxres/join/launch.h"
 #include "ptxres/support/format.h"
 #include "ptxres/support/text.h"
 
 namespace ptxres {
 namespace {
 
-bool know_the_same(const Kernel& before, const Kernel& after) {
-  const auto is_known_alike = [&](Metric metric) {
-    return before.usage[metric].has_value() == after.usage[metric].has_value();
-  };
-  return is_known_alike(Metric::registers) &&
-         (dynamic_change(before, after, Metric::total_shared_bytes).after ==
-          gated_figure(after, Metric::total_shared_bytes)) &&
-         (is_known_alike(Metric::dynamic_shared_bytes) ||
-          before.usage[Metric::dynamic_shared_bytes] == 0);
-}
-
-/// The old kernel, with the new one's facts wherever its own input does not show them. A baseline
-/// keeps only figures and bounds, and a log has no bounds.
-Kernel completed(const Kernel& before, const Kernel& after) {
-  const bool is_baseline = !before.target && !before.measured;
-  Kernel kernel = is_baseline ? after : before;
-  kernel.usage = before.usage;
-  kernel.usage.fill_from(after.usage);
-  kernel.usage.set(Metric::dynamic_shared_bytes, before.usage[Metric::dynamic_shared_bytes]);
-  kernel.differences = before.differences;
-  kernel.gpus = after.gpus;
-  kernel.bounds = before.bounds.are_known && after.bounds.are_known ? before.bounds : after.bounds;
-  if (is_baseline) {
-    kernel.settings.dynamic_shared_bytes.reset();
-    for (LaunchRecord& record : kernel.launches) {
-      record.dynamic_shared_bytes =
-          std::min(record.dynamic_shared_bytes, before.usage[Metric::dynamic_shared_bytes]);
+/// The new kernel as it would be with the old one's figures, wherever those compare. What only the
+/// new row knows thus counts on both sides.
+Kernel with_old_figures(const Kernel& before, const Kernel& after) {
+  Kernel kernel = after;
+  for (const MetricInfo& info : metric_table) {
+    if (const FigurePair pair = like_with_like(before, after, info.metric);
+        pair.recorded && pair.figure && info.metric != Metric::total_shared_bytes) {
+      kernel.usage.set(info.metric, pair.recorded);
+      kernel.ranges.erase(info.metric);
     }
   }
-  kernel.launch = launch_of(kernel);
+  kernel.bounds = before.bounds.are_known && after.bounds.are_known ? before.bounds : after.bounds;
+  if (like_with_like(before, after, Metric::dynamic_shared_bytes).recorded ||
+      (!before.launches.empty() && !after.launches.empty())) {
+    kernel.settings.dynamic_shared_bytes = before.settings.dynamic_shared_bytes;
+    kernel.launches = before.launches;
+    kernel.has_other_launches = before.has_other_launches;
+    if (before.launches
+            .empty()) { // Only the size was saved, and the blocks are still the new ones.
+      kernel.launches = after.launches;
+      for (LaunchRecord& record : kernel.launches) {
+        record.dynamic_shared_bytes.reset();
+      }
+    }
+  }
   return kernel;
 }
 
 } // namespace
 
 std::vector<std::string> consequences_of(const Kernel& before, const Kernel& after) {
-  if (!before.launch || !after.launch || !know_the_same(before, after)) {
+  if (!before.launch || !after.launch) {
     return {};
   }
-  const Kernel old = completed(before, after);
+  const WorstLaunch old = worst_launch(with_old_figures(before, after));
   const Launch& was = old.launch.value();
   const Launch& is = *after.launch;
   if (!was.launches()) {
@@ -78,9 +73,9 @@ std::vector<std::string> consequences_of(const Kernel& before, const Kernel& aft
     }
   };
   note_loss(was, is, "");
-  if (const std::optional<Launch> likely = likely_launch(after);
+  if (const std::optional<Launch> likely = worst_launch(after).likely;
       likely && before.usage[Metric::dynamic_shared_likely_bytes]) {
-    note_loss(likely_launch(old).value_or(was), *likely, "at the likely size, ");
+    note_loss(old.likely.value_or(was), *likely, "at the likely size, ");
   }
   if (is.max_block < was.max_block) {
     consequences.push_back(

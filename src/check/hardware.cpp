@@ -1,5 +1,6 @@
-#include "ptxres/check/dynamic.h"
 #include "ptxres/check/rules.h"
+#include "ptxres/join/bounds.h"
+#include "ptxres/join/launch.h"
 #include "ptxres/model/advice.h"
 #include "ptxres/support/arithmetic.h"
 #include "ptxres/support/format.h"
@@ -25,25 +26,26 @@ std::optional<Finding> breach(const Report& report, std::size_t row, Metric metr
                               std::string_view what) {
   const Kernel& kernel = report.kernels[row];
   const Layout* const layout = layout_behind(report, kernel, metric);
-  const std::optional<std::uint64_t> value = metric == Metric::param_bytes && layout != nullptr
-                                                 ? packed_from_zero(*layout)
-                                                 : gated_figure(kernel, metric);
+  const Bound figure = metric == Metric::param_bytes && layout != nullptr
+                           ? exactly(packed_from_zero(*layout))
+                           : bound_of(kernel, metric);
   const std::optional<std::uint64_t> limit = kernel.limits[metric];
-  if (!value || !limit || *value <= *limit) {
+  if (!limit || outcome_of(figure, *limit) < Outcome::likely_over) {
     return std::nullopt;
   }
+  const std::uint64_t value = figure.likely.value_or(figure.least);
   Finding finding = finding_at(report, row, rule,
                                formatted("{} is {} bytes, over the {} limit of {} by {}", what,
-                                         *value, *limit, arch_label(kernel.arch), *value - *limit));
+                                         value, *limit, arch_label(kernel.arch), value - *limit));
   if (layout != nullptr) {
     finding.message += ": " + describe_sum(*layout);
   }
   const std::optional<std::uint64_t> with_opt_in = kernel.limits[Metric::total_shared_bytes];
   if (metric != Metric::shared_bytes) {
-    finding.message += way_out(rule, *value, *limit);
+    finding.message += way_out(rule, value, *limit);
   } else if (with_opt_in >= value || !with_opt_in) {
     finding.message +=
-        way_out(rule, *value, *limit) +
+        way_out(rule, value, *limit) +
         (with_opt_in ? formatted("; dynamic shared memory can reach {}", *with_opt_in) : "");
   } else {
     finding.message += "; make the arrays smaller";
@@ -51,6 +53,59 @@ std::optional<Finding> breach(const Report& report, std::size_t row, Metric metr
   finding.metric = metric;
   finding.value = value;
   finding.limit = limit;
+  return finding;
+}
+
+/// A launch that gives less than the kernel must touch.
+std::optional<Finding> too_small_finding(const Report& report, std::size_t row) {
+  const Kernel& kernel = report.kernels[row];
+  const Inference* const inference = inference_of(kernel);
+  if (inference == nullptr) {
+    return std::nullopt;
+  }
+  for (const SizedLaunch& launch : sized_launches(kernel, kernel)) {
+    const auto known = std::ranges::find(inference->minimums, launch.settings.block,
+                                         &std::pair<Block, std::uint64_t>::first);
+    const std::uint64_t needed = known != inference->minimums.end()
+                                     ? known->second
+                                     : kernel.usage[Metric::dynamic_shared_min_bytes].value_or(0);
+    const std::uint64_t size = launch.settings.dynamic_shared_bytes.value_or(needed);
+    // With no memory at all, the launch may be one that returns before it needs any.
+    if (size < needed && launch.dynamic.most.value_or(needed) < needed &&
+        (size != 0 || !inference->is_conditional)) {
+      Finding finding = finding_at(
+          report, row, Rule::dynamic_too_small,
+          formatted(
+              "the launch gives {} bytes of dynamic shared memory, and the kernel touches {}{}",
+              size, needed, furthest_access(kernel)));
+      finding.metric = Metric::dynamic_shared_bytes;
+      finding.value = needed;
+      finding.limit = size;
+      return finding;
+    }
+  }
+  return std::nullopt;
+}
+
+std::string place_of_launch(const Kernel& kernel) {
+  return kernel.launch.value().gpu.empty() ? arch_label(kernel.arch) : kernel.launch->gpu;
+}
+
+/// For a kernel that launches with the least dynamic memory that it can have.
+std::optional<Finding> likely_refusal(const Report& report, std::size_t row) {
+  const Kernel& kernel = report.kernels[row];
+  if (kernel.occupancy.likely != 0) {
+    return std::nullopt;
+  }
+  Finding finding = finding_at(
+      report, row, Rule::likely_cannot_launch,
+      formatted("likely cannot launch on {}: at its likely size, {}{}; --dynamic-smem or "
+                "--launches gives the real size",
+                place_of_launch(kernel), join(worst_launch(kernel).likely.value().obstacles, "; "),
+                furthest_access(kernel)));
+  finding.metric = Metric::total_shared_bytes;
+  finding.value = bound_of(kernel, Metric::total_shared_bytes).likely;
+  finding.limit = kernel.limits[Metric::total_shared_bytes];
   return finding;
 }
 
@@ -98,17 +153,16 @@ std::vector<Finding> hardware_findings(const Report& report) {
     }
     for (const std::optional<Finding>& finding :
          {shared, breach(report, row, Metric::param_bytes, Rule::param_limit, "the parameter list"),
-          constants, too_small_finding(report, row)}) {
+          constants, too_small_finding(report, row), likely_refusal(report, row)}) {
       if (finding) {
         found.push_back(*finding);
       }
     }
     if (kernel.launch && !kernel.launch->launches() && !shared) {
-      Finding finding = finding_at(
-          report, row, kernel.launch->hangs ? Rule::register_pool : Rule::launch,
-          formatted("{} on {}: {}", kernel.launch->hangs ? "hangs" : "cannot launch",
-                    kernel.launch->gpu.empty() ? arch_label(kernel.arch) : kernel.launch->gpu,
-                    join(kernel.launch->obstacles, "; ")));
+      Finding finding =
+          finding_at(report, row, kernel.launch->hangs ? Rule::register_pool : Rule::launch,
+                     formatted("{} on {}: {}", kernel.launch->hangs ? "hangs" : "cannot launch",
+                               place_of_launch(kernel), join(kernel.launch->obstacles, "; ")));
       if (kernel.usage[Metric::total_shared_bytes] > kernel.limits[Metric::total_shared_bytes]) {
         finding.metric = Metric::total_shared_bytes;
         finding.value = kernel.usage[Metric::total_shared_bytes];

@@ -6,7 +6,9 @@
 #include "ptxres/support/text.h"
 
 #include <algorithm>
+#include <functional>
 #include <set>
+#include <utility>
 
 namespace ptxres {
 namespace {
@@ -18,29 +20,28 @@ bool is_diff(const Criteria& criteria) {
 /// Whether the run holds figures to something: a budget, or other figures.
 bool checks_figures(const Criteria& criteria) {
   const BudgetRule& command_line = criteria.policy.command_line;
-  switch (criteria.question) {
-  case Question::fits:
+  if (criteria.question == Question::fits) {
     return !criteria.policy.file.rules.empty() || command_line.limits != Figures() ||
-           command_line.min_occupancy || criteria.reference || !criteria.new_baseline.empty();
-  case Question::changed:
-    return denies_anywhere(criteria.policy, Rule::regression);
-  case Question::regressed:
-    return true;
-  case Question::other:
-    break;
+           command_line.min_occupancy || criteria.reference;
   }
-  return false;
+  return criteria.question == Question::regressed ||
+         (criteria.question == Question::changed &&
+          denies_anywhere(criteria.policy, Rule::regression));
+}
+
+bool is_gate(const Criteria& criteria) {
+  return checks_figures(criteria) || denies_anywhere(criteria.policy, std::nullopt);
 }
 
 /// A gate cannot pass without what is omitted, unless it allows that. Any other run only warns.
 std::vector<Finding> omission_findings(const Report& report, const Criteria& criteria) {
-  const bool denies_any = denies_anywhere(criteria.policy, std::nullopt);
+  const bool needs_all = checks_figures(criteria) || !criteria.new_baseline.empty();
   std::vector<Finding> findings;
   for (const Omission& omission : report.omissions) {
     const std::optional<Treatment> treatment =
         treatment_of(criteria.policy, omission.rule, nullptr);
     const bool refused =
-        treatment != Treatment::allow && (checks_figures(criteria) || (denies_any && !treatment));
+        treatment != Treatment::allow && (needs_all || (is_gate(criteria) && !treatment));
     findings.push_back(
         {.rule = refused ? Rule::unknown_figure : omission.rule,
          .message = omission.reason +
@@ -51,7 +52,7 @@ std::vector<Finding> omission_findings(const Report& report, const Criteria& cri
          .kernel = omission.kernel,
          .count = omission.count});
   }
-  if (report.unsaved_rows != 0 && (checks_figures(criteria) || denies_any)) {
+  if (report.unsaved_rows != 0 && (needs_all || is_gate(criteria))) {
     findings.push_back({.rule = Rule::unknown_figure,
                         .message = formatted(
                             "a report that was saved with --top lacks {}, so a gate cannot use it",
@@ -81,8 +82,7 @@ std::vector<Finding> reference_findings(const Criteria& criteria, std::span<cons
   const Reference& reference = criteria.reference.value();
   std::vector<Finding> findings;
   for (const Finding& finding : reference.report.observations) {
-    if (is_unanswered(finding) ||
-        (is_diff(criteria) && info_of(finding.rule).kind == RuleKind::message)) {
+    if (finding.is_open || (is_diff(criteria) && info_of(finding.rule).kind == RuleKind::message)) {
       findings.emplace_back(finding).row.reset();
     }
   }
@@ -120,74 +120,141 @@ std::vector<Finding> with_breaches(std::vector<Finding> findings, const Report& 
   return findings;
 }
 
-std::vector<Finding> as_warnings(std::vector<Finding> findings) {
+/// Gives the findings their final severities, and adds them to the verdict.
+void settle(std::vector<Finding> findings, const Report& report, const Criteria& criteria,
+            Verdict& verdict) {
+  const bool only_informs =
+      criteria.question == Question::changed &&
+      treatment_of(criteria.policy, Rule::regression, nullptr) != Treatment::deny;
+  const bool in_gate = is_gate(criteria);
   for (Finding& finding : findings) {
-    finding.severity =
-        is_unanswered(finding) ? finding.severity : std::min(finding.severity, Severity::warning);
+    finding.severity = finding.fails_gate && in_gate ? Severity::error : finding.severity;
+    if (only_informs && !finding.is_open) {
+      finding.severity = std::min(finding.severity, Severity::warning);
+    }
   }
-  return findings;
+  Treated sorted = treated(std::move(findings), report, criteria.policy);
+  append_moving(verdict.findings, std::move(sorted.kept));
+  for (Finding& finding : sorted.allowed) {
+    verdict.tally.allowed += finding.severity == Severity::error ? 1 : 0;
+    if (info_of(finding.rule).kind != RuleKind::verdict) {
+      verdict.allowed.push_back(std::move(finding));
+    }
+  }
 }
 
-/// The findings of a comparison, split into those that the user is told and a diff's remarks.
-Verdict judge_changes(const Report& report, const Criteria& criteria, bool only_informs) {
+/// Adds the comparison with the baseline or the old side. A diff's table shows the lesser findings
+/// anyway, so they become remarks.
+void judge_changes(const Report& report, const Criteria& criteria, Verdict& verdict) {
   const Reference& reference = criteria.reference.value();
-  const Diff diff = compare(reference.report, report, reference.tolerances, is_diff(criteria));
+  const Diff& diff = verdict.diff.emplace(
+      compare(reference.report, report, reference.tolerances, is_diff(criteria)));
   const bool binds = checks_figures(criteria);
   std::vector<Finding> changes = regression_findings(reference, report, diff);
-  if (!binds) {
-    std::erase_if(changes, is_unanswered);
+  if (binds) {
+    verdict.tally.within += diff.within;
+  } else if (!denies_anywhere(criteria.policy, Rule::lower_bound)) {
+    std::erase_if(changes, std::mem_fn(&Finding::is_open));
+  } else {
+    std::erase_if(changes, [](const Finding& finding) {
+      return info_of(finding.rule).kind == RuleKind::unanswered;
+    });
   }
-  Verdict verdict{.diff = diff};
-  for (Finding& finding :
-       treated(only_informs ? as_warnings(std::move(changes)) : std::move(changes), report,
-               criteria.policy)) {
+  std::vector<Finding> earlier = std::exchange(verdict.findings, {});
+  settle(std::move(changes), report, criteria, verdict);
+  for (Finding& finding : std::exchange(verdict.findings, std::move(earlier))) {
     const bool is_remark =
         is_diff(criteria) && finding.severity < (binds ? Severity::warning : Severity::error);
     (is_remark ? verdict.remarks : verdict.findings).push_back(std::move(finding));
   }
-  append_moving(verdict.findings,
-                treated(pairing_findings(reference.report, report, diff), report, criteria.policy));
-  return verdict;
+  settle(pairing_findings(reference.report, report, diff), report, criteria, verdict);
+}
+
+void count(const Finding& finding, Tally& tally) {
+  if (finding.is_open) {
+    ++tally.open;
+    tally.status = Status::unanswered;
+  } else if (finding.severity == Severity::error) {
+    ++(finding.rule == Rule::lower_bound ? tally.open : tally.over);
+    tally.status = tally.status == Status::unanswered ? tally.status : Status::failed;
+  }
 }
 
 } // namespace
 
 Verdict judge(const Report& report, const Criteria& criteria, std::vector<Finding> more) {
-  const bool only_informs =
-      criteria.question == Question::changed &&
-      treatment_of(criteria.policy, Rule::regression, nullptr) != Treatment::deny;
   std::vector<Finding> findings = interleaved(report, omission_findings(report, criteria));
   append_moving(findings, std::move(more));
-  const bool is_complete = std::ranges::none_of(findings, is_unanswered);
-  if (criteria.question == Question::fits ||
-      (is_diff(criteria) &&
-       (checks_figures(criteria) || denies_anywhere(criteria.policy, std::nullopt)))) {
+  const bool is_complete = std::ranges::none_of(findings, &Finding::is_open);
+  Verdict verdict;
+  Tally& tally = verdict.tally;
+  if (criteria.question == Question::fits || (is_diff(criteria) && is_gate(criteria))) {
     findings = with_breaches(std::move(findings), report);
   }
   if (criteria.question == Question::fits) {
-    append_moving(findings, budget_findings(report, criteria.policy));
+    BudgetChecks budgets = check_budgets(report, criteria);
+    append_moving(findings, std::move(budgets.findings));
+    tally.within = budgets.within;
+  } else if (criteria.question == Question::linted) {
+    tally.within = report.kernels.size();
   }
-  Verdict verdict;
   if (criteria.reference) {
     append_moving(findings, reference_findings(criteria, findings));
-    verdict = judge_changes(report, criteria, only_informs);
   }
-  findings = treated(only_informs ? as_warnings(std::move(findings)) : std::move(findings), report,
-                     criteria.policy);
-  append_moving(findings, std::move(verdict.findings));
-  verdict.findings = std::move(findings);
-
-  if (criteria.rewrites_reference) {
-    // Overwriting the baseline that a run has just failed against would let a retry pass.
-    const bool passed = exit_code_of(verdict.findings) == ExitCode::passed;
-    verdict.baseline_step = passed ? BaselineStep::tighten : BaselineStep::none;
-  } else if (!criteria.new_baseline.empty() && is_complete) {
-    verdict.baseline_step = BaselineStep::write;
-  } else if (!criteria.new_baseline.empty()) {
+  settle(std::move(findings), report, criteria, verdict);
+  if (criteria.reference) {
+    judge_changes(report, criteria, verdict);
+  }
+  if (!criteria.new_baseline.empty() && !criteria.rewrites_reference && !is_complete) {
     verdict.findings.push_back({.message = "not written, because the report is incomplete",
                                 .location = {.file = criteria.new_baseline}});
   }
+
+  if (tally.within + (checks_figures(criteria) ? tally.allowed : 0) != 0 ||
+      denies_anywhere(criteria.policy, std::nullopt)) {
+    tally.status = Status::passed;
+  }
+  for (const Finding& finding : verdict.findings) {
+    count(finding, tally);
+  }
+  if (criteria.rewrites_reference) {
+    // Overwriting the baseline that a run has just failed against would let a retry pass.
+    const bool passed = exit_code_of(tally.status) == ExitCode::passed;
+    verdict.baseline_step = passed ? BaselineStep::tighten : BaselineStep::none;
+  } else if (!criteria.new_baseline.empty() && is_complete) {
+    verdict.baseline_step = BaselineStep::write;
+  }
   return verdict;
+}
+
+Verdict with_failure(Verdict verdict, Finding failure) {
+  count(verdict.findings.emplace_back(std::move(failure)), verdict.tally);
+  return verdict;
+}
+
+ExitCode exit_code_of(Status status) {
+  return status == Status::unanswered ? ExitCode::unanswered
+         : status == Status::failed   ? ExitCode::failed
+                                      : ExitCode::passed;
+}
+
+bool needs_ptxas(const Criteria& criteria) {
+  constexpr std::array only_measured{
+      Metric::registers,   Metric::barriers,          Metric::code_bytes,      Metric::frame_bytes,
+      Metric::stack_bytes, Metric::spill_store_bytes, Metric::spill_load_bytes};
+  constexpr std::array from_ptxas{Rule::spills, Rule::performance, Rule::toolchain_warning,
+                                  Rule::toolchain_note, Rule::prediction_mismatch};
+  const Policy& policy = criteria.policy;
+  const auto budgets_one = [&](const BudgetRule& rule) {
+    return rule.min_occupancy || std::ranges::any_of(only_measured, [&](Metric metric) {
+             return rule.limits[metric].has_value();
+           });
+  };
+  return !criteria.new_baseline.empty() || (criteria.reference && checks_figures(criteria)) ||
+         (criteria.question == Question::fits &&
+          (budgets_one(policy.command_line) ||
+           std::ranges::any_of(policy.file.rules, budgets_one))) ||
+         std::ranges::any_of(from_ptxas, [&](Rule rule) { return denies_anywhere(policy, rule); });
 }
 
 } // namespace ptxres

@@ -22,16 +22,6 @@ void append(Candidates& rows, const Candidates& more) {
   std::ranges::copy(more.new_rows, std::back_inserter(rows.new_rows));
 }
 
-std::string_view last_components(std::string_view path, std::size_t count) {
-  std::size_t start = path.size();
-  for (; count != 0 && start != 0 && start != std::string_view::npos; --count) {
-    start = path.rfind('/', start - 1);
-  }
-  return start == std::string_view::npos
-             ? path
-             : path.substr(start + (path.substr(start).starts_with('/') ? 1 : 0));
-}
-
 std::vector<std::optional<std::uint64_t>> gated_figures(const Kernel& kernel) {
   std::vector<std::optional<std::uint64_t>> figures;
   for (const MetricInfo& info : metric_table) {

@@ -12,18 +12,15 @@ namespace ptxres {
 namespace {
 
 std::optional<Finding> judge_change(const Report& after, std::size_t row,
-                                    const MetricChange& change, const std::string& baseline_name) {
+                                    const MetricChange& change) {
   const bool gated = info_of(change.metric).gated_as && !change.repeats;
-  if (!gated || (change.after > change.before && !change.regression)) {
+  if (!gated || !change.after || (change.after > change.before && !change.regression)) {
     return std::nullopt;
   }
-  Finding finding = change.regression ? finding_at(after, row, Rule::regression, describe(change))
-                    : change.after
-                        ? finding_at(after, row, Rule::improvement,
-                                     describe(change) + "; --write-baseline would lock that in")
-                        : finding_at(after, row, Rule::unknown_figure,
-                                     formatted("{} is in {}, but is now unknown or only estimated",
-                                               info_of(change.metric).name, baseline_name));
+  Finding finding = change.regression
+                        ? finding_at(after, row, Rule::regression, describe(change))
+                        : finding_at(after, row, Rule::improvement,
+                                     describe(change) + "; --write-baseline would lock that in");
   finding.metric = change.metric;
   finding.value = change.after;
   finding.limit = change.before;
@@ -56,31 +53,6 @@ std::vector<Finding> judge_added(const Report& before, const Report& after,
     }
   }
   return findings;
-}
-
-/// One finding for a row whose compared figures can be higher.
-std::optional<Finding> caveat_of_row(const Report& report, std::size_t row, const Kernel* before) {
-  for (const Metric metric : {Metric::stack_bytes, Metric::registers}) {
-    // ptxas can keep locals in registers, so an estimate above the old stack is news only if the
-    // locals grew too.
-    const std::optional<std::uint64_t> was =
-        before != nullptr ? before->usage[metric] : std::nullopt;
-    const bool same_locals =
-        was && before->usage[Metric::local_bytes] >= report.kernels[row].usage[Metric::local_bytes];
-    if (std::optional<Finding> doubt =
-            was ? doubt_about(report, row, metric,
-                              same_locals ? std::numeric_limits<std::uint64_t>::max() : *was)
-                : std::nullopt) {
-      return doubt;
-    }
-  }
-  for (const Metric metric :
-       {Metric::total_shared_bytes, Metric::stack_bytes, Metric::spill_store_bytes}) {
-    if (report.kernels[row].lower_bounds.has(metric)) {
-      return caveat_for(report, row, metric);
-    }
-  }
-  return std::nullopt;
 }
 
 std::string readable_name(const Kernel& kernel) {
@@ -139,7 +111,7 @@ std::vector<Finding> regression_findings(const Reference& before, const Report& 
     }
   };
   const auto is_unread = [](const Report& report) {
-    return report.kernels.empty() && std::ranges::any_of(report.observations, is_unanswered);
+    return report.kernels.empty() && std::ranges::any_of(report.observations, &Finding::is_open);
   };
   if (is_unread(before.report) || is_unread(after)) {
     return findings;
@@ -154,16 +126,18 @@ std::vector<Finding> regression_findings(const Reference& before, const Report& 
   }
   for (const KernelChange& kernel : diff.changed) {
     for (const MetricChange& change : kernel.changes) {
-      add(judge_change(after, kernel.new_row, change, before.name));
+      add(judge_change(after, kernel.new_row, change));
     }
     if (!kernel.consequences.empty()) {
       add(finding_at(after, kernel.new_row, Rule::launch_changed, join(kernel.consequences, "; ")));
     }
   }
   append_moving(findings, judge_added(before.report, after, diff.added));
-  for (std::size_t row = 0; row < after.kernels.size(); ++row) {
-    const std::optional<std::size_t> old_row = diff.old_rows[row];
-    add(caveat_of_row(after, row, old_row ? &before.report.kernels[*old_row] : nullptr));
+  for (const OpenCheck& check : diff.open) {
+    Finding finding = open_finding(after, check.new_row, check.metric, check.now,
+                                   formatted("the {} in {}", check.recorded, before.name));
+    finding.limit = check.recorded;
+    add(std::move(finding));
   }
   for (const MetricInfo& info : metric_table) {
     if (diff.unchecked.has(info.metric)) {

@@ -1,40 +1,40 @@
 #include "ptxres/check/tighten.h"
 
-#include "ptxres/check/dynamic.h"
-#include "ptxres/support/path.h"
+#include "ptxres/check/like_with_like.h"
+#include "ptxres/join/bounds.h"
+#include "ptxres/support/text.h"
 
 #include <set>
 
 namespace ptxres {
 namespace {
 
-/// Each figure at the lower of its two values. One that is only estimated gives way to one that is
-/// known.
-Figures lower_figures(const Kernel& before, const Kernel& after) {
-  Figures figures;
+/// The figures that stay as they were: those that have grown, and those that are now unknown.
+MetricSet kept_figures(const Kernel& before, const Kernel& after) {
+  MetricSet kept;
   for (const MetricInfo& info : metric_table) {
-    const std::optional<std::uint64_t> was = before.usage[info.metric];
-    const std::optional<std::uint64_t> is = gated_figure(after, info.metric);
-    const bool comparable =
-        is_dynamic_figure(info.metric)
-            ? dynamic_change(before, after, info.metric).before == was
-            : is_estimated(before, info.metric) == is_estimated(after, info.metric);
-    figures.set(info.metric, !is || (was && comparable && was < is) ? was : is);
+    if (const FigurePair pair = like_with_like(before, after, info.metric);
+        pair.recorded && (!pair.figure || pair.figure > pair.recorded)) {
+      kept.add(info.metric);
+    }
   }
-  return figures;
+  return kept;
 }
 
 } // namespace
 
 Report tightened(const Report& run, const Rewrite& rewrite) {
   const Report& selected = *rewrite.selected;
-  Report next{.modules = run.modules, .kernels = run.kernels};
+  Report next = run;
   const std::size_t first_old_module = next.modules.size();
   next.modules.insert(next.modules.end(), rewrite.whole->modules.begin(),
                       rewrite.whole->modules.end());
+  // A baseline keeps only the end of each path, so each end of one that was read counts.
   std::set<std::pair<std::string, std::string>> read;
   for (const ModuleInfo& module : run.modules) {
-    read.emplace(path_from(rewrite.folder, module.origin.path), arch_label(module.arch));
+    for (std::string_view end = module.origin.path; !end.empty(); end = after(end, "/")) {
+      read.emplace(end, arch_label(module.arch));
+    }
   }
 
   for (std::size_t row = 0; row < next.kernels.size(); ++row) {
@@ -44,9 +44,15 @@ Report tightened(const Report& run, const Rewrite& rewrite) {
     }
     const Kernel& before = selected.kernels[*old_row];
     Kernel& kernel = next.kernels[row];
-    const Figures lower = lower_figures(before, kernel);
-    // The variables must still add up to the figures that stay.
-    const auto stays = [&](Metric metric) { return lower[metric] != gated_figure(kernel, metric); };
+
+    const MetricSet kept = kept_figures(before, kernel);
+    // The variables and the launches must still give the figures that stay.
+    const auto stays = [&](Metric metric) { return kept.has(metric); };
+    if (stays(Metric::dynamic_shared_bytes)) {
+      kernel.settings.dynamic_shared_bytes = before.settings.dynamic_shared_bytes;
+      kernel.launches = before.launches;
+      kernel.has_other_launches = before.has_other_launches;
+    }
     if (stays(Metric::const_bytes) || stays(Metric::global_bytes)) {
       kernel.module = first_old_module + before.module;
     }
@@ -65,8 +71,12 @@ Report tightened(const Report& run, const Rewrite& rewrite) {
         }
       }
     }
-    kernel.usage = lower;
-    kernel.differences.clear();
+    for (const MetricInfo& info : metric_table) {
+      if (stays(info.metric)) {
+        kernel.usage.set(info.metric, before.usage[info.metric]);
+        set_bound(kernel, info.metric, bound_of(before, info.metric));
+      }
+    }
   }
 
   const auto keep = [&](const Kernel& kernel) {
@@ -74,8 +84,7 @@ Report tightened(const Report& run, const Rewrite& rewrite) {
   };
   for (const std::size_t row : rewrite.diff->removed) {
     if (const Kernel& kernel = selected.kernels[row];
-        !run.omissions.empty() ||
-        !read.contains({path_from(rewrite.folder, kernel.path), arch_label(kernel.arch)})) {
+        !run.omissions.empty() || !read.contains({kernel.path, arch_label(kernel.arch)})) {
       keep(kernel);
     }
   }

@@ -4,11 +4,15 @@
 
 namespace ptxres {
 
-std::optional<Treatment> treatment_of(const Policy& policy, Rule rule, const Kernel* kernel) {
+std::optional<Treatment> treatment_of(const Policy& policy, Rule rule, const Kernel* kernel,
+                                      Reason reason) {
+  const Rule narrower = rule != Rule::lower_bound          ? rule
+                        : reason == Reason::device_link    ? Rule::provisional
+                        : reason == Reason::dynamic_unseen ? Rule::dynamic_unknown
+                                                           : rule;
   std::optional<Treatment> treatment;
   const auto consider = [&](const Treatments& treatments) {
-    // A provisional figure is one kind of lower bound.
-    for (const Rule key : {rule == Rule::provisional ? Rule::lower_bound : rule, rule}) {
+    for (const Rule key : {rule, narrower}) {
       treatment = treatments.contains(key) ? treatments.at(key) : treatment;
     }
   };
@@ -38,18 +42,19 @@ bool denies_anywhere(const Policy& policy, std::optional<Rule> rule) {
          std::ranges::any_of(policy.file.rules, denies, &BudgetRule::treatments);
 }
 
-std::vector<Finding> treated(std::vector<Finding> findings, const Report& report,
-                             const Policy& policy) {
-  std::vector<Finding> kept;
+Treated treated(std::vector<Finding> findings, const Report& report, const Policy& policy) {
+  Treated result;
   for (Finding& finding : findings) {
     const std::optional<Treatment> treatment =
-        treatment_of(policy, finding.rule, finding.row ? &report.kernels[*finding.row] : nullptr);
-    finding.severity = treatment == Treatment::deny ? Severity::error : finding.severity;
-    if (treatment != Treatment::allow) {
-      kept.push_back(std::move(finding));
+        treatment_of(policy, finding.rule, finding.row ? &report.kernels[*finding.row] : nullptr,
+                     finding.reason);
+    if (treatment == Treatment::deny) {
+      finding.severity = Severity::error;
+      finding.is_open = false;
     }
+    (treatment == Treatment::allow ? result.allowed : result.kept).push_back(std::move(finding));
   }
-  return kept;
+  return result;
 }
 
 } // namespace ptxres

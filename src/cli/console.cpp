@@ -1,5 +1,6 @@
 #include "ptxres/cli/console.h"
 
+#include "ptxres/check/judge.h"
 #include "ptxres/support/platform/host.h"
 #include "ptxres/support/platform/output.h"
 #include "ptxres/support/text.h"
@@ -34,6 +35,23 @@ Terminal terminal_of(Screen screen) {
                     .is_screen = screen.is_terminal};
   terminal.width = columns == 0 ? terminal.width : std::clamp(columns, narrowest, widest);
   return terminal;
+}
+
+/// GitHub's runner obeys any line that starts with `::`, indented or not, and a name from an input
+/// can start a line. So a colon that would start one gets an apostrophe before it.
+Sink without_commands(Sink sink) {
+  return [sink = std::move(sink), at_start = true](std::string_view text) mutable {
+    std::size_t written = 0;
+    for (std::size_t at = 0; at < text.size(); ++at) {
+      if (at_start && text[at] == ':') {
+        sink(text.substr(written, at - written));
+        sink("'");
+        written = at;
+      }
+      at_start = text[at] == '\n' || (at_start && text[at] == ' ');
+    }
+    sink(text.substr(written));
+  };
 }
 
 /// Where a run's findings are written.
@@ -92,7 +110,7 @@ bool shows_summary(const Options& options, const Sheet& sheet, const Terminal& t
 }
 
 void complain(const Sheet& sheet, std::span<const Finding* const> findings, Brevity brevity) {
-  Output out(write_error);
+  Output out(without_commands(write_error));
   write_findings(out, terminal_of(error_screen()), sheet, findings, brevity);
   out.flush();
 }
@@ -100,10 +118,13 @@ void complain(const Sheet& sheet, std::span<const Finding* const> findings, Brev
 ExitCode deliver(const Options& options, const Sheet& sheet,
                  const std::function<void(Output&, const Terminal&)>& write) {
   const bool is_text = options.format == Format::text;
-  Routing routing;
-  emit(options.output_path, [&](Output& out, const Terminal& terminal) {
-    const bool is_summary = shows_summary(options, sheet, terminal);
-    routing = routing_of(sheet.findings, options, is_summary);
+  const bool is_by_lines =
+      is_text || options.format == Format::csv || options.format == Format::markdown;
+  write_output(options.output_path, [&](const Sink& sink, Screen screen) {
+    Output out(is_by_lines ? without_commands(sink) : sink);
+    const Terminal terminal = terminal_of(screen);
+    const Routing routing =
+        routing_of(sheet.findings, options, shows_summary(options, sheet, terminal));
     if (is_text && options.verb == Verb::lint) {
       write_findings(out, terminal, sheet, routing.in_report, routing.brevity);
     }
@@ -112,12 +133,14 @@ ExitCode deliver(const Options& options, const Sheet& sheet,
       write_findings(out << (sheet.kernels.empty() && options.verb != Verb::diff ? "" : "\n"),
                      terminal, sheet, routing.in_report, routing.brevity);
     }
-    if (is_text && is_summary) {
-      write_verdict_line(out, terminal, sheet);
+    out.flush();
+    complain(sheet, routing.messages, routing.brevity);
+    if (is_text) { // After the messages, so that it ends a job's log.
+      write_verdict_line(out, terminal, sheet.tally);
+      out.flush();
     }
   });
-  complain(sheet, routing.messages, routing.brevity);
-  return exit_code_of(sheet.findings);
+  return exit_code_of(sheet.tally.status);
 }
 
 std::vector<Evidence> gather_with_progress(const Inventory& inventory, GatherOptions options) {

@@ -8,14 +8,14 @@ namespace ptxres {
 ExitCode run_diff(const Options& options) {
   Case read =
       read_case(options, options.fail_on_regression ? Question::regressed : Question::changed);
-  const Verdict verdict = judge(read.report, read.criteria, read.findings);
-  std::vector<Finding> shown = verdict.findings;
+  Verdict verdict = judge(read.report, read.criteria, read.findings);
+  const Diff diff = std::move(verdict.diff).value();
   if (shows_only_findings(options.format)) {
-    append_moving(shown, verdict.remarks);
+    append_moving(verdict.findings, std::move(verdict.remarks));
   }
   const Report& before = read.criteria.reference.value().report;
-  const Sheet after = sheet_of(std::move(read.report), std::move(shown));
-  const Diff& diff = verdict.diff.value();
+  const Sheet after = sheet_of(std::move(read.report), std::move(verdict));
+
   return deliver(options, after, [&](Output& out, const Terminal& terminal) {
     switch (options.format) {
     case Format::text:

@@ -6,7 +6,7 @@
 namespace ptxres {
 
 ExitCode run_lint(const Options& options) {
-  const Sheet sheet = judged(read_case(options, Question::other));
+  const Sheet sheet = judged(read_case(options, Question::linted));
   return deliver(options, sheet, [&](Output& out, const Terminal& /*terminal*/) {
     if (options.format == Format::text) {
       write_lint_summary(out, sheet);

@@ -149,6 +149,8 @@ constexpr auto option_rows =
 
         {"--max-smem", "SIZE", "Gate", "Budget for static plus dynamic shared memory", gates,
          set_budget<Metric::total_shared_bytes>},
+        {"--max-static-smem", "SIZE", "Gate", "Budget for static shared memory, which a log shows",
+         gates, set_budget<Metric::shared_bytes>},
         {"--max-const", "SIZE", "Gate", "Budget for the module's constants", gates,
          set_budget<Metric::const_bytes>},
         {"--max-param", "SIZE", "Gate", "Budget for the parameters", gates,

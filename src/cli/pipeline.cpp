@@ -2,8 +2,10 @@
 
 #include "ptxres/check/budget_file.h"
 #include "ptxres/cli/console.h"
+#include "ptxres/input/replaceable.h"
 #include "ptxres/join/join.h"
 #include "ptxres/support/path.h"
+#include "ptxres/support/platform/host.h"
 #include "ptxres/support/text.h"
 
 #include <algorithm>
@@ -34,11 +36,13 @@ Unit unused_flags(std::span<const std::string> flags) {
 }
 
 Report report_on(std::span<const std::string> inputs, const Inventory& inventory,
-                 const Options& options, const Policy& policy) {
+                 const Options& options, const Criteria& criteria) {
+  const Policy& policy = criteria.policy;
   GatherOptions wanted = options.gather;
   wanted.policy = policy;
+  wanted.assembles_embedded = needs_ptxas(criteria);
   std::error_code failure;
-  return join_evidence(
+  Report report = join_evidence(
       inputs.empty() ? std::vector{described_kernel(options.described, wanted.selection.archs)}
                      : gather_with_progress(inventory, wanted),
       {.inputs = {inputs.begin(), inputs.end()},
@@ -50,6 +54,9 @@ Report report_on(std::span<const std::string> inputs, const Inventory& inventory
        .needs_ptx = wanted.lint,
        .jobs = wanted.tools.jobs},
       policy);
+  // What a program reads may be saved, and must then not depend on where the checkout is.
+  return options.format == Format::text ? std::move(report)
+                                        : with_paths_from(current_folder(), std::move(report));
 }
 
 void refuse_overwriting(std::span<const std::string> files, const std::string& output) {
@@ -70,8 +77,11 @@ Report read_baseline(const std::string& path, const Selection& selection) {
 }
 
 Case read_case(const Options& options, Question question) {
+  require_replaceable(options.output_path, false);
+  require_replaceable(options.new_baseline_path, true);
   Case result{.criteria = {.question = question,
                            .policy = {.command_line = options.budget},
+                           .selection = options.gather.selection,
                            .new_baseline = options.new_baseline_path,
                            .rewrites_reference =
                                is_same_file(options.baseline_path, options.new_baseline_path)}};
@@ -94,13 +104,13 @@ Case read_case(const Options& options, Question question) {
     inventory.units.push_back(unused_flags(options.nvcc_flags));
   }
   if (!old_inputs.empty()) {
-    criteria.reference = {report_on(old_inputs, old_inventory, options, criteria.policy),
-                          input_name(old_inputs.front()), options.tolerances};
+    criteria.reference = {{}, input_name(old_inputs.front()), options.tolerances};
+    criteria.reference->report = report_on(old_inputs, old_inventory, options, criteria);
   } else if (!options.baseline_path.empty()) {
     criteria.reference = {read_baseline(options.baseline_path, options.gather.selection),
                           input_name(options.baseline_path), options.tolerances};
   }
-  result.report = report_on(inputs, inventory, options, criteria.policy);
+  result.report = report_on(inputs, inventory, options, criteria);
 
   for (const std::string& output : {options.output_path, options.new_baseline_path}) {
     refuse_overwriting(result.report.files, output);
@@ -114,7 +124,7 @@ Case read_case(const Options& options, Question question) {
 Sheet judged(Case read, std::vector<Finding> more) {
   append_moving(read.findings, std::move(more));
   Verdict verdict = judge(read.report, read.criteria, std::move(read.findings));
-  return sheet_of(std::move(read.report), std::move(verdict.findings));
+  return sheet_of(std::move(read.report), std::move(verdict));
 }
 
 } // namespace ptxres

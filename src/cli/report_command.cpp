@@ -18,9 +18,8 @@ void take_baseline_step(const Case& read, const Verdict& verdict, const Options&
     save_baseline(read.report, options.new_baseline_path);
   } else if (verdict.baseline_step == BaselineStep::tighten) {
     const Report whole = read_baseline(options.baseline_path, {});
-    save_baseline(tightened(read.report,
-                            {&read.criteria.reference.value().report, &whole, &verdict.diff.value(),
-                             &options.gather.selection, current_folder()}),
+    save_baseline(tightened(read.report, {&read.criteria.reference.value().report, &whole,
+                                          &verdict.diff.value(), &options.gather.selection}),
                   options.new_baseline_path);
   }
 }
@@ -31,10 +30,7 @@ void write(Output& out, const Terminal& terminal, const Sheet& sheet, const Opti
   if (shows_summary(options, sheet, terminal) && options.format == Format::markdown) {
     write_summary_markdown(out, sheet, policy);
   } else if (shows_summary(options, sheet, terminal)) {
-    if (options.extent != Extent::summary) {
-      write_launch_table(out, terminal, sheet);
-    }
-    write_summary(out, terminal, sheet, policy);
+    write_summary(out, terminal, sheet, policy, options.extent != Extent::summary);
   } else if (options.format != Format::text) {
     write_sheet_as(options.format, out, sheet, options.gather.tools.jobs);
   } else if (options.verb == Verb::explain) {
@@ -52,13 +48,13 @@ void write(Output& out, const Terminal& terminal, const Sheet& sheet, const Opti
 ExitCode run_report(const Options& options) {
   Case read = read_case(options, Question::fits);
   Verdict verdict = judge(read.report, read.criteria, read.findings);
-  std::vector<Finding> shown = std::move(verdict.findings);
+
   try {
     take_baseline_step(read, verdict, options);
   } catch (const Error& error) {
-    shown.push_back(finding_of(error, options.new_baseline_path));
+    verdict = with_failure(std::move(verdict), finding_of(error, options.new_baseline_path));
   }
-  const Sheet sheet = sheet_of(std::move(read.report), std::move(shown), options.arrangement);
+  const Sheet sheet = sheet_of(std::move(read.report), std::move(verdict), options.arrangement);
   return deliver(options, sheet, [&](Output& out, const Terminal& terminal) {
     write(out, terminal, sheet, options, read.criteria.policy);
   });

@@ -85,8 +85,9 @@ Evidence ptx_evidence(const BinaryUnit& unit, const Image& image,
   if (unit.fatbin.relocatable) {
     target.ptxas_options.emplace_back("--compile-only");
   }
-  const bool runs_ptxas = cubin == cubins.end() &&
-                          (options.tools.require_ptxas || (compiled_for && options.keep_artifacts));
+  const bool runs_ptxas =
+      cubin == cubins.end() && (options.tools.require_ptxas || options.assembles_embedded ||
+                                (compiled_for && options.keep_artifacts));
   if (runs_ptxas) {
     // Recorded options come from the file, so only those that shape the code are passed on.
     target.ptxas_options = code_shaping_options(target.ptxas_options);

@@ -158,6 +158,8 @@ std::vector<Evidence> gather(const Inventory& inventory, const GatherOptions& op
 Evidence described_kernel(const Figures& figures, std::span<const Arch> archs) {
   Measurement measured{.figures = figures};
   measured.figures.set(Metric::shared_bytes, figures[Metric::shared_bytes].value_or(0));
+  measured.figures.set(Metric::barriers, figures[Metric::barriers].value_or(0));
+  measured.figures.set(Metric::tensor_memory_columns, 0);
   Evidence evidence;
   for (const Arch arch : archs) {
     evidence.kernels.push_back({.module = evidence.modules.size(),

@@ -19,7 +19,7 @@ MeasuredHalf without_ptxas(const std::string& why, Location location, const Tool
 }
 
 bool needs_linking(const Assembly& assembly) {
-  return assembly.outcome == Outcome::rejected &&
+  return assembly.outcome == AssemblyResult::rejected &&
          std::ranges::any_of(assembly.log.findings, [](const Finding& finding) {
            return finding.severity == Severity::error &&
                   contains(finding.message, "Unresolved extern");
@@ -50,7 +50,7 @@ MeasuredHalf run_ptxas(const Ptxas& ptxas, const ParsedPtx& ptx, const std::stri
   const bool has_entries = std::ranges::any_of(module.functions, [](const ptx::Function& function) {
     return function.is_entry && function.is_defined();
   });
-  if (is_whole && has_entries && assembly.outcome == Outcome::assembled &&
+  if (is_whole && has_entries && assembly.outcome == AssemblyResult::assembled &&
       assembly.log.kernels.empty()) {
     assembly = {.reason = "ptxas succeeded, but printed no figures"};
   }
@@ -62,10 +62,10 @@ MeasuredHalf run_ptxas(const Ptxas& ptxas, const ParsedPtx& ptx, const std::stri
 
 MeasuredHalf measured_by(Assembly assembly, Toolchain toolchain, const std::string& path,
                          const ToolOptions& tools) {
-  if (assembly.outcome == Outcome::unsupported) {
+  if (assembly.outcome == AssemblyResult::unsupported) {
     return without_ptxas(assembly.reason, {.file = path}, tools);
   }
-  if (assembly.outcome == Outcome::failed) {
+  if (assembly.outcome == AssemblyResult::failed) {
     assembly.log.findings.push_back({.rule = Rule::tool_failed,
                                      .message = std::move(assembly.reason),
                                      .location = {.file = path}});

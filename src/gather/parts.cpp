@@ -119,7 +119,7 @@ Job job_for(const ParsedPtx& ptx, const Entries& all, const Entries& share, cons
 }
 
 bool is_unremarkable(const Assembly& part) {
-  return part.outcome == Outcome::assembled && part.log.findings.empty() &&
+  return part.outcome == AssemblyResult::assembled && part.log.findings.empty() &&
          part.log.omissions.empty() && part.log.loose_functions.empty();
 }
 
@@ -211,7 +211,7 @@ private:
   /// A key for everything but the bodies of the kernels.
   std::string surroundings_;
   std::map<std::string, Assembly> recalled_;
-  Assembly result_{.outcome = Outcome::assembled};
+  Assembly result_{.outcome = AssemblyResult::assembled};
 };
 
 } // namespace

@@ -16,7 +16,8 @@ Evidence evidence_of(const SavedReportUnit& unit, const Context& context) {
     }
   }
   std::erase_if(saved.observations, [&](const Finding& finding) {
-    return finding.row && !std::ranges::binary_search(kept, *finding.row);
+    return finding.row ? !std::ranges::binary_search(kept, *finding.row)
+                       : !finding.kernel.empty() && !selects_kernel(selection, finding.kernel);
   });
   std::erase_if(saved.omissions, [&](const Omission& omission) {
     return !omission.kernel.empty() && !selects_kernel(selection, omission.kernel);

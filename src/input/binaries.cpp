@@ -127,27 +127,20 @@ Opened open_cupy_entry(const Candidate& candidate, const OpenOptions& /*options*
 Opened open_container(const Candidate& candidate, const OpenOptions& /*options*/) {
   const Member& member = candidate.member;
   const bool is_named = member.provenance == Provenance::named;
-  if (!is_named && !member.packed) {
-    return {
-        .units = {Finding{
-            .rule = Rule::unopened_container,
-            .message =
-                "a container in a folder is opened only if you name it, so this one is left unread",
-            .location = {.file = member.origin.path}}}};
-  }
+
   return {.units = {ContainerUnit{member.origin.path, candidate.file->read_all(), is_named,
                                   member.depth, member.is_chosen}}};
 }
 
-Opened open_other_container(const Candidate& candidate, const OpenOptions& options) {
+Opened open_other_container(const Candidate& candidate, const OpenOptions& /*options*/) {
   const std::string reason = "ptxres reads zip, tar, gzip and zstd; unpack this file first";
   if (candidate.member.provenance == Provenance::named) {
     throw Error(reason);
   }
-  return candidate.member.packed
-             ? Opened{.units = {Omission{.reason = reason,
-                                         .location = {.file = candidate.member.origin.path}}}}
-             : open_container(candidate, options);
+  return {.units = {Omission{.rule = candidate.member.packed ? Rule::not_measurable
+                                                             : Rule::unopened_container,
+                             .reason = reason,
+                             .location = {.file = candidate.member.origin.path}}}};
 }
 
 } // namespace ptxres

@@ -19,6 +19,16 @@ bool has_any_extension(std::string_view path, std::string_view extensions) {
 
 } // namespace
 
+bool names_source(std::string_view path) {
+  return has_any_extension(path,
+                           ".c .cc .cpp .cxx .c++ .cu .cuh .cuf .cl .h .hh .hpp .hxx .inc .inl "
+                           ".ipp .tpp .hip .i .ii .ll .mlir .s .asm .f .f90 .py .pyx .pyi "
+                           ".ipynb .rs .jl .go .java .js .ts .sh .cmake .mk .ninja .bzl "
+                           ".toml .yml .yaml") ||
+         is_one_of(lower_case(file_name(path)),
+                   {"cmakelists.txt", "makefile", "compile_commands.json"});
+}
+
 bool names_device_code(std::string_view path) {
   return has_any_extension(path, ".ptx .cubin .fatbin");
 }

@@ -92,21 +92,6 @@ std::vector<Unit> without_bombs(std::vector<Unit> units) {
   return units;
 }
 
-/// A folder can hold thousands of compressed files, and one note serves for them all.
-std::vector<Unit> with_one_container_note(std::vector<Unit> units) {
-  const auto is_note = [](const Unit& unit) {
-    const auto* const finding = std::get_if<Finding>(&unit);
-    return finding != nullptr && finding->rule == Rule::unopened_container;
-  };
-  if (const auto first = std::ranges::find_if(units, is_note); first != units.end()) {
-    const auto others = std::ranges::remove_if(std::next(first), units.end(), is_note);
-    std::get<Finding>(*first).message +=
-        others.empty() ? "" : formatted(", as are {} more", others.size());
-    units.erase(others.begin(), others.end());
-  }
-  return units;
-}
-
 } // namespace
 
 std::string member_prefix(const Origin& origin) {
@@ -145,7 +130,7 @@ Inventory open_tree(const Member& first, std::string_view root, const OpenOption
       std::move(opened.members.rbegin(), opened.members.rend(), std::back_inserter(pending));
     }
   }
-  inventory.units = with_one_container_note(without_bombs(std::move(inventory.units)));
+  inventory.units = without_bombs(std::move(inventory.units));
   return inventory;
 }
 

@@ -42,12 +42,16 @@ std::string_view first_code(std::string_view text) {
   return text;
 }
 
+/// Such a file may quote PTX or a log, and is neither.
+bool is_prose_or_source(const Candidate& candidate) {
+  return names_source(candidate.member.origin.path) || has_name(candidate, ".md") ||
+         has_name(candidate, ".rst");
+}
+
 /// Assembly and C have such directives too, so a file that was not named needs the first of them.
 bool is_ptx(const Candidate& candidate) {
   const std::string_view code = first_code(candidate.text);
-  const bool is_source = std::ranges::any_of(
-      split(".c .cc .cpp .cu .cuh .h .hpp .inc .inl .md .py", ' '),
-      [&](std::string_view extension) { return has_name(candidate, extension); });
+  const bool is_source = is_prose_or_source(candidate);
   return candidate.file != nullptr &&
          (is_named(candidate)
               ? starts_with_any(code, {".version", ".target", ".address_size", ".visible ",
@@ -70,11 +74,18 @@ bool is_other_container(const Candidate& candidate) {
           (candidate.head.starts_with("BZh") && contains(candidate.head.substr(0, 10), "1AY&SY")));
 }
 
-/// A CI run's logs come as a zip of `.txt` files.
+/// A log can have any name, and its first line of figures can lie past the head.
 bool is_log(const Candidate& candidate) {
-  return is_named(candidate) || has_name(candidate, ".log") ||
-         (candidate.member.packed && contains(file_name(candidate.member.origin.path), ".log.")) ||
-         (candidate.member.packed && has_name(candidate, ".txt"));
+  if (is_named(candidate) || has_name(candidate, ".log")) {
+    return true;
+  }
+  const bool may_be_one = candidate.file != nullptr && !is_prose_or_source(candidate) &&
+                          !starts_with_any(candidate.text, {"#!", "{", "<"}) &&
+                          !contains(candidate.text, {"\0", 1}) &&
+                          !names_compiled_code(candidate.member.origin.path) &&
+                          !names_device_code(candidate.member.origin.path);
+  return may_be_one && (has_log_lines(candidate) || is_from_cuobjdump(candidate.text) ||
+                        candidate.head.size() >= head_bytes);
 }
 
 /// The parser then says what is wrong with it, or finds the code after a long comment.

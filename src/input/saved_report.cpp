@@ -93,6 +93,7 @@ LaunchRecord record_in(const Node& node) {
           .dynamic_shared_bytes = node["dynamic_shared_bytes"].number(),
           .total_shared_bytes = node["total_shared_bytes"].number(),
           .rounding_bytes = node["rounding_bytes"].number().value_or(0),
+          .is_of_other_build = node["other_build"].flag(),
           .cluster = node["cluster"].number(),
           .count = node["count"].number(),
           .seconds = node["seconds"] ? std::optional(node["seconds"].real()) : std::nullopt};
@@ -107,24 +108,37 @@ std::optional<std::vector<RegisterShare>> shares_in(const Node& node) {
   return node ? std::optional(std::move(shares)) : std::nullopt;
 }
 
+/// A baseline has `usage` alone, where the dynamic size can be a launch's.
+Figures predictions_in(const Node& row) {
+  if (row["predicted"]) {
+    return figures_in(row["predicted"]);
+  }
+  Figures figures = figures_in(row["usage"]);
+  const bool has_none = !row["inference"] && (figures[Metric::dynamic_shared_bytes] == 0 ||
+                                              figures[Metric::dynamic_shared_max_bytes] == 0);
+  figures.set(Metric::dynamic_shared_bytes,
+              has_none ? std::optional<std::uint64_t>(0) : std::nullopt);
+  return figures;
+}
+
 Ledger ledger_in(const Node& row) {
-  const Node predicted = row["predicted"];
+
   const Node layout = row["layout"];
   const Node details = row["details"];
-  // A baseline has `usage` alone, and lists as estimates only those that `usage` holds.
-  return {.figures = figures_in(predicted ? predicted : row["usage"]),
-          .estimates = metrics_in(row["estimates"]),
-          .shared = layout_in(layout["shared"]),
-          .param = layout_in(layout["param"], row["name"].text()),
-          .local = layout_in(layout["local"]),
-          .dynamic_arrays = details["dynamic_arrays"].texts(),
-          .inference =
-              row["inference"] ? std::optional(inference_in(row["inference"])) : std::nullopt,
-          .reorder_saving = details["reorder_saving_bytes"].number().value_or(0),
-          .virtual_registers = details["virtual_registers"].number().value_or(0),
-          .unbounded_stack = details["unbounded_stack"].text(),
-          .allocates_tensor_memory = details["allocates_tensor_memory"].flag(),
-          .register_shares = shares_in(details["register_shares"])};
+  return {
+      .figures = predictions_in(row),
+      .estimates = metrics_in(row["estimates"]),
+      .shared = layout_in(layout["shared"]),
+      .param = layout_in(layout["param"], row["name"].text()),
+      .local = layout_in(layout["local"]),
+      .dynamic_arrays = details["dynamic_arrays"].texts(),
+      .inference = row["inference"] ? std::optional(inference_in(row["inference"])) : std::nullopt,
+      .reorder_saving = details["reorder_saving_bytes"].number().value_or(0),
+      .virtual_registers = details["virtual_registers"].number().value_or(0),
+      .unbounded_stack = details["unbounded_stack"].text(),
+      .allocates_tensor_memory = details["allocates_tensor_memory"].flag(),
+      .can_hold_more_columns = metrics_in(row["lower_bounds"]).has(Metric::tensor_memory_columns),
+      .register_shares = shares_in(details["register_shares"])};
 }
 
 /// Also recovers what a report shows only by its effect on `usage`.
@@ -134,7 +148,7 @@ Measurement measurement_in(const Node& row, const KernelFacts& kernel) {
       .source = static_cast<Source>(row["measured"]["source"].one_of(source_names)),
       .figures = figures_in(row["measured"]),
       .provisional = row["provisional"].flag(),
-      .callee_spills_unknown = kernel.saved->lower_bounds.has(Metric::spill_store_bytes),
+      .callee_spills_unknown = metrics_in(row["lower_bounds"]).has(Metric::spill_store_bytes),
       .may_use_dynamic = details["may_use_dynamic"]
                              ? std::optional(details["may_use_dynamic"].flag())
                              : std::nullopt,
@@ -174,9 +188,39 @@ KernelId id_in(const Node& node) {
   return id;
 }
 
+Bound bound_in(const Node& node) {
+  const auto* const reason = std::ranges::find(reason_names, node["reason"].text());
+  return between(node["least"].number().value_or(0), node["most"].number(),
+                 reason == reason_names.begin() || reason == reason_names.end()
+                     ? Reason::unrecorded
+                     : static_cast<Reason>(reason - reason_names.begin()),
+                 node["likely"].number());
+}
+
+/// A baseline of release 1 lists its estimates, and not which other figures can be higher.
+void migrate_bounds(const Node& row, Assessment& saved) {
+  const MetricSet estimates = metrics_in(row["estimates"]);
+  for (const MetricInfo& info : metric_table) {
+    const std::optional<std::uint64_t> figure = saved.usage[info.metric];
+    const bool can_be_higher = info.gated_as == info.metric && info.metric != Metric::param_bytes;
+    if (figure && estimates.has(info.metric) && !is_inferred(info.metric)) {
+      saved.ranges[info.metric] = between(0, std::nullopt, Reason::estimate, figure);
+    } else if (figure && can_be_higher) {
+      saved.ranges[info.metric] = between(*figure, std::nullopt, Reason::old_baseline);
+    }
+  }
+}
+
 Assessment assessment_in(const Node& row) {
-  Assessment saved{
-      figures_in(row["usage"]), metrics_in(row["lower_bounds"]), figures_in(row["limits"]), {}};
+  Assessment saved{.usage = figures_in(row["usage"]), .limits = figures_in(row["limits"])};
+  for (const MetricInfo& info : metric_table) {
+    if (const Node range = row["ranges"][info.name]) {
+      saved.ranges[info.metric] = bound_in(range);
+    }
+  }
+  if (row["module"] && !row["predicted"] && !row["measured"]) {
+    migrate_bounds(row, saved);
+  }
   row["differences"].each([&](const Node& item) {
     if (const std::optional<Metric> metric = find_metric(item["metric"].text())) {
       const std::string cause = item["cause"].text();
@@ -206,10 +250,12 @@ KernelFacts kernel_in(const Node& row) {
                  bounds["required_cluster"].number(), bounds["max_cluster"].number(),
                  bounds["explicit_cluster"].flag(), shows_bounds},
       .settings = {.block = block_in(bounds["given_block"]),
+                   .dynamic_shared_bytes = bounds["given_dynamic_shared_bytes"].number(),
                    .cluster = bounds["given_cluster"].number(),
                    .carveout = bounds["given_carveout"]
                                    ? std::min(bounds["given_carveout"].number(), {100})
                                    : std::nullopt},
+      .has_other_launches = row["has_other_launches"].flag(),
       .id = id_in(row["id"]),
       .saved = std::make_shared<const Assessment>(assessment_in(row))};
   if (kernel.name.empty() || kernel.saved->usage == Figures()) {
@@ -257,6 +303,23 @@ ModuleInfo module_in(const Node& node) {
                      node["unused_shared"].texts()}};
 }
 
+/// A baseline's row holds its module's part itself, so that no row depends on another.
+ModuleInfo module_in_row(const Node& row, const KernelFacts& kernel) {
+  return {.origin = {kernel.path},
+          .arch = kernel.arch,
+          .ledger = {layout_in(row["module_layout"]["const"]),
+                     layout_in(row["module_layout"]["global"])}};
+}
+
+/// A baseline keeps only the rule of a finding, since the words can hold paths and line numbers.
+std::optional<Finding> finding_named(const std::string& name) {
+  const std::optional<Rule> rule = find_rule(name);
+  return rule ? std::optional(Finding{.rule = *rule,
+                                      .message = "when this baseline was written: " +
+                                                 std::string(info_of(*rule).summary)})
+              : std::nullopt;
+}
+
 /// Nothing for a verdict, since this run gives its own. A rule of a later release is kept only if
 /// it was an error, as something that this release cannot judge.
 std::optional<Finding> finding_in(const Node& node) {
@@ -290,7 +353,9 @@ Omission omission_in(const Node& node) {
 void separate_omissions(Evidence& saved, bool has_list) {
   std::erase_if(saved.observations, [&](const Finding& finding) {
     const bool is_omission = finding.rule == Rule::not_measurable ||
-                             (finding.rule == Rule::unattributed && !finding.row);
+                             (finding.rule == Rule::unattributed && !finding.row) ||
+                             (has_list && (finding.rule == Rule::failed_build ||
+                                           finding.rule == Rule::unopened_container));
     if (is_omission && !has_list) {
       saved.omissions.push_back(
           {finding.rule, finding.message, finding.location, finding.kernel, finding.count});
@@ -302,10 +367,12 @@ void separate_omissions(Evidence& saved, bool has_list) {
 void check_version(const Node& root) {
   const std::optional<std::uint64_t> version =
       root.is_object() ? root["schema_version"].number() : std::nullopt;
-  if (version > schema_version) {
+  const std::uint64_t newest =
+      version && root["kind"].text() == "baseline" ? baseline_schema_version : schema_version;
+  if (version > newest) {
     throw Error(
         formatted("its schema_version is {}, and this ptxres reads up to {}; upgrade ptxres",
-                  version.value_or(0), schema_version));
+                  version.value_or(0), newest));
   }
   if (version.value_or(0) == 0 || !root["kernels"]) {
     throw Error("JSON, but not a ptxres report: it needs schema_version and kernels");
@@ -321,23 +388,42 @@ Evidence read_saved_report(const SourceText& source) {
       saved.observations.push_back(std::move(*finding));
     }
   };
+  const auto add_kernel = [&](const Node& row) {
+    KernelFacts& kernel = saved.kernels.emplace_back(kernel_in(row));
+    if (!row["module"] && is_from_baseline(kernel)) {
+      kernel.module = saved.modules.size();
+      saved.modules.push_back(module_in_row(row, kernel));
+    }
+    for (const std::string& name : row["findings"].texts()) {
+      if (std::optional<Finding> finding = finding_named(name)) {
+        finding->location = kernel.location;
+        finding->kernel = kernel.name;
+        finding->row = saved.kernels.size() - 1;
+        saved.observations.push_back(std::move(*finding));
+      }
+    }
+  };
   const auto finish = [&](const Node& root) {
     check_version(root);
-    for (const char* const list : {"modules", "kernels", "findings", "omissions"}) {
+    for (const char* const list : {"modules", "kernels", "findings", "allowed", "omissions"}) {
       root[list].each({}); // Their elements are gone by now; this checks that each is an array.
     }
-    saved.modules.resize(root["modules"] ? saved.modules.size() : 1);
+    saved.modules.resize(std::max<std::size_t>(saved.modules.size(), root["modules"] ? 0 : 1));
+    for (const std::string& version : root["toolchains"].texts()) {
+      saved.modules.push_back({.toolchain = {.version = version}});
+    }
     saved.unsaved_rows = root["omitted_rows"].number().value_or(0);
     separate_omissions(saved, static_cast<bool>(root["omissions"]));
   };
-  read_json(
-      source,
-      {.elements =
-           {{"modules", [&](const Node& node) { saved.modules.push_back(module_in(node)); }},
-            {"kernels", [&](const Node& node) { saved.kernels.push_back(kernel_in(node)); }},
-            {"omissions", [&](const Node& node) { saved.omissions.push_back(omission_in(node)); }},
-            {"findings", add_finding}},
-       .root = finish});
+  read_json(source,
+            {.elements = {{"modules",
+                           [&](const Node& node) { saved.modules.push_back(module_in(node)); }},
+                          {"kernels", add_kernel},
+                          {"omissions",
+                           [&](const Node& node) { saved.omissions.push_back(omission_in(node)); }},
+                          {"findings", add_finding},
+                          {"allowed", add_finding}},
+             .root = finish});
   for (std::size_t row = 0; row < saved.kernels.size(); ++row) {
     if (saved.kernels[row].module >= saved.modules.size()) {
       throw Error(formatted(".kernels[{}].module must be an index into modules", row));

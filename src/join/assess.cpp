@@ -1,6 +1,6 @@
 #include "ptxres/join/assess.h"
 
-#include "ptxres/model/dynamic.h"
+#include "ptxres/join/bounds.h"
 #include "ptxres/support/arithmetic.h"
 
 #include <algorithm>
@@ -94,30 +94,6 @@ Figures usage_of(const Measurement& measured) {
   return usage;
 }
 
-MetricSet lower_bounds_of(const Measurement& measured) {
-  MetricSet bounds;
-  // Old releases print no cumulative size, and new ones leave a recursive callee out of it.
-  // A cubin can give a callee the frame that it shares with its kernel.
-  const std::uint64_t own_frame =
-      measured.source == Source::cubin ? 0 : measured.figures[Metric::frame_bytes].value_or(0);
-  if (const std::optional<std::uint64_t> stack = measured.figures[Metric::stack_bytes];
-      stack && *stack < saturating_add(own_frame, largest_callee_frame(measured))) {
-    bounds.add(Metric::stack_bytes);
-  }
-  if (measured.callee_spills_unknown || measured.provisional) {
-    bounds.add(Metric::spill_store_bytes);
-    bounds.add(Metric::spill_load_bytes);
-  }
-  if (measured.provisional) {
-    for (const Metric metric :
-         {Metric::shared_bytes, Metric::const_bytes, Metric::global_bytes, Metric::registers,
-          Metric::barriers, Metric::stack_bytes, Metric::code_bytes}) {
-      bounds.add(metric);
-    }
-  }
-  return bounds;
-}
-
 /// They depend on the ISA version and the ptxas release.
 Figures limits_of(const KernelFacts& kernel, const ModuleInfo& module) {
   Figures limits;
@@ -148,64 +124,79 @@ Figures limits_of(const KernelFacts& kernel, const ModuleInfo& module) {
 }
 
 Assessment assess_halves(const KernelFacts& kernel) {
-  Assessment result;
-  if (kernel.measured) {
-    result = {.usage = usage_of(*kernel.measured),
-              .lower_bounds = lower_bounds_of(*kernel.measured)};
-  }
+  Assessment result{.usage = kernel.measured ? usage_of(*kernel.measured) : Figures()};
   if (kernel.predicted) {
     result.usage.fill_from(kernel.predicted->figures);
-    if (kernel.predicted->can_hold_more_columns) {
-      result.lower_bounds.add(Metric::tensor_memory_columns);
-    }
-  }
-  if ((kernel.predicted && !kernel.predicted->unbounded_stack.empty()) ||
-      (kernel.measured && kernel.measured->unbounded_stack)) {
-    result.usage.set(Metric::stack_bytes, std::nullopt);
-  }
-  for (const MetricInfo& info : metric_table) {
-    if (!result.usage[info.metric]) {
-      result.lower_bounds.remove(info.metric);
-    }
   }
   result.differences = differences_of(kernel, result.usage);
   return result;
 }
 
-/// Whether a saved report's inferred sizes are for other blocks than it is now launched with.
-bool is_for_other_blocks(const KernelFacts& kernel) {
-  const Inference* const inference = inference_of(kernel);
-  return inference != nullptr &&
-         std::ranges::any_of(launches_of(kernel), [&](const LaunchSettings& launch) {
-           return launch.block && std::ranges::count(inference->minimums, *launch.block,
-                                                     &std::pair<Block, std::uint64_t>::first) == 0;
-         });
+Assessment with_code_bounds(Assessment result, const KernelFacts& kernel) {
+  for (const MetricInfo& info : metric_table) {
+    set_bound(result, info.metric, code_bound(kernel, result, info.metric));
+  }
+  if ((kernel.predicted && !kernel.predicted->unbounded_stack.empty()) ||
+      (kernel.measured && kernel.measured->unbounded_stack)) {
+    result.usage.set(Metric::stack_bytes, std::nullopt);
+    set_bound(result, Metric::stack_bytes, {.reason = Reason::unbounded});
+  }
+  return result;
 }
 
-/// Adds the dynamic shared memory, known or not, and the total that follows from it.
-Assessment with_dynamic_shared(Assessment result, const KernelFacts& kernel) {
+/// Whether the sizes were inferred for other blocks than those that it is now launched with.
+bool is_for_other_blocks(const KernelFacts& kernel, const Inference& inference) {
+  return std::ranges::any_of(launches_of(kernel), [&](const LaunchSettings& launch) {
+    return launch.block ? std::ranges::count(inference.minimums, *launch.block,
+                                             &std::pair<Block, std::uint64_t>::first) == 0
+                        : !inference.minimums.empty();
+  });
+}
+
+/// The three sizes that the code shows of its dynamic memory, as they hold for its launches.
+Figures with_inferred_sizes(Figures usage, const KernelFacts& kernel) {
+  if (kernel.predicted ? predicted_figure(kernel, Metric::dynamic_shared_bytes) == 0
+                       : kernel.measured && kernel.measured->may_use_dynamic == false) {
+    usage.set(Metric::dynamic_shared_max_bytes, 0);
+  }
+  // Sizes that were inferred for no block in particular hold for all.
+  if (const Inference* const inference = inference_of(kernel);
+      inference != nullptr && !inference->minimums.empty() &&
+      is_for_other_blocks(kernel, *inference)) {
+    usage.set(Metric::dynamic_shared_min_bytes, 0);
+    usage.set(Metric::dynamic_shared_likely_bytes, std::nullopt);
+    usage.set(Metric::dynamic_shared_max_bytes, std::nullopt);
+  }
+  return usage;
+}
+
+/// Adds what the launches decide: dynamic and total shared memory, and Triton's tensor memory.
+Assessment with_launches(Assessment result, const KernelFacts& kernel) {
   Figures& usage = result.usage;
+  usage = with_inferred_sizes(usage, kernel);
   if (const std::optional<std::uint64_t> given =
           std::max(kernel.settings.dynamic_shared_bytes, largest_dynamic(kernel.launches))) {
     usage.set(Metric::dynamic_shared_bytes, given);
   }
-  const std::optional<std::uint64_t> dynamic = usage[Metric::dynamic_shared_bytes];
   if (const std::optional<std::uint64_t> fixed = usage[Metric::shared_bytes]) {
     usage.set(Metric::total_shared_bytes,
-              saturating_add(
-                  *fixed, dynamic.value_or(usage[Metric::dynamic_shared_min_bytes].value_or(0))));
+              saturating_add(*fixed, usage[Metric::dynamic_shared_bytes].value_or(
+                                         usage[Metric::dynamic_shared_min_bytes].value_or(0))));
   }
-  const bool lacks_some =
-      !kernel.settings.dynamic_shared_bytes &&
-      predicted_figure(kernel, Metric::dynamic_shared_bytes) != 0 &&
-      std::ranges::any_of(kernel.launches, [&](const LaunchRecord& record) {
-        return !record.dynamic_shared_bytes && (dynamic || !record.total_shared_bytes);
-      });
-  if (lacks_some || lacks_dynamic_size(kernel, usage) ||
-      result.lower_bounds.has(Metric::shared_bytes)) {
-    result.lower_bounds.add(Metric::total_shared_bytes);
-  } else {
-    result.lower_bounds.remove(Metric::total_shared_bytes);
+  Bound dynamic = exactly(0);
+  Bound total = exactly(0);
+  for (const SizedLaunch& launch : sized_launches(kernel, result)) {
+    dynamic = larger_of(dynamic, launch.dynamic);
+    total = larger_of(total, launch.total);
+  }
+  set_bound(result, Metric::dynamic_shared_bytes, dynamic);
+  set_bound(result, Metric::total_shared_bytes, total);
+  for (const LaunchRecord& record : kernel.launches) {
+    if (record.tensor_memory_columns) {
+      usage.set(Metric::tensor_memory_columns,
+                std::max(usage[Metric::tensor_memory_columns], record.tensor_memory_columns));
+      result.ranges.erase(Metric::tensor_memory_columns);
+    }
   }
   return result;
 }
@@ -214,28 +205,12 @@ Assessment with_dynamic_shared(Assessment result, const KernelFacts& kernel) {
 
 Assessment assess(const KernelFacts& kernel, const ModuleInfo& module) {
   Assessment result = kernel.saved ? *kernel.saved : assess_halves(kernel);
-  if (result.limits == Figures()) {
-    result.limits = limits_of(kernel, module);
+  // Release 1 saved the halves of a report, and not the bounds that follow from them.
+  if (result.ranges.empty() && !is_from_baseline(kernel)) {
+    result = with_code_bounds(std::move(result), kernel);
   }
-  if (kernel.saved && is_for_other_blocks(kernel)) {
-    result.usage.set(Metric::dynamic_shared_likely_bytes, std::nullopt);
-    result.usage.set(Metric::dynamic_shared_min_bytes,
-                     inference_of(kernel)->minimums.empty()
-                         ? result.usage[Metric::dynamic_shared_min_bytes]
-                         : 0);
-    return with_dynamic_shared(std::move(result), kernel);
-  }
-  for (const LaunchRecord& record : kernel.launches) {
-    result.usage.set(
-        Metric::tensor_memory_columns,
-        std::max(result.usage[Metric::tensor_memory_columns], record.tensor_memory_columns));
-    if (record.tensor_memory_columns) {
-      result.lower_bounds.remove(Metric::tensor_memory_columns);
-    }
-  }
-  return kernel.saved && !kernel.settings.dynamic_shared_bytes && kernel.launches.empty()
-             ? result
-             : with_dynamic_shared(std::move(result), kernel);
+  result.limits.fill_from(limits_of(kernel, module));
+  return with_launches(std::move(result), kernel);
 }
 
 } // namespace ptxres

@@ -41,20 +41,21 @@ Finding no_kernels(const Request& request) {
 
 std::vector<Finding> unused_selectors(const Report& report, const Selection& selection) {
   std::vector<Finding> findings;
-  const auto require = [&](const std::string& selector, const auto& matches) {
+  const auto require = [&](const std::string& selector, bool is_pattern, const auto& matches) {
     if (std::ranges::none_of(report.kernels, matches)) {
-      findings.push_back(
-          {.rule = Rule::unused_selector, .message = selector + " selects no kernel"});
+      findings.push_back({.rule = Rule::unused_selector,
+                          .message = selector + " selects no kernel",
+                          .fails_gate = is_pattern});
     }
   };
   for (const std::string& glob : selection.kernel_globs) {
-    require("--kernel " + glob, [&](const Kernel& kernel) {
+    require("--kernel " + glob, true, [&](const Kernel& kernel) {
       return matches_kernel(glob, names_of(kernel.name, kernel.demangled));
     });
   }
   for (const std::string& glob : selection.source_globs) {
     // It may name a folder or an archive that holds the kernel, or the cubin beside its PTX.
-    require("--source " + glob, [&](const Kernel& kernel) {
+    require("--source " + glob, true, [&](const Kernel& kernel) {
       const Origin& origin = report.modules[kernel.module].origin;
       return matches_source(glob, origin) || matches_source(glob + "/*", origin) ||
              (origin.path.ends_with(".ptx") &&
@@ -62,7 +63,7 @@ std::vector<Finding> unused_selectors(const Report& report, const Selection& sel
     });
   }
   for (const Arch arch : selection.archs) {
-    require(option_for(arch, selection), [&](const Kernel& kernel) {
+    require(option_for(arch, selection), false, [&](const Kernel& kernel) {
       return !kernel.arch || selects(arch, *kernel.arch) ||
              std::ranges::count(kernel.gpus, arch, &Gpu::arch) != 0;
     });
@@ -107,7 +108,7 @@ Report with_ptx_only(Report report) {
     report.omissions.push_back({.reason = formatted("there is no PTX for {}, which lint needs",
                                                     counted(unread.size(), "kernel")),
                                 .position = report.observations.size()});
-  } else if (!has_ptx && std::ranges::none_of(report.observations, is_unanswered)) {
+  } else if (!has_ptx && std::ranges::none_of(report.observations, &Finding::is_open)) {
     report.observations.push_back(
         {.rule = Rule::no_kernels, .message = "lint reads PTX, and these inputs have none"});
   }
@@ -137,7 +138,7 @@ Report with_coverage(Report report, const Request& request) {
         {.rule = Rule::unattributed,
          .reason = "there are messages but no figures; a build prints those with -Xptxas -v",
          .position = report.observations.size()});
-  } else if (!has_other_work && std::ranges::none_of(report.observations, is_unanswered)) {
+  } else if (!has_other_work && std::ranges::none_of(report.observations, &Finding::is_open)) {
     report.observations.push_back(no_kernels(request));
   }
   return request.needs_ptx ? with_ptx_only(std::move(report)) : std::move(report);

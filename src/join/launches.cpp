@@ -19,7 +19,7 @@ bool is_given_launches(const Evidence& evidence) {
   return !evidence.modules.empty() && evidence.modules.front().role == Role::given_launches;
 }
 
-std::optional<std::uint64_t> figure_of(const KernelFacts& kernel, Metric metric) {
+std::optional<std::uint64_t> known_figure(const KernelFacts& kernel, Metric metric) {
   return kernel.saved                      ? kernel.saved->usage[metric]
          : measured_figure(kernel, metric) ? measured_figure(kernel, metric)
                                            : predicted_figure(kernel, metric);
@@ -35,7 +35,7 @@ template <typename Score> void keep_best(Candidates& candidates, const Score& sc
 
 /// The record with its dynamic size, where the profiler gave only the sum.
 LaunchRecord applied_to(const KernelFacts& kernel, LaunchRecord record) {
-  if (const std::optional<std::uint64_t> fixed = figure_of(kernel, Metric::shared_bytes);
+  if (const std::optional<std::uint64_t> fixed = known_figure(kernel, Metric::shared_bytes);
       fixed && record.total_shared_bytes >= fixed) {
     record.dynamic_shared_bytes = record.total_shared_bytes.value_or(0) - *fixed;
   }
@@ -48,17 +48,17 @@ bool fits(const KernelFacts& kernel, const KernelFacts& recorded, const LaunchRe
   const auto agree = [](const auto& left, const auto& right) {
     return !left || !right || left == right;
   };
-  const std::optional<std::uint64_t> registers = figure_of(kernel, Metric::registers);
+  const std::optional<std::uint64_t> registers = known_figure(kernel, Metric::registers);
   const auto is_planned = [&](const LaunchRecord& own) {
-    return own.count ||
+    return !is_compiler(own.source) ||
            agree(own.dynamic_shared_bytes, applied_to(kernel, record).dynamic_shared_bytes);
   };
   return agree(registers ? std::max(registers, {fewest_reported_registers}) : registers,
                measured_figure(recorded, Metric::registers)) &&
-         agree(figure_of(kernel, Metric::shared_bytes),
+         agree(known_figure(kernel, Metric::shared_bytes),
                measured_figure(recorded, Metric::shared_bytes)) &&
          agree(kernel.bounds.required, record.block) &&
-         std::ranges::all_of(kernel.launches, is_planned);
+         (kernel.launches.empty() || is_planned(kernel.launches.front()));
 }
 
 /// The kernels of this name, in the newest code that the GPU can run, or in any if there is none.
@@ -99,24 +99,29 @@ std::optional<std::string> hand_over(const KernelFacts& recorded, const Candidat
     // The profile can be of an earlier build, so its figures only choose among namesakes.
     Candidates chosen = named;
     keep_best(chosen, [&](const KernelFacts* kernel) { return fits(*kernel, recorded, record); });
-    // Copies of one kernel in several modules are no doubt.
+    // Identical copies of a kernel do not make the match ambiguous.
     std::set<
         std::tuple<std::string_view, std::optional<std::uint64_t>, std::optional<std::uint64_t>>>
         distinct;
     for (KernelFacts* kernel : chosen) {
-      if (record.total_shared_bytes && !fits(*kernel, recorded, record)) {
+      const bool is_of_other_build = record.total_shared_bytes && !fits(*kernel, recorded, record);
+      if (is_of_other_build) {
         doubt = "ran as another build, so its dynamic size, which is the trace's total less "
                 "today's static size, may be wrong";
       }
-      distinct.emplace(kernel->name, figure_of(*kernel, Metric::shared_bytes),
-                       figure_of(*kernel, Metric::code_bytes));
-      const LaunchRecord& applied = kernel->launches.emplace_back(applied_to(*kernel, record));
+      distinct.emplace(kernel->name, known_figure(*kernel, Metric::shared_bytes),
+                       known_figure(*kernel, Metric::code_bytes));
+      LaunchRecord& applied = kernel->launches.emplace_back(applied_to(*kernel, record));
+      applied.is_of_other_build = is_of_other_build;
       if (applied.total_shared_bytes && !applied.dynamic_shared_bytes) {
         doubt = "ran with less shared memory than its static part now is, so its dynamic size is "
                 "unknown";
       }
     }
     if (distinct.size() > 1) {
+      for (KernelFacts* kernel : chosen) { // Any of them may be one that did not run.
+        kernel->has_other_launches |= !is_compiler(kernel->launches.front().source);
+      }
       doubt =
           formatted("could be any of {} kernels, so each is given its launches", distinct.size());
     }

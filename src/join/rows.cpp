@@ -1,7 +1,7 @@
 #include "ptxres/join/assess.h"
+#include "ptxres/join/bounds.h"
+#include "ptxres/join/launch.h"
 #include "ptxres/join/steps.h"
-#include "ptxres/model/dynamic.h"
-#include "ptxres/model/launch.h"
 #include "ptxres/support/format.h"
 
 #include <algorithm>
@@ -30,7 +30,8 @@ std::vector<Callee> merged(std::vector<Callee> callees, std::span<const Callee> 
 Kernel row_of(KernelFacts&& facts, const ModuleInfo& module, const Policy& policy) {
   facts.settings = settings_for(policy, facts);
   if (const std::vector<LaunchSettings> launches = launches_of(facts);
-      !facts.launches.empty() && !has_run(facts) &&
+      !facts.launches.empty() &&
+      std::ranges::all_of(facts.launches, is_compiler, &LaunchRecord::source) &&
       std::ranges::count(launches, launches.front().block, &LaunchSettings::block) ==
           std::ssize(launches)) {
     facts.settings.block = launches.front().block; // Its compiler's choice is as good as given.
@@ -39,12 +40,11 @@ Kernel row_of(KernelFacts&& facts, const ModuleInfo& module, const Policy& polic
     facts.callees = merged(std::move(facts.callees), facts.measured->callees);
   }
   Assessment assessment = assess(facts, module);
-  Kernel kernel{std::move(facts), std::move(assessment), std::nullopt};
+  Kernel kernel{std::move(facts), std::move(assessment), std::nullopt, {}};
   kernel.saved.reset();
-  kernel.launch = launch_of(kernel);
-  if (kernel.launch && likely_excess(kernel) != 0) { // A gain at the minimum would not be real.
-    kernel.launch->to_gain = {};
-  }
+  WorstLaunch worst = worst_launch(kernel);
+  kernel.launch = std::move(worst.launch);
+  kernel.occupancy = worst.occupancy;
   return kernel;
 }
 
@@ -85,8 +85,9 @@ Report rows_of(Evidence evidence, const Policy& policy) {
   // Messages about the run come first, then what the rows call for, and then the rest.
   std::vector<Finding> rest;
   for (Finding& finding : evidence.observations) {
-    const bool repeats_row = finding.row && (finding.rule == Rule::unbounded_stack ||
-                                             finding.rule == Rule::prediction_mismatch);
+    const bool repeats_row =
+        finding.row && !is_from_baseline(evidence.kernels[*finding.row]) &&
+        (finding.rule == Rule::unbounded_stack || finding.rule == Rule::prediction_mismatch);
     if (!repeats_row) {
       (info_of(finding.rule).kind <= RuleKind::message ? report.observations : rest)
           .push_back(std::move(finding));

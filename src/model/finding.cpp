@@ -59,13 +59,14 @@ constexpr auto table = std::to_array<RuleInfo>({
      "The constants are over the hardware limit"},
     {Rule::launch, "launch", verdict, error, "The launch cannot succeed"},
     {Rule::budget, "budget", verdict, error, "A figure is over its budget"},
-    {Rule::lower_bound, "lower-bound", verdict, warning,
-     "A check passed on a figure that can be higher"},
-    {Rule::provisional, "provisional", verdict, warning,
-     "A check passed on a figure from before the device link"},
-    {Rule::dynamic_unknown, "dynamic-unknown", verdict, note,
-     "A check assumed no dynamic shared memory, which the input does not show"},
-    {Rule::unused_budget, "unused-budget", verdict, warning, "A budget rule matches no kernel"},
+    {Rule::lower_bound, "lower-bound", verdict, error,
+     "A check is open: the figure so far is within its limit, and the real one can be higher"},
+    {Rule::provisional, "provisional", verdict, error,
+     "For allow and deny: the lower bounds that the device link would settle"},
+    {Rule::dynamic_unknown, "dynamic-unknown", verdict, error,
+     "For allow and deny: the lower bounds of an input that cannot show dynamic shared memory"},
+    {Rule::unused_budget, "unused-budget", verdict, warning, "A budget rule matches no kernel",
+     true},
     {Rule::regression, "regression", verdict, error,
      "A kernel grew past its baseline, or a new kernel spills"},
     {Rule::improvement, "improvement", verdict, note, "A gain that a new baseline would lock in"},
@@ -94,7 +95,7 @@ constexpr auto table = std::to_array<RuleInfo>({
     {Rule::kernel_renamed, "kernel-renamed", verdict, note,
      "A kernel was paired with one of other parameters, or of another line"},
     {Rule::likely_over_budget, "likely-over-budget", verdict, error,
-     "The least dynamic shared memory passes a budget, and the likely size does not"},
+     "A figure is likely over its budget, though its least is not"},
     {Rule::dynamic_too_small, "dynamic-too-small", verdict, error,
      "A launch gives less dynamic shared memory than the kernel must touch"},
     {Rule::unmatched_launch, "unmatched-launch", message, warning,
@@ -112,11 +113,15 @@ constexpr auto table = std::to_array<RuleInfo>({
     {Rule::linked_const_limit, "linked-const-limit", observation, warning,
      "Separately compiled files have too many constants to be linked together"},
     {Rule::no_code_for_gpu, "no-code-for-gpu", message, warning,
-     "A fatbin has nothing that the GPU can run"},
+     "A fatbin has nothing that the GPU can run", true},
     {Rule::skipped_code, "skipped-code", message, warning,
      "An architecture's filter skips code that its GPUs would run"},
-    {Rule::unopened_container, "unopened-container", message, note,
-     "A zip, tar or compressed file in a folder is not opened"},
+    {Rule::unopened_container, "unopened-container", message, warning,
+     "A folder holds a container of a kind that ptxres does not open"},
+    {Rule::likely_cannot_launch, "likely-cannot-launch", verdict, warning,
+     "The likely size of dynamic shared memory is more than a block can have", true},
+    {Rule::failed_build, "failed-build", message, warning,
+     "A log is of a build that failed, so kernels may be missing from it"},
 });
 
 static_assert(std::ranges::all_of(table,
@@ -155,21 +160,6 @@ Finding finding_of(const Error& failure, const std::string& path, Rule rule) {
           .message = failure.what(),
           .location = failure.location.file.empty() ? Location{.file = path} : failure.location,
           .excerpt = failure.excerpt};
-}
-
-bool is_unanswered(const Finding& finding) { return info_of(finding.rule).kind == unanswered; }
-
-ExitCode exit_code_of(std::span<const Finding> findings) {
-  ExitCode code = ExitCode::passed;
-  for (const Finding& finding : findings) {
-    if (is_unanswered(finding)) {
-      return ExitCode::unanswered;
-    }
-    if (finding.severity == error) {
-      code = ExitCode::failed;
-    }
-  }
-  return code;
 }
 
 } // namespace ptxres

@@ -1,28 +1,43 @@
 #include "ptxres/model/kernel.h"
 
-#include "ptxres/support/arithmetic.h"
 #include "ptxres/support/format.h"
 #include "ptxres/support/path.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace ptxres {
-namespace {
-
-/// A total is as sure as its static part.
-Metric origin_of(Metric metric) {
-  return metric == Metric::total_shared_bytes ? Metric::shared_bytes : metric;
-}
-
-bool is_predicted_exactly(const Kernel& kernel, Metric metric) {
-  return kernel.predicted && !kernel.predicted->estimates.has(metric);
-}
-
-} // namespace
 
 std::string to_string(const KernelId& id) {
   return id.hash + (id.unit ? '@' + *id.unit : "") +
          (id.ordinal > 1 ? formatted("#{}", id.ordinal) : "");
+}
+
+std::uint64_t occupancy_parts(double fraction) {
+  return static_cast<std::uint64_t>(std::llround(fraction * full_occupancy));
+}
+
+double occupancy_fraction(std::uint64_t parts) {
+  return static_cast<double>(parts) / full_occupancy;
+}
+
+Bound bound_of(const Assessment& kernel, Metric metric) {
+  if (const auto range = kernel.ranges.find(metric); range != kernel.ranges.end()) {
+    return range->second;
+  }
+  const std::optional<std::uint64_t> used = kernel.usage[metric];
+  return used ? exactly(*used) : Bound();
+}
+
+std::optional<std::uint64_t> figure_of(const Assessment& kernel, Metric metric) {
+  const Bound bound = bound_of(kernel, metric);
+  return bound.is_exact() || bound.is_lower_bound() ? bound.least : kernel.usage[metric];
+}
+
+bool can_exceed_usage(const Assessment& kernel, Metric metric) {
+  const Bound bound = bound_of(kernel, metric);
+  const std::optional<std::uint64_t> used = kernel.usage[metric];
+  return used && bound.reason < Reason::rounded && (!bound.most || bound.most > used);
 }
 
 std::optional<std::uint64_t> predicted_figure(const KernelFacts& kernel, Metric metric) {
@@ -37,37 +52,18 @@ bool is_provisional(const KernelFacts& kernel) {
   return kernel.measured && kernel.measured->provisional;
 }
 
+bool is_from_baseline(const KernelFacts& kernel) { return !kernel.target && !kernel.measured; }
+
+const Inference* inference_of(const KernelFacts& kernel) {
+  return kernel.predicted && kernel.predicted->inference ? &*kernel.predicted->inference : nullptr;
+}
+
 std::uint64_t largest_callee_frame(const Measurement& measured) {
   std::uint64_t largest = 0;
   for (const Callee& callee : measured.callees) {
     largest = std::max(largest, callee.frame_bytes.value_or(0));
   }
   return largest;
-}
-
-bool is_estimated(const Kernel& kernel, Metric metric) {
-  return kernel.usage[metric] && kernel.predicted &&
-         kernel.predicted->estimates.has(origin_of(metric)) &&
-         !measured_figure(kernel, origin_of(metric));
-}
-
-bool is_mismatch(const Kernel& kernel, const Difference& difference) {
-  return difference.cause.empty() && is_predicted_exactly(kernel, difference.metric);
-}
-
-std::optional<std::uint64_t> gated_figure(const Kernel& kernel, Metric metric) {
-  const std::optional<std::uint64_t> used = kernel.usage[metric];
-  if (used && metric == Metric::stack_bytes && is_provisional(kernel)) {
-    return std::max(*used, largest_callee_frame(kernel.measured.value()));
-  }
-  const auto gap = std::ranges::find(kernel.differences, origin_of(metric), &Difference::metric);
-  if (!used || gap == kernel.differences.end() || gap->delta > 0 ||
-      !is_predicted_exactly(kernel, gap->metric)) {
-    return used;
-  }
-  // A cause explains a gap only if the halves are known to be of one build.
-  const bool disagree = gap->cause.empty() || (kernel.measured && kernel.measured->paired_by_name);
-  return disagree ? saturating_add(*used, 0 - static_cast<std::uint64_t>(gap->delta)) : used;
 }
 
 std::vector<LaunchSettings> launches_of(const KernelFacts& kernel) {
@@ -85,7 +81,10 @@ std::vector<LaunchSettings> launches_of(const KernelFacts& kernel) {
                         std::max(given.dynamic_shared_bytes, record.dynamic_shared_bytes),
                         given.cluster ? given.cluster : record.cluster, given.carveout});
   }
-  return launches.empty() ? std::vector{given} : launches;
+  if (launches.empty() || kernel.has_other_launches) {
+    launches.push_back(given);
+  }
+  return launches;
 }
 
 bool has_run(const KernelFacts& kernel) {

@@ -12,12 +12,6 @@ std::optional<std::uint64_t> largest_dynamic(std::span<const LaunchRecord> recor
   return largest;
 }
 
-std::uint64_t largest_rounding(std::span<const LaunchRecord> records) {
-  return records.empty()
-             ? 0
-             : std::ranges::max(records, {}, &LaunchRecord::rounding_bytes).rounding_bytes;
-}
-
 std::optional<double> total_seconds(std::span<const LaunchRecord> records) {
   std::optional<double> total;
   for (const LaunchRecord& record : records) {

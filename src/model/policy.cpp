@@ -72,6 +72,20 @@ std::vector<const BudgetRule*> rules_for(const Policy& policy, const KernelFacts
   return rules;
 }
 
+std::vector<const BudgetRule*> binding_rules(std::span<const BudgetRule* const> rules,
+                                             std::optional<Metric> metric) {
+  std::vector<const BudgetRule*> binding;
+  for (const BudgetRule* const& rule : rules) {
+    if (metric ? rule->limits[*metric].has_value() : rule->min_occupancy.has_value()) {
+      if (&rule != &rules.back()) {
+        binding.clear();
+      }
+      binding.push_back(rule);
+    }
+  }
+  return binding;
+}
+
 LaunchSettings settings_for(const Policy& policy, const KernelFacts& kernel) {
   LaunchSettings settings = kernel.settings;
   for (const BudgetRule* rule : rules_for(policy, kernel)) {

@@ -1,4 +1,5 @@
 #include "ptxres/model/report.h"
+#include "ptxres/support/text.h"
 
 namespace ptxres {
 
@@ -20,6 +21,50 @@ const Layout* layout_behind(const Report& report, const Kernel& kernel, Metric m
   default:
     return nullptr;
   }
+}
+
+Report with_paths_from(std::string_view folder, Report report) {
+  const std::string prefix = std::string(folder) + '/';
+  const auto shorten = [&](std::string& text) {
+    if (folder.size() > 1 && contains(text, prefix)) {
+      text = text.starts_with(prefix) ? text.substr(prefix.size()) : text;
+      for (const std::string lead : {" ", "'", "\"", "=", "("}) {
+        text = replace_all(text, lead + prefix, lead);
+      }
+    }
+  };
+  const auto shorten_all = [&](Layout& layout) {
+    for (Slot& slot : layout) {
+      shorten(slot.source.file);
+    }
+  };
+  for (ModuleInfo& module : report.modules) {
+    shorten(module.origin.path);
+    shorten(module.toolchain.options);
+    shorten_all(module.ledger.constants);
+    shorten_all(module.ledger.globals);
+  }
+  for (Kernel& kernel : report.kernels) {
+    shorten(kernel.path);
+    shorten(kernel.location.file);
+    if (std::optional<Ledger>& ledger = kernel.predicted) {
+      shorten_all(ledger->shared);
+      shorten_all(ledger->param);
+      shorten_all(ledger->local);
+      if (ledger->inference) {
+        shorten(ledger->inference->furthest.file);
+      }
+    }
+  }
+  for (Finding& finding : report.observations) {
+    shorten(finding.location.file);
+    shorten(finding.message);
+  }
+  for (Omission& omission : report.omissions) {
+    shorten(omission.location.file);
+    shorten(omission.reason);
+  }
+  return report;
 }
 
 Finding finding_at(const Report& report, std::size_t row, Rule rule, std::string message) {

@@ -11,8 +11,9 @@ void write_document(Output& out, const Sheet& sheet, const Members& members) {
   JsonWriter json(out);
   json.object([&] {
     json.key("schema_version").number(schema_version);
+    write_verdict_json(json, sheet.tally);
     members(json);
-    write_findings_json(json, sheet.findings);
+    write_findings_json(json, "findings", sheet.findings);
   });
 }
 
@@ -118,10 +119,10 @@ void write_diff_json(Output& out, const Report& before, const Sheet& after, cons
 void write_launches_json(Output& out, const Sheet& sheet) {
   write_document(out, sheet, [&](JsonWriter& json) {
     write_arch(json.key("arch"), sheet.kernels.front().arch);
-    write_launch(json.key("launch"), sheet.kernels.front().launch);
+    write_launch(json.key("launch"), sheet.kernels.front());
     json.key("architectures").objects(sheet.kernels, [&](const Kernel& kernel) {
       write_arch(json.key("arch"), kernel.arch);
-      write_launch(json.key("launch"), kernel.launch);
+      write_launch(json.key("launch"), kernel);
     });
   });
 }

@@ -77,12 +77,16 @@ void write_csv(Output& out, const Sheet& sheet) {
   out << '\n';
   for (const Kernel& kernel : sheet.kernels) {
     write_metric_fields(out << identity_fields(kernel), kernel.usage, Columns::original);
-    out << formatted(",{},{},{}",
-                     kernel.launch ? formatted("{},{},{}", kernel.launch->block,
-                                               kernel.launch->occupancy, kernel.launch->launches())
-                                   : ",,",
-                     metrics_where([&](Metric metric) { return is_estimated(kernel, metric); }),
-                     metrics_where([&](Metric metric) { return kernel.lower_bounds.has(metric); }));
+    out << formatted(
+        ",{},{},{}",
+        kernel.launch ? formatted("{},{},{}", kernel.launch->block, kernel.launch->occupancy,
+                                  kernel.launch->launches())
+                      : ",,",
+        metrics_where([&](Metric metric) {
+          return bound_of(kernel, metric).reason == Reason::estimate ||
+                 (metric == Metric::dynamic_shared_likely_bytes && kernel.usage[metric]);
+        }),
+        metrics_where([&](Metric metric) { return can_exceed_usage(kernel, metric); }));
     write_metric_fields(out, kernel.usage, Columns::added);
     out << '\n';
   }

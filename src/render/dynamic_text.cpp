@@ -1,6 +1,5 @@
 #include "ptxres/render/dynamic_text.h"
 
-#include "ptxres/model/dynamic.h"
 #include "ptxres/render/names.h"
 #include "ptxres/render/text.h"
 #include "ptxres/support/text.h"
@@ -57,22 +56,13 @@ std::vector<Cell> cells_of(const Kernel& kernel, const LaunchRecord& record) {
 
 } // namespace
 
-std::string dynamic_text(const Kernel& kernel) {
-  const std::optional<std::uint64_t> given = kernel.usage[Metric::dynamic_shared_bytes];
-  if (!lacks_dynamic_size(kernel)) {
-    return given > 0 ? (largest_rounding(kernel.launches) != 0 ? "~" : "") + figure_text(given)
-                     : "";
-  }
-  const std::uint64_t least = kernel.usage[Metric::dynamic_shared_min_bytes].value_or(0);
-  const std::optional<std::uint64_t> likely = kernel.usage[Metric::dynamic_shared_likely_bytes];
-  const std::string rest = !likely                          ? "?"
-                           : *likely != least || least == 0 ? '~' + figure_text(likely)
-                                                            : "";
-  return least == 0 ? rest : formatted("{}+{}{}", least, rest.empty() ? "" : " ", rest);
-}
-
 std::string describe_dynamic(const Kernel& kernel) {
   const Inference* const inference = inference_of(kernel);
+  const Bound dynamic = bound_of(kernel, Metric::dynamic_shared_bytes);
+  if (dynamic.is_exact() && dynamic.least != 0 && !kernel.usage[Metric::dynamic_shared_bytes]) {
+    return formatted("It touches {} bytes of dynamic shared memory, and no path touches more.",
+                     dynamic.least);
+  }
   if (!lacks_dynamic_size(kernel)) {
     return {};
   }
@@ -86,14 +76,15 @@ std::string describe_dynamic(const Kernel& kernel) {
       least == 0 ? "It has dynamic shared memory"
                  : formatted("It touches at least {} bytes of dynamic shared memory", least);
   text +=
-      inference->unsettled
+      dynamic.most ? formatted(", and no path touches more than {} bytes.", *dynamic.most)
+      : inference->unsettled
           ? formatted(". {}", why_unsettled(*inference->unsettled, !inference->minimums.empty()))
       : likely == least ? ", and no known address reaches further."
                         : formatted(", and likely needs {} bytes.", likely);
-  if (const std::optional<Launch> launch = likely_launch(kernel)) {
-    text += launch->launches()
-                ? formatted(" At that size, occupancy is {}.", occupancy_cell(launch, false).text)
-                : " At that size it cannot launch.";
+  if (const std::optional<std::uint64_t> occupancy = kernel.occupancy.likely) {
+    text += occupancy == 0 ? formatted(" With {} bytes it cannot launch.", likely)
+                           : formatted(" With {} bytes, occupancy is at most {}.", likely,
+                                       percent_text(occupancy_fraction(*occupancy)));
   }
   return text;
 }
@@ -111,15 +102,15 @@ std::string describe(const LaunchRecord& record) {
 }
 
 void write_dynamic_notes(Output& out, const Terminal& terminal, const Kernel& kernel) {
-  if (lacks_dynamic_size(kernel)) {
-    write_paragraph(out, terminal, 2, describe_dynamic(kernel));
+  if (const std::string sentences = describe_dynamic(kernel); !sentences.empty()) {
+    write_paragraph(out, terminal, 2, sentences);
   }
   for (const LaunchRecord& record : kernel.launches) {
     write_paragraph(out, terminal, 2, formatted("It is launched in {}.", describe(record)));
   }
 }
 
-void write_launch_table(Output& out, const Terminal& terminal, const Sheet& sheet) {
+void write_launch_table(Output& out, const Terminal& terminal, const Sheet& sheet, Legend& legend) {
   constexpr std::size_t figures_width = 62;
   std::vector<const Kernel*> ran;
   for (const Kernel& kernel : sheet.kernels) {
@@ -148,10 +139,11 @@ void write_launch_table(Output& out, const Terminal& terminal, const Sheet& shee
       }
     }
     table.rows[first].front() = {names[i]};
-    table.rows[first].back() = ran[i]->launch ? occupancy_cell(ran[i]->launch, false) : Cell();
+    table.rows[first].back() = ran[i]->launch ? occupancy_cell(*ran[i], false) : Cell();
   }
   out << painted(terminal, Ink::bold, counted(ran.size(), "kernel") + " ran")
       << ", each with its lowest occupancy\n\n";
+  legend.add(table);
   write_name_table(out, terminal, table);
   out << '\n';
 }

@@ -1,4 +1,4 @@
-#include "ptxres/model/launch.h"
+#include "ptxres/join/launch.h"
 #include "ptxres/render/glossary.h"
 #include "ptxres/render/main_points.h"
 #include "ptxres/render/names.h"
@@ -26,7 +26,7 @@ public:
     source_file_ = kernel.location.file;
     const Ledger no_ledger;
     const Ledger& ledger = kernel.predicted ? *kernel.predicted : no_ledger;
-    heading("Shared memory", figure_of(kernel, Metric::shared_bytes));
+    heading("Shared memory", describe_figure(kernel, Metric::shared_bytes));
     write_map(ledger.shared);
     paragraphs(explain_shared(kernel));
     if (first_of_module && !module.ledger.unused_shared.empty()) {
@@ -36,7 +36,7 @@ public:
                   join(names, ", ") + '.'});
     }
     if (kernel.usage[Metric::param_bytes]) {
-      heading("Parameters", figure_of(kernel, Metric::param_bytes));
+      heading("Parameters", describe_figure(kernel, Metric::param_bytes));
       write_map(ledger.param);
     }
     write_module_space("Constants", kernel, Metric::const_bytes,
@@ -51,7 +51,8 @@ public:
       heading("Constant banks", "");
       paragraphs(banks);
     }
-    heading("Registers", figure_text(kernel.usage[Metric::registers]));
+    heading("Registers",
+            kernel.usage[Metric::registers] ? usage_text(kernel, Metric::registers) : "unknown");
     paragraphs(explain_registers(kernel));
     write_stack(kernel, ledger);
     if (const std::optional<std::uint64_t> columns = kernel.usage[Metric::tensor_memory_columns];
@@ -65,7 +66,7 @@ public:
     write_gaps(kernel);
     if (kernel.launch && kernel.arch) {
       heading("Launch", kernel.launch->gpu.empty() ? "" : "on " + printable(kernel.launch->gpu));
-      write_launch_text(*out_, *terminal_, launch_arch(kernel).value(), *kernel.launch);
+      write_launch_text(*out_, *terminal_, kernel);
     }
   }
 
@@ -78,17 +79,19 @@ private:
 
   void paragraphs(const std::vector<std::string>& texts) {
     for (const std::string& text : texts) {
-      write_paragraph(*out_, *terminal_, 2, text);
+      if (!text.empty()) {
+        write_paragraph(*out_, *terminal_, 2, text);
+      }
     }
   }
 
-  static std::string figure_of(const Kernel& kernel, Metric metric) {
-    const std::optional<std::uint64_t> used = kernel.usage[metric];
+  static std::string describe_figure(const Kernel& kernel, Metric metric) {
+    const std::optional<std::uint64_t> used = figure_of(kernel, metric);
     if (!used) {
       return "unknown";
     }
     std::string text =
-        (kernel.lower_bounds.has(metric) ? "at least " : "") + counted(*used, "byte");
+        (bound_of(kernel, metric).is_lower_bound() ? "at least " : "") + counted(*used, "byte");
     if (const std::optional<std::uint64_t> limit = kernel.limits[metric]; limit && *used != 0) {
       text += formatted(", {} of {}", share_text(*used, *limit), *limit);
     }
@@ -98,9 +101,10 @@ private:
       return text + formatted(" (predicted {} {} measured {})", *predicted,
                               predicted == measured ? "=" : "!=", *measured);
     }
-    return text + (measured                       ? " (measured)"
-                   : is_estimated(kernel, metric) ? " (estimated)"
-                                                  : " (predicted)");
+    return text + (measured                                              ? " (measured)"
+                   : bound_of(kernel, metric).reason == Reason::estimate ? " (estimated)"
+                   : is_from_baseline(kernel)                            ? " (saved)"
+                                                                         : " (predicted)");
   }
 
   /// The slot's stretch of the whole, at least one cell long.
@@ -153,7 +157,7 @@ private:
                                                                                   : Ink::yellow},
                             {!is_variable            ? ""
                              : !has_source           ? figure_text(slot.line)
-                             : slot.source.line == 0 ? "-"
+                             : slot.source.line == 0 ? ""
                                                      : figure_text(slot.source.line)},
                             {!is_variable                 ? ""
                              : slot.owner.empty()         ? "(module)"
@@ -184,7 +188,7 @@ private:
   void write_module_space(std::string_view title, const Kernel& kernel, Metric metric,
                           const Layout* layout) {
     if (kernel.usage[metric] > 0) {
-      heading(title, figure_of(kernel, metric));
+      heading(title, describe_figure(kernel, metric));
       if (layout != nullptr) {
         write_map(*layout);
       }
@@ -192,7 +196,7 @@ private:
   }
 
   void write_stack(const Kernel& kernel, const Ledger& ledger) {
-    heading("Stack", figure_of(kernel, Metric::stack_bytes));
+    heading("Stack", describe_figure(kernel, Metric::stack_bytes));
     write_map(ledger.local);
     if (!kernel.callees.empty()) {
       Table table{
@@ -215,6 +219,9 @@ private:
            measured_figure(kernel, Metric::spill_load_bytes)});
       std::ranges::for_each(kernel.callees, add);
       write_table(*out_, *terminal_, table);
+      Legend legend;
+      legend.add(table);
+      paragraphs({legend.text()});
     }
     paragraphs(explain_stack(kernel));
     paragraphs(explain_callees(kernel));

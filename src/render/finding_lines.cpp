@@ -12,8 +12,7 @@ namespace {
 
 /// A failed check that is its kernel's own. Constants are the whole module's.
 bool is_breach(const Finding& finding) {
-  return finding.severity == Severity::error &&
-         info_of(finding.rule).kind != RuleKind::unanswered &&
+  return finding.severity == Severity::error && !finding.is_open &&
          finding.metric != Metric::const_bytes;
 }
 

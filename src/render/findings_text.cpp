@@ -79,6 +79,28 @@ void write_findings(Output& out, const Terminal& terminal, const Sheet& sheet,
   }
 }
 
+std::string verdict_text(const Tally& tally) {
+  constexpr std::array<std::string_view, 3> words{"Passed", "Failed", "Unanswered"};
+  if (tally.status == Status::unchecked) {
+    return "Unchecked: no budget or baseline was applied.";
+  }
+  std::string text =
+      formatted("{}: {} within limits", words.at(static_cast<std::size_t>(tally.status)),
+                counted(tally.within, "check"));
+  for (const auto& [count, outcome] : {std::pair(tally.over, "over"), std::pair(tally.open, "open"),
+                                       std::pair(tally.allowed, "allowed")}) {
+    text += count == 0 ? "" : formatted(", {} {}", count, outcome);
+  }
+  return text + '.';
+}
+
+void write_verdict_line(Output& out, const Terminal& terminal, const Tally& tally) {
+  constexpr std::array inks{Ink::green, Ink::red, Ink::red, Ink::dim};
+  out << '\n'
+      << painted(terminal, inks.at(static_cast<std::size_t>(tally.status)), verdict_text(tally))
+      << '\n';
+}
+
 void write_lint_summary(Output& out, const Sheet& sheet) {
   const auto count = [&](Severity severity) {
     return static_cast<std::uint64_t>(

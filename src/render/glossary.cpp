@@ -1,6 +1,5 @@
 #include "ptxres/render/glossary.h"
 
-#include "ptxres/model/dynamic.h"
 #include "ptxres/render/dynamic_text.h"
 #include "ptxres/render/names.h"
 #include "ptxres/support/demangle.h"
@@ -177,9 +176,10 @@ std::vector<std::string> explain_registers(const Kernel& kernel) {
         kernel.usage[Metric::spill_load_bytes].value_or(0)));
   }
   if (const std::uint64_t barriers = kernel.usage[Metric::barriers].value_or(0); barriers != 0) {
-    notes.push_back(formatted("It also takes {}{}; __syncthreads is barrier 0.",
-                              is_estimated(kernel, Metric::barriers) ? "an estimated " : "",
-                              counted(barriers, "named barrier")));
+    notes.push_back(formatted(
+        "It also takes {}{}; __syncthreads is barrier 0.",
+        bound_of(kernel, Metric::barriers).reason == Reason::estimate ? "an estimated " : "",
+        counted(barriers, "named barrier")));
   }
   return notes;
 }
@@ -194,7 +194,8 @@ std::vector<std::string> explain_stack(const Kernel& kernel) {
   } else if (kernel.measured && kernel.measured->unbounded_stack) {
     notes.emplace_back("The toolchain found no bound, because of recursion or indirect calls, and "
                        "reports only the part that it can count.");
-  } else if (is_estimated(kernel, Metric::stack_bytes) && kernel.usage[Metric::stack_bytes] > 0) {
+  } else if (bound_of(kernel, Metric::stack_bytes).reason == Reason::estimate &&
+             kernel.usage[Metric::stack_bytes] > 0) {
     notes.emplace_back(
         "This is an estimate: ptxas can keep locals in registers, and spills add to the frame.");
   }

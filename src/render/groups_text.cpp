@@ -34,11 +34,13 @@ void write_groups_text(Output& out, const Terminal& terminal, std::span<const Gr
   for (std::size_t i = 0; i < names.size(); ++i) {
     table.rows[i].front() = {names[i], Ink::bold};
   }
+  Legend legend;
+  legend.add(table);
   write_name_table(out, terminal, table);
-  out << '\n';
-  write_wrapped(out, terminal.width, 0, 0,
-                "Code is the total bytes of all rows: every instantiation, for every architecture. "
-                "Copies repeat a kernel for the same architecture. Other figures are the largest.");
+  write_footer(out, terminal,
+               "Code is the total bytes of all rows: every instantiation, for every architecture. "
+               "Copies repeat a kernel for the same architecture. Other figures are the largest. " +
+                   legend.text());
 }
 
 } // namespace ptxres

@@ -1,7 +1,7 @@
 #include "page.css.h"
 #include "page.html.h"
 #include "page.js.h"
-#include "ptxres/model/launch.h"
+#include "ptxres/join/launch.h"
 #include "ptxres/render/dynamic_text.h"
 #include "ptxres/render/formats.h"
 #include "ptxres/render/json_parts.h"
@@ -57,7 +57,7 @@ void write_kernel(JsonWriter& json, const Kernel& kernel, std::map<CurveKey, std
   json.key("usage").object([&] { write_known_figures(json, kernel.usage); });
   json.key("marked").object([&] {
     for (const MetricInfo& info : metric_table) {
-      if (is_estimated(kernel, info.metric) || kernel.lower_bounds.has(info.metric)) {
+      if (kernel.usage[info.metric] && kernel.ranges.contains(info.metric)) {
         json.key(info.name).text(usage_text(kernel, info.metric));
       }
     }
@@ -80,8 +80,8 @@ void write_kernel(JsonWriter& json, const Kernel& kernel, std::map<CurveKey, std
     const Demand demand = demand_of(kernel);
     json.key("block").number(kernel.launch->block);
     json.key("occupancy").real(kernel.launch->occupancy);
-    json.key("occupancy_text").text(occupancy_cell(kernel.launch).text);
-    json.key("launch").text(describe_launch(*kernel.launch));
+    json.key("occupancy_text").text(occupancy_cell(kernel).text);
+    json.key("launch").text(describe_launch(kernel));
     json.key("curves").number(
         curves
             .try_emplace({launch_arch(kernel).value().number,
@@ -118,6 +118,7 @@ void write_data(Output& out, const Sheet& sheet) {
   const Subjects subjects(sheet);
   JsonWriter json(out, 0, true);
   json.object([&] {
+    json.key("verdict").text(verdict_text(sheet.tally));
     write_names(json, sheet);
     json.key("kernels").objects(sheet.kernels,
                                 [&](const Kernel& kernel) { write_kernel(json, kernel, curves); });

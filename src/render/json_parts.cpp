@@ -1,4 +1,5 @@
 #include "ptxres/render/json_parts.h"
+#include "ptxres/join/launch.h"
 
 namespace ptxres {
 
@@ -48,13 +49,85 @@ void write_inference_method(JsonWriter& json, const Inference& inference) {
   });
 }
 
-void write_launch(JsonWriter& json, const std::optional<Launch>& planned) {
-  json.object_or_null(planned, [&](const Launch& launch) {
+void write_range(JsonWriter& json, const Bound& bound) {
+  json.object([&] {
+    json.key("least").number(bound.least);
+    json.key("most").number(bound.most);
+    if (bound.likely) {
+      json.key("likely").number(bound.likely);
+    }
+    if (!bound.is_exact()) {
+      json.key("reason").text(reason_names.at(static_cast<std::size_t>(bound.reason)));
+    }
+  });
+}
+
+void write_launch_settings(JsonWriter& json, const Kernel& kernel) {
+  const LaunchSettings& given = kernel.settings;
+  for (const auto& [name, value] :
+       {std::pair("required_cluster", kernel.bounds.cluster),
+        std::pair("max_cluster", kernel.bounds.max_cluster),
+        std::pair("given_cluster", given.cluster), std::pair("given_carveout", given.carveout),
+        std::pair("given_dynamic_shared_bytes", given.dynamic_shared_bytes)}) {
+    if (value) {
+      json.key(name).number(value);
+    }
+  }
+  if (kernel.bounds.needs_cluster) {
+    json.key("explicit_cluster").flag(true);
+  }
+}
+
+void write_configuration(JsonWriter& json, const LaunchRecord& record) {
+  json.key("source").text(recorder_names.at(static_cast<std::size_t>(record.source)));
+  json.key("block").text_or_null(record.block ? to_string(*record.block) : "");
+  json.key("dynamic_shared_bytes").number(record.dynamic_shared_bytes);
+  json.key("cluster").number(record.cluster);
+  if (record.total_shared_bytes) {
+    json.key("total_shared_bytes").number(record.total_shared_bytes);
+  }
+  if (record.rounding_bytes != 0) {
+    json.key("rounding_bytes").number(record.rounding_bytes);
+  }
+  if (record.is_of_other_build) {
+    json.key("other_build").flag(true);
+  }
+}
+
+void write_allocations(JsonWriter& json, const Kernel& kernel) {
+  const Demand demand = demand_of(kernel);
+  if (demand.tensor_columns != 0) {
+    json.key("allocates_tensor_memory").flag(true);
+  }
+  if (demand.register_shares) {
+    json.key("register_shares").objects(*demand.register_shares, [&](const RegisterShare& share) {
+      json.key("lowered_to").number(share.lowered_to);
+      json.key("raised_to").number(share.raised_to);
+      json.key("varies").flag(share.varies);
+    });
+  }
+}
+
+void write_verdict_json(JsonWriter& json, const Tally& tally) {
+  json.key("verdict").object([&] {
+    json.key("status").text(status_names.at(static_cast<std::size_t>(tally.status)));
+    json.key("within").number(tally.within);
+    json.key("over").number(tally.over);
+    json.key("open").number(tally.open);
+    json.key("allowed").number(tally.allowed);
+  });
+}
+
+void write_launch(JsonWriter& json, const Kernel& kernel) {
+  json.object_or_null(kernel.launch, [&](const Launch& launch) {
     json.key("block").number(launch.block);
     json.key("block_is_best").flag(launch.block_is_best);
     json.key("blocks_per_sm").number(launch.blocks_per_sm);
     json.key("occupancy").real(launch.occupancy);
-    json.key("upper_bound").flag(launch.upper_bound);
+    json.key("upper_bound").flag(!kernel.occupancy.is_exact());
+    json.key("least_occupancy")
+        .real(kernel.occupancy.is_exact() ? launch.occupancy
+                                          : occupancy_fraction(kernel.occupancy.least));
     json.key("limiters").array(launch.limiters, [&](Limiter limiter) {
       json.text(limiter_names.at(static_cast<std::size_t>(limiter)));
     });
@@ -92,11 +165,12 @@ void write_identity(JsonWriter& json, const Kernel& kernel) {
   write_arch(json.key("arch"), kernel.arch);
 }
 
-void write_findings_json(JsonWriter& json, const std::vector<Finding>& findings) {
+void write_findings_json(JsonWriter& json, std::string_view key,
+                         const std::vector<Finding>& findings) {
   const auto known = [](std::uint32_t position) {
     return position == 0 ? std::nullopt : std::optional<std::uint64_t>(position);
   };
-  json.key("findings").objects(findings, [&](const Finding& finding) {
+  json.key(key).objects(findings, [&](const Finding& finding) {
     json.key("rule").text(info_of(finding.rule).name);
     json.key("severity").text(severity_names.at(static_cast<std::size_t>(finding.severity)));
     json.key("kernel").text_or_null(finding.kernel);

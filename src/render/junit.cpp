@@ -25,6 +25,14 @@ struct TestCase {
   std::string name;
   std::string group;
   std::vector<Finding> findings;
+
+  /// JUnit calls a case that could not be answered an error, and one that is over a failure.
+  [[nodiscard]] Status status() const {
+    return std::ranges::any_of(findings, &Finding::is_open) ? Status::unanswered
+           : std::ranges::count(findings, Severity::error, &Finding::severity) != 0
+               ? Status::failed
+               : Status::passed;
+  }
 };
 
 std::string name_without_row(const Finding& finding) {
@@ -50,9 +58,7 @@ std::vector<TestCase> test_cases(const Sheet& sheet) {
                        {finding}});
     }
   }
-  const auto passes = [](const TestCase& test) {
-    return exit_code_of(test.findings) == ExitCode::passed;
-  };
+  const auto passes = [](const TestCase& test) { return test.status() == Status::passed; };
   cases.erase(std::remove_if(cases.begin() + std::ssize(sheet.kernels), cases.end(), passes),
               cases.end());
   // GitLab keeps only the first case of a name.
@@ -78,13 +84,13 @@ void write_case(Output& out, const Subjects& subjects, const TestCase& test) {
                                   finding_text(subjects, finding))) +
                '\n';
   }
-  const ExitCode code = exit_code_of(test.findings);
-  if (code == ExitCode::passed) {
+  const Status status = test.status();
+  if (status == Status::passed) {
     out.line(">\n      <system-out>{}</system-out>", details);
   } else {
     const Finding& first = *std::ranges::find(test.findings, Severity::error, &Finding::severity);
     out.line(">\n      <{0} type=\"{1}\" message=\"{2}\">{3}</{0}>",
-             code == ExitCode::failed ? "failure" : "error", info_of(first.rule).name,
+             status == Status::failed ? "failure" : "error", info_of(first.rule).name,
              xml_text(first.message), details);
   }
   out << "    </testcase>\n";
@@ -94,13 +100,12 @@ void write_case(Output& out, const Subjects& subjects, const TestCase& test) {
 
 void write_junit(Output& out, const Sheet& sheet) {
   const std::vector<TestCase> cases = test_cases(sheet);
-  const auto count = [&](ExitCode code) {
-    return std::ranges::count(cases, code,
-                              [](const TestCase& test) { return exit_code_of(test.findings); });
+  const auto count = [&](Status status) {
+    return std::ranges::count(cases, status, [](const TestCase& test) { return test.status(); });
   };
   const std::string totals =
       formatted(R"(name="ptxres" tests="{}" failures="{}" errors="{}")", cases.size(),
-                count(ExitCode::failed), count(ExitCode::unanswered));
+                count(Status::failed), count(Status::unanswered));
   out.line("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {0}>\n  <testsuite {0}>",
            totals);
   const Subjects subjects(sheet);

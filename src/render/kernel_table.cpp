@@ -1,6 +1,6 @@
 #include "ptxres/render/kernel_table.h"
 
-#include "ptxres/model/launch.h"
+#include "ptxres/join/launch.h"
 #include "ptxres/render/dynamic_text.h"
 #include "ptxres/render/names.h"
 #include "ptxres/render/text.h"
@@ -39,9 +39,11 @@ Cells comparison(const Kernel& kernel, Metric metric, bool compact, bool brief) 
   Cells cells{{usage_text(kernel, metric)}, {}, {}};
   if (predicted && measured && !(brief && predicted == measured)) {
     const bool agree = predicted == measured;
-    cells = {{figure_text(predicted)},
-             {agree ? "=" : "!=", agree ? Ink::green : Ink::yellow},
-             {usage_text(kernel, metric), agree ? Ink::plain : Ink::yellow}};
+    cells = {
+        {figure_text(predicted)},
+        {agree ? "=" : "!=", agree ? Ink::green : Ink::yellow},
+        {figure_of(kernel, metric) == measured ? usage_text(kernel, metric) : figure_text(measured),
+         agree ? Ink::plain : Ink::yellow}};
   }
   const std::uint64_t used = kernel.usage[metric].value_or(0);
   const std::optional<std::uint64_t> limit = kernel.limits[metric];
@@ -100,7 +102,7 @@ std::vector<Field> fields_of(bool compact, bool brief, bool with_code) {
                            : ""}};
        }},
       {{{compact ? "occ." : "occupancy"}}, [=](const Kernel& kernel) {
-         return Cells{kernel.launch ? occupancy_cell(kernel.launch, !compact) : Cell()};
+         return Cells{kernel.launch ? occupancy_cell(kernel, !compact) : Cell()};
        }}};
 }
 
@@ -308,7 +310,7 @@ Table named(Body body, std::span<const ShortName> names) {
 } // namespace
 
 void write_kernel_table(Output& out, const Terminal& terminal, const Sheet& sheet, RowSpan rows,
-                        RowOrder order) {
+                        RowOrder order, Legend& legend) {
   // With less room than this, long names do better on lines of their own.
   constexpr std::size_t narrowest_name = 28;
   const std::vector<Entry> entries = entries_of(rows, order);
@@ -343,6 +345,7 @@ void write_kernel_table(Output& out, const Terminal& terminal, const Sheet& shee
     }
   }
   const std::string left_out = std::move(body.left_out);
+  legend.add(body.table);
   write_name_table(out, terminal, named(std::move(body), names));
   if (!left_out.empty()) {
     write_paragraph(out, terminal, 0, left_out);

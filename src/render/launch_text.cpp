@@ -1,7 +1,7 @@
 #include "ptxres/render/names.h"
 #include "ptxres/render/text.h"
 
-#include "ptxres/model/launch.h"
+#include "ptxres/join/launch.h"
 #include "ptxres/render/dynamic_text.h"
 #include "ptxres/support/text.h"
 
@@ -81,31 +81,21 @@ bool is_remarkable(const Launch& launch) {
   return launch.launches() && !remarks_on(launch).empty();
 }
 
-Cell occupancy_cell(const std::optional<Launch>& launch, bool with_block) {
-  if (!launch) {
-    return {"-"};
-  }
-  if (!launch->launches()) {
-    return {launch->hangs ? "hangs" : "no launch", Ink::red};
-  }
-  return {formatted("{}{}{}", launch->upper_bound ? "<=" : "", percent_text(launch->occupancy),
-                    with_block ? formatted(" @{}", launch->block) : "")};
-}
-
 std::string describe_gain(const Launch& launch) {
   const std::string margin = describe_margin(launch.to_gain, "fewer", " and ");
   return margin.empty() ? "" : margin + " would make room for another block";
 }
 
-std::string describe_launch(const Launch& launch) {
+std::string describe_launch(const Kernel& kernel) {
+  const Launch& launch = kernel.launch.value();
   if (!launch.launches()) {
     return formatted("It {}: {}.", launch.hangs ? "hangs" : "cannot launch",
                      join(launch.obstacles, "; "));
   }
-  std::string text =
-      formatted("{}{} of {} threads per SM, limited by {}; the largest block is {}.",
-                launch.upper_bound ? "at most " : "", counted(launch.blocks_per_sm, "block"),
-                launch.block, describe_limiters(launch), launch.max_block);
+  std::string text = formatted("{}{} of {} threads per SM, limited by {}; the largest block is {}.",
+                               kernel.occupancy.is_exact() ? "" : "at most ",
+                               counted(launch.blocks_per_sm, "block"), launch.block,
+                               describe_limiters(launch), launch.max_block);
   std::vector<std::string> steps{describe_gain(launch), describe_loss(launch)};
   std::erase(steps, "");
   text += steps.empty() ? "" : ' ' + join(steps, "; ") + '.';
@@ -115,20 +105,32 @@ std::string describe_launch(const Launch& launch) {
   return text;
 }
 
-void write_launch_text(Output& out, const Terminal& terminal, Arch arch, const Launch& launch) {
-  const ArchTraits& traits = traits_of(arch);
+void write_launch_text(Output& out, const Terminal& terminal, const Kernel& kernel) {
+  const Launch& launch = kernel.launch.value();
+  const ArchTraits& traits = traits_of(launch_arch(kernel).value());
   if (launch.launches()) {
-    out << "  " << painted(terminal, Ink::green, "Launches")
-        << formatted(" with {} threads per block{}{}.\n", launch.block,
-                     launch.block_is_best ? ", the best block size" : "",
-                     launch.cluster ? formatted(", in clusters of {}", *launch.cluster) : "");
+    const std::string shape =
+        formatted("{} threads per block{}", launch.block,
+                  launch.cluster ? formatted(", in clusters of {}", *launch.cluster) : "");
+    if (launch.block_is_best) {
+      write_paragraph(out, terminal, 2,
+                      formatted("The block size is not known. The best is {}.", shape));
+    } else if (kernel.occupancy.least == 0) {
+      write_paragraph(out, terminal, 2,
+                      formatted("Nothing that is known stops a launch with {}, but not all that it "
+                                "needs is known.",
+                                shape));
+    } else {
+      out << "  " << painted(terminal, Ink::green, "Launches") << " with " << shape << ".\n";
+    }
     write_paragraph(out, terminal, 2,
                     formatted("Occupancy is {}{}: {} per SM, {} of {} warps.",
-                              launch.upper_bound ? "at most " : "", percent_text(launch.occupancy),
+                              kernel.occupancy.is_exact() ? "" : "at most ",
+                              percent_text(launch.occupancy),
                               counted(launch.blocks_per_sm, "block"), launch.warps_per_sm,
                               traits.warps_per_sm));
   } else {
-    write_paragraph(out, terminal, 2, describe_launch(launch));
+    write_paragraph(out, terminal, 2, describe_launch(kernel));
   }
   write_paragraph(out, terminal, 2,
                   formatted("The largest block is {} threads.", launch.max_block));
@@ -140,18 +142,20 @@ void write_launch_text(Output& out, const Terminal& terminal, Arch arch, const L
   for (const std::string& remark : remarks_on(launch)) {
     write_paragraph(out, terminal, 2, remark);
   }
-  if (launch.upper_bound && launch.launches()) {
-    write_paragraph(out, terminal, 2, "This is an upper bound: not all that it needs is known.");
-  }
+
   Table table{.columns = {{"limiter", Align::left, 4}, {"blocks"}, {"", Align::left}}};
   for (std::size_t i = 0; i < launch.limits.size(); ++i) {
     if (static_cast<Limiter>(i) > Limiter::barriers && !launch.limits.at(i)) {
       continue;
     }
     const bool binds = std::ranges::count(launch.limiters, static_cast<Limiter>(i)) != 0;
-    table.rows.push_back({{limiter_text(i)},
-                          {figure_text(launch.limits.at(i))},
-                          {binds ? "<- the limit" : "", Ink::yellow}});
+    table.rows.push_back(
+        {{limiter_text(i)},
+         {launch.limits.at(i) ? figure_text(launch.limits.at(i))
+          : static_cast<Limiter>(i) == Limiter::registers && !kernel.usage[Metric::registers]
+              ? "unknown"
+              : "any"},
+         {binds ? "<- the limit" : "", Ink::yellow}});
   }
   write_table(out, terminal, table);
   for (const std::string& step : {describe_gain(launch), describe_loss(launch)}) {
@@ -162,7 +166,7 @@ void write_launch_text(Output& out, const Terminal& terminal, Arch arch, const L
 }
 
 void write_gpu_table(Output& out, const Terminal& terminal, const Sheet& sheet,
-                     std::span<const Gpu> gpus) {
+                     std::span<const Gpu> gpus, Legend& legend) {
   Table table{.columns = {{"occupancy", Align::left, 0}}};
   for (const Gpu& gpu : gpus) {
     table.columns.push_back({gpu.label});
@@ -174,17 +178,17 @@ void write_gpu_table(Output& out, const Terminal& terminal, const Sheet& sheet,
     const std::size_t at =
         index.try_emplace({kernel.path, to_string(kernel.id)}, table.rows.size()).first->second;
     if (at == table.rows.size()) {
-      table.rows.emplace_back(table.columns.size(), Cell{"-"});
+      table.rows.emplace_back(table.columns.size(), Cell{"no code"});
       demangled.push_back(kernel.demangled);
     }
     for (std::size_t i = 0; i < gpus.size(); ++i) {
       const auto named = std::ranges::find(kernel.gpus, gpus[i].label, &Gpu::label);
       if (named != kernel.gpus.end() ||
           (kernel.arch && !find_gpu(gpus[i].label) && selects(gpus[i].arch, *kernel.arch))) {
-        const std::optional<Launch> launch =
-            launch_on(kernel, named != kernel.gpus.end() ? &*named : nullptr);
+        const auto [launch, likely, occupancy] =
+            worst_launch_on(kernel, named != kernel.gpus.end() ? &*named : nullptr);
         const bool marked = launch && launch->launches() && launch->needs_opt_in;
-        table.rows[at][i + 1] = occupancy_cell(launch);
+        table.rows[at][i + 1] = occupancy_cell(launch, occupancy);
         table.rows[at][i + 1].text += marked ? "*" : "";
         opt_in |= marked;
       }
@@ -196,6 +200,7 @@ void write_gpu_table(Output& out, const Terminal& terminal, const Sheet& sheet,
   for (std::size_t i = 0; i < names.size(); ++i) {
     table.rows[i].front() = {names[i], Ink::bold};
   }
+  legend.add(table);
   write_name_table(out, terminal, table);
   out << (opt_in ? "* needs the opt-in above 48 KiB\n" : "");
 }
@@ -217,10 +222,12 @@ void write_occupancy_text(Output& out, const Terminal& terminal, const Sheet& sh
       write_kernel_title(out, terminal, kernel, titles[row]);
     }
     write_dynamic_notes(out, terminal, kernel);
-    write_launch_text(out, terminal, launch_arch(kernel).value(), *kernel.launch);
+    write_launch_text(out, terminal, kernel);
   }
   if (gpus.size() > 1) {
-    write_gpu_table(out << '\n', terminal, sheet, gpus);
+    Legend legend;
+    write_gpu_table(out << '\n', terminal, sheet, gpus, legend);
+    write_footer(out, terminal, legend.text());
   }
 }
 

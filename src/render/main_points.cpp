@@ -1,6 +1,5 @@
 #include "ptxres/render/main_points.h"
 
-#include "ptxres/model/dynamic.h"
 #include "ptxres/render/dynamic_text.h"
 #include "ptxres/render/text.h"
 #include "ptxres/support/text.h"
@@ -52,12 +51,12 @@ std::vector<std::string> main_points(const Kernel& kernel,
                                  share_text(used, limit)));
     }
   }
-  if (lacks_dynamic_size(kernel)) {
-    points.push_back(describe_dynamic(kernel));
+  if (std::string dynamic = describe_dynamic(kernel); !dynamic.empty()) {
+    points.push_back(std::move(dynamic));
   }
   if (const std::optional<Launch>& launch = kernel.launch;
       launch && launch->launches() && (launch->occupancy < 1 || is_remarkable(*launch))) {
-    points.push_back(describe_launch(*launch));
+    points.push_back(describe_launch(kernel));
   }
   if (points.empty()) {
     points.emplace_back(

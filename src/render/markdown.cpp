@@ -66,12 +66,11 @@ private:
   std::size_t size_ = 0;
 };
 
-void write_verdict(Comment& comment, const Sheet& sheet, const std::string& summary,
-                   Brevity brevity = Brevity::few_of_a_kind) {
-  constexpr std::array<std::string_view, 3> verdicts{"passed", "failed", "could not answer"};
+void write_head(Comment& comment, const Sheet& sheet, const std::string& summary,
+                Brevity brevity = Brevity::few_of_a_kind) {
+
   comment.write(formatted("### ptxres: {}\n\n{}\n",
-                          verdicts.at(static_cast<std::size_t>(exit_code_of(sheet.findings))),
-                          summary));
+                          status_names.at(static_cast<std::size_t>(sheet.tally.status)), summary));
   std::vector<const Finding*> findings = addresses_of(sheet.findings);
   std::ranges::stable_sort(findings, std::greater(), &Finding::severity);
   const Subjects subjects(sheet);
@@ -86,6 +85,13 @@ void write_verdict(Comment& comment, const Sheet& sheet, const std::string& summ
             : formatted(" ({})", markdown_text(to_string({repository_path(finding.location.file),
                                                           finding.location.line}))));
   });
+}
+
+void write_end(Comment& comment, const Sheet& sheet, const Legend& legend = {}) {
+  if (const std::string marks = legend.text(); !marks.empty()) {
+    comment.write(formatted("\n{}\n", markdown_text(marks)));
+  }
+  comment.write(formatted("\n**{}**\n", verdict_text(sheet.tally)));
 }
 
 /// Nothing in an indented block is markup.
@@ -110,10 +116,10 @@ void write_markdown(Output& out, const Sheet& sheet) {
   Comment comment(out);
   // A long table can be cut short, so the worst kernels come before it.
   constexpr std::size_t long_table_rows = 100;
-  write_verdict(comment, sheet,
-                sheet.kernels.size() > long_table_rows && sheet.omitted_rows == 0
-                    ? summary_block(sheet, {})
-                    : counted(sheet.kernels.size() + sheet.omitted_rows, "kernel") + '.');
+  write_head(comment, sheet,
+             sheet.kernels.size() > long_table_rows && sheet.omitted_rows == 0
+                 ? summary_block(sheet, {})
+                 : counted(sheet.kernels.size() + sheet.omitted_rows, "kernel") + '.');
   if (sheet.groups) {
     const std::vector<Group>& groups = *sheet.groups;
     comment.section("| Template or kernel | Code | Kernels | Copies |\n|---|--:|--:|--:|\n",
@@ -122,8 +128,14 @@ void write_markdown(Output& out, const Sheet& sheet) {
                                        figure_text(groups[i].usage[Metric::code_bytes]),
                                        groups[i].instantiations, groups[i].copies);
                     });
+    write_end(comment, sheet);
     return;
   }
+  Legend legend;
+  const auto cell = [&](const std::string& text) {
+    legend.add(text);
+    return formatted(" {} |", markdown_text(text));
+  };
   const std::vector<std::string> names =
       row_names(sheet, addresses_of(sheet.kernels), markdown_name_width);
   comment.section("| Kernel | File | Arch | Shared | Const | Param | Registers | Stack | Spill "
@@ -134,21 +146,22 @@ void write_markdown(Output& out, const Sheet& sheet) {
                     for (const Metric metric :
                          {Metric::total_shared_bytes, Metric::const_bytes, Metric::param_bytes,
                           Metric::registers, Metric::stack_bytes, Metric::spill_store_bytes}) {
-                      line += formatted(" {} |", markdown_text(usage_text(kernel, metric)));
+                      line += cell(usage_text(kernel, metric));
                     }
-                    return formatted("{} {} |", line,
-                                     markdown_text(occupancy_cell(kernel.launch).text));
+                    return line + cell(occupancy_cell(kernel).text);
                   });
+  write_end(comment, sheet, legend);
 }
 
 void write_summary_markdown(Output& out, const Sheet& sheet, const Policy& policy) {
   Comment comment(out);
-  write_verdict(comment, sheet, summary_block(sheet, policy), Brevity::one_for_each_rule);
+  write_head(comment, sheet, summary_block(sheet, policy), Brevity::one_for_each_rule);
+  write_end(comment, sheet);
 }
 
 void write_diff_markdown(Output& out, const Report& before, const Sheet& after, const Diff& diff) {
   Comment comment(out);
-  write_verdict(comment, after, diff_summary(diff));
+  write_head(comment, after, diff_summary(diff));
   const std::vector<std::string> names = diff_names(before, after, diff, markdown_name_width);
   comment.section("| Changed | File | Arch | Change |\n|---|---|---|---|\n", diff.changed.size(),
                   0.7, [&](std::size_t i) {
@@ -175,6 +188,7 @@ void write_diff_markdown(Output& out, const Report& before, const Sheet& after, 
   };
   list("Added", after.kernels, diff.added, diff.changed.size(), 0.85);
   list("Removed", before.kernels, diff.removed, diff.changed.size() + diff.added.size(), 0.9);
+  write_end(comment, after);
 }
 
 } // namespace ptxres

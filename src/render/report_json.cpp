@@ -1,5 +1,4 @@
-#include "ptxres/model/dynamic.h"
-#include "ptxres/model/launch.h"
+#include "ptxres/join/launch.h"
 #include "ptxres/render/formats.h"
 #include "ptxres/render/json_parts.h"
 #include "ptxres/support/text.h"
@@ -61,17 +60,7 @@ void write_module(JsonWriter& json, const ModuleInfo& module) {
 
 /// What `explain` needs beyond the figures.
 void write_details(JsonWriter& json, const Kernel& kernel) {
-  const Demand demand = demand_of(kernel);
-  if (demand.tensor_columns != 0) {
-    json.key("allocates_tensor_memory").flag(true);
-  }
-  if (demand.register_shares) {
-    json.key("register_shares").objects(*demand.register_shares, [&](const RegisterShare& share) {
-      json.key("lowered_to").number(share.lowered_to);
-      json.key("raised_to").number(share.raised_to);
-      json.key("varies").flag(share.varies);
-    });
-  }
+  write_allocations(json, kernel);
   if (const std::optional<Ledger>& ledger = kernel.predicted) {
     json.key("virtual_registers").number(ledger->virtual_registers);
     json.key("reorder_saving_bytes").number(ledger->reorder_saving);
@@ -102,18 +91,22 @@ void write_details(JsonWriter& json, const Kernel& kernel) {
 }
 
 void write_record(JsonWriter& json, const LaunchRecord& record) {
-  json.key("source").text(recorder_names.at(static_cast<std::size_t>(record.source)));
-  json.key("block").text_or_null(record.block ? to_string(*record.block) : "");
-  json.key("dynamic_shared_bytes").number(record.dynamic_shared_bytes);
-  json.key("cluster").number(record.cluster);
+  write_configuration(json, record);
   json.key("count").number(record.count);
   record.seconds ? json.key("seconds").real(*record.seconds) : json.key("seconds").null();
-  if (record.total_shared_bytes) {
-    json.key("total_shared_bytes").number(record.total_shared_bytes);
-  }
-  if (record.rounding_bytes != 0) {
-    json.key("rounding_bytes").number(record.rounding_bytes);
-  }
+}
+
+void write_ranges(JsonWriter& json, const Kernel& kernel) {
+  json.key("lower_bounds").array(kernel.ranges, [&](const auto& range) {
+    if (can_exceed_usage(kernel, range.first)) {
+      json.text(info_of(range.first).name);
+    }
+  });
+  json.key("ranges").object([&] {
+    for (const auto& [metric, bound] : kernel.ranges) {
+      write_range(json.key(info_of(metric).name), bound);
+    }
+  });
 }
 
 void write_inference(JsonWriter& json, const Inference& inference) {
@@ -141,7 +134,7 @@ void write_halves(JsonWriter& json, const Kernel& kernel) {
   });
   json.key("provisional").flag(is_provisional(kernel));
   write_metric_names(json.key("estimates"), ledger.estimates);
-  write_metric_names(json.key("lower_bounds"), kernel.lower_bounds);
+  write_ranges(json, kernel);
   json.key("differences").objects(kernel.differences, [&](const Difference& difference) {
     json.key("metric").text(info_of(difference.metric).name);
     json.key("delta").integer(difference.delta);
@@ -193,25 +186,18 @@ void write_kernel(JsonWriter& json, const Kernel& kernel) {
     }
     json.key("min_blocks").number(kernel.bounds.min_blocks);
     json.key("max_registers").number(kernel.bounds.max_registers);
-    for (const auto& [name, value] : {std::pair("required_cluster", kernel.bounds.cluster),
-                                      std::pair("max_cluster", kernel.bounds.max_cluster),
-                                      std::pair("given_cluster", kernel.settings.cluster),
-                                      std::pair("given_carveout", kernel.settings.carveout)}) {
-      if (value) {
-        json.key(name).number(value);
-      }
-    }
-    if (kernel.bounds.needs_cluster) {
-      json.key("explicit_cluster").flag(true);
-    }
+    write_launch_settings(json, kernel);
   });
   if (!kernel.gpus.empty()) {
     json.key("gpus").array(kernel.gpus, [&](const Gpu& gpu) { json.text(gpu.label); });
   }
-  write_launch(json.key("launch"), kernel.launch);
+  write_launch(json.key("launch"), kernel);
   json.key("recorded_launches").objects(kernel.launches, [&](const LaunchRecord& record) {
     write_record(json, record);
   });
+  if (kernel.has_other_launches) {
+    json.key("has_other_launches").flag(true);
+  }
   if (kernel.variant) {
     json.key("variant").object([&] { write_variant(json, *kernel.variant); });
   }
@@ -227,6 +213,7 @@ void write_report_json(Output& out, const Sheet& sheet, unsigned jobs) {
   JsonWriter json(out);
   json.object([&] {
     json.key("schema_version").number(schema_version);
+    write_verdict_json(json, sheet.tally);
     json.key("modules").objects(sheet.modules,
                                 [&](const ModuleInfo& module) { write_module(json, module); });
     json.key("kernels").many_objects(
@@ -253,7 +240,10 @@ void write_report_json(Output& out, const Sheet& sheet, unsigned jobs) {
       json.key("count").number(omission.count);
       json.key("reason").text(omission.reason);
     });
-    write_findings_json(json, sheet.findings);
+    write_findings_json(json, "findings", sheet.findings);
+    if (!sheet.allowed.empty()) {
+      write_findings_json(json, "allowed", sheet.allowed);
+    }
   });
 }
 

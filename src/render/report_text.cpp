@@ -1,5 +1,4 @@
-#include "ptxres/model/dynamic.h"
-#include "ptxres/model/launch.h"
+#include "ptxres/join/launch.h"
 #include "ptxres/render/dynamic_text.h"
 #include "ptxres/render/kernel_table.h"
 #include "ptxres/render/names.h"
@@ -36,7 +35,7 @@ std::string describe_sources(const Sheet& sheet, const Rows& rows) {
   const bool predicted = std::ranges::any_of(
       rows, [](const Kernel* kernel) { return kernel->predicted && kernel->measured; });
   if (sources.empty()) {
-    return "predicted from the PTX";
+    return is_from_baseline(*rows.front()) ? "as a baseline saved them" : "predicted from the PTX";
   }
   return formatted("{}measured by {}", predicted ? "predicted = " : "",
                    join(std::vector(sources.begin(), sources.end()), " and "));
@@ -156,16 +155,17 @@ std::vector<Remark> launch_remarks(const Rows& rows, bool few_rows) {
     const bool is_loser = kernel.variant && kernel.variant->chosen == false;
     if (launch && launch->launches() && !is_loser &&
         (is_remarkable(*launch) ||
-         (few_rows &&
-          (kernel.settings.block || (!launch->upper_bound && !describe_gain(*launch).empty()))))) {
-      remarks.push_back({i, describe_launch(*launch)});
+         (few_rows && (kernel.settings.block ||
+                       (kernel.occupancy.is_exact() && !describe_gain(*launch).empty()))))) {
+      remarks.push_back({i, describe_launch(kernel)});
     }
   }
   return remarks;
 }
 
 /// Explains the marks that the table used, and gives the limits behind its percentages.
-void write_legend(Output& out, const Terminal& terminal, const Sheet& sheet, bool is_grouped) {
+void write_legend(Output& out, const Terminal& terminal, const Sheet& sheet, const Legend& marks,
+                  bool is_grouped) {
   std::vector<std::string> limits;
   for (const Metric metric : compared_metrics) {
     std::set<std::uint64_t> values;
@@ -186,29 +186,11 @@ void write_legend(Output& out, const Terminal& terminal, const Sheet& sheet, boo
   const auto explain = [&](std::string_view sentence, const auto& applies) {
     legend += std::ranges::any_of(sheet.kernels, applies) ? sentence : "";
   };
-  explain(" Occupancy is for the launch bounds or --block, else the best block size.",
-          [](const Kernel& kernel) { return kernel.launch.has_value(); });
+  legend += ' ' + marks.text();
+  explain(" Where the block size is not known, occupancy is for the best one.",
+          [](const Kernel& kernel) { return kernel.launch && kernel.launch->block_is_best; });
   explain(" Spills are stores/loads.",
           [](const Kernel& kernel) { return kernel.usage[Metric::spill_store_bytes] > 0; });
-  explain(" ~ is an estimate.", [](const Kernel& kernel) {
-    return is_estimated(kernel, Metric::stack_bytes) || is_estimated(kernel, Metric::shared_bytes);
-  });
-  if (std::ranges::any_of(sheet.kernels, is_provisional)) {
-    legend += " + is provisional, before the device link.";
-  } else {
-    explain(" + is a lower bound.", [](const Kernel& kernel) {
-      return kernel.lower_bounds.has(Metric::stack_bytes) ||
-             kernel.lower_bounds.has(Metric::spill_store_bytes);
-    });
-  }
-  explain(" In dynamic, N+ is the proven minimum, and ~N the likely size where that is more.",
-          [](const Kernel& kernel) {
-            return contains_any(dynamic_text(kernel), {"+", "~"}) && lacks_dynamic_size(kernel);
-          });
-  explain(" A dynamic size with ~ is as ncu rounded it.",
-          [](const Kernel& kernel) { return largest_rounding(kernel.launches) != 0; });
-  explain(" ? is a size that is not known; explain says why.",
-          [](const Kernel& kernel) { return dynamic_text(kernel).ends_with('?'); });
   std::map<std::string_view, const Kernel*> first_rows;
   explain(" A blank under a figure means the same on every architecture.",
           [&](const Kernel& kernel) {
@@ -219,21 +201,10 @@ void write_legend(Output& out, const Terminal& terminal, const Sheet& sheet, boo
     legend += formatted(" --top left out {} of the {} rows.", sheet.omitted_rows,
                         sheet.omitted_rows + sheet.kernels.size());
   }
-  Output wrapped;
-  write_wrapped(wrapped, terminal.width, 0, 0, legend);
-  out << '\n';
-  const std::string lines = wrapped.text();
-  for (const std::string_view line : split(lines, '\n')) {
-    out << painted(terminal, Ink::dim, line) << '\n';
-  }
+  write_footer(out, terminal, legend);
 }
 
 } // namespace
-
-std::string usage_text(const Kernel& kernel, Metric metric) {
-  return (is_estimated(kernel, metric) ? "~" : "") + figure_text(kernel.usage[metric]) +
-         (kernel.lower_bounds.has(metric) ? "+" : "");
-}
 
 void write_report_text(Output& out, const Terminal& terminal, const Sheet& sheet,
                        std::span<const Gpu> gpus, bool keep_order) {
@@ -241,7 +212,8 @@ void write_report_text(Output& out, const Terminal& terminal, const Sheet& sheet
   if (sheet.kernels.empty()) {
     return; // A finding says why.
   }
-  write_launch_table(out, terminal, sheet);
+  Legend legend;
+  write_launch_table(out, terminal, sheet, legend);
   const std::vector<Rows> sections =
       keep_order ? std::vector<Rows>{addresses_of(sheet.kernels)} : sections_of(sheet);
   for (const Rows& rows : sections) {
@@ -251,7 +223,7 @@ void write_report_text(Output& out, const Terminal& terminal, const Sheet& sheet
         << (title.size() + sources.size() + 2 > terminal.width ? ":\n" : ": ") << printable(sources)
         << "\n\n";
     write_kernel_table(out, terminal, sheet, rows,
-                       keep_order ? RowOrder::as_given : RowOrder::grouped);
+                       keep_order ? RowOrder::as_given : RowOrder::grouped, legend);
     std::vector<Remark> remarks = gap_remarks(rows);
     if (gpus.size() < 2) {
       append_moving(remarks, launch_remarks(rows, sheet.kernels.size() <= few));
@@ -262,9 +234,9 @@ void write_report_text(Output& out, const Terminal& terminal, const Sheet& sheet
   if (gpus.size() > 1 &&
       std::ranges::any_of(gpus, [](const Gpu& gpu) { return find_gpu(gpu.label).has_value(); })) {
     out << '\n';
-    write_gpu_table(out, terminal, sheet, gpus);
+    write_gpu_table(out, terminal, sheet, gpus, legend);
   }
-  write_legend(out, terminal, sheet, !keep_order);
+  write_legend(out, terminal, sheet, legend, !keep_order);
 }
 
 } // namespace ptxres

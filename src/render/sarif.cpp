@@ -64,8 +64,8 @@ void write_sarif(Output& out, const Sheet& sheet) {
           });
         });
       });
-      json.key("invocations").objects(std::array{exit_code_of(run->findings)}, [&](ExitCode code) {
-        json.key("executionSuccessful").flag(code != ExitCode::unanswered);
+      json.key("invocations").objects(std::array{run->tally.status}, [&](Status status) {
+        json.key("executionSuccessful").flag(status != Status::unanswered);
       });
       json.key("results").objects(run->findings, [&](const Finding& finding) {
         write_result(json, *run, subjects, finding);

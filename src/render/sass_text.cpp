@@ -120,6 +120,7 @@ void write_mix(Output& out, const Terminal& terminal, const Disassembly& code) {
           row.bits != 0 && row.ptx && row.ptx != row.sass ? Ink::yellow : Ink::plain}});
   }
   write_table(out, terminal, table);
+  write_legend_of(out, terminal, table);
 }
 
 void write_listing(Output& out, const Terminal& terminal, const Disassembly& code) {

@@ -65,13 +65,18 @@ Sheet with_first_rows(Sheet sheet, std::size_t count) {
 
 } // namespace
 
-Sheet sheet_of(Report report, std::vector<Finding> findings, const Arrangement& arrangement) {
+Sheet sheet_of(Report report, Verdict verdict, const Arrangement& arrangement) {
   Sheet sheet{.modules = std::move(report.modules),
               .kernels = std::move(report.kernels),
-              .findings = std::move(findings),
+              .findings = std::move(verdict.findings),
+              .allowed = std::move(verdict.allowed),
+              .tally = verdict.tally,
               .omissions = std::move(report.omissions),
               .omitted_rows = report.unsaved_rows,
               .first_file = report.files.empty() ? "" : input_name(report.files.front())};
+  for (Finding& finding : sheet.allowed) { // Rows may be sorted or left out, and the name stays.
+    finding.row.reset();
+  }
   if (arrangement.group) {
     std::vector<Group> groups = groups_of(sheet.kernels);
     std::ranges::stable_sort(groups, std::greater(), [&](const Group& group) {

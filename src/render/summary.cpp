@@ -1,4 +1,4 @@
-#include "ptxres/model/dynamic.h"
+#include "ptxres/render/dynamic_text.h"
 #include "ptxres/render/names.h"
 #include "ptxres/render/text.h"
 #include "ptxres/support/encoding.h"
@@ -19,14 +19,14 @@ Cell count_with(const Rows& rows, Metric metric) {
   std::size_t count = 0;
   std::size_t unknown = 0;
   for (const Kernel* kernel : rows) {
-    count += kernel->usage[metric] > 0 ? 1U : 0U;
-    unknown +=
-        !kernel->usage[metric] || (kernel->usage[metric] == 0 && kernel->lower_bounds.has(metric))
-            ? 1U
-            : 0U;
+    const Bound bound = bound_of(*kernel, metric);
+    const std::optional<std::uint64_t> figure = figure_of(*kernel, metric);
+    count += figure > 0 ? 1U : 0U;
+    unknown += !figure || (figure == 0 && bound.is_lower_bound()) ? 1U : 0U;
   }
-  const bool is_estimate = std::ranges::any_of(
-      rows, [&](const Kernel* kernel) { return is_estimated(*kernel, metric); });
+  const bool is_estimate = std::ranges::any_of(rows, [&](const Kernel* kernel) {
+    return bound_of(*kernel, metric).reason == Reason::estimate;
+  });
   return {unknown == rows.size()
               ? "-"
               : formatted("{}{}{}", is_estimate ? "~" : "", count, unknown == 0 ? "" : "+"),
@@ -34,7 +34,8 @@ Cell count_with(const Rows& rows, Metric metric) {
 }
 
 /// Returns the lines that it took.
-std::size_t write_counts(Output& out, const Terminal& terminal, const Sheet& sheet) {
+std::size_t write_counts(Output& out, const Terminal& terminal, const Sheet& sheet,
+                         Legend& legend) {
   std::map<std::pair<unsigned, std::string>, Rows> by_arch;
   for (const Kernel& kernel : sheet.kernels) {
     by_arch[{kernel.arch.value_or(Arch{}).number, arch_label(kernel.arch)}].push_back(&kernel);
@@ -60,6 +61,7 @@ std::size_t write_counts(Output& out, const Terminal& terminal, const Sheet& she
          {is_modelled ? std::to_string(failing) : "-", failing == 0 ? Ink::plain : Ink::red},
          {unsized == 0 ? "" : std::to_string(unsized)}});
   }
+  legend.add(table);
   write_table(out, terminal, table);
   return table.rows.size() + 1;
 }
@@ -79,14 +81,14 @@ std::optional<Standing> standing_of(const Kernel& kernel, std::span<const Budget
                                     Metric metric) {
   std::optional<std::uint64_t> bound = kernel.limits[metric];
   bool is_budget = false;
-  for (const BudgetRule* rule : rules) {
+  for (const BudgetRule* rule : binding_rules(rules, metric)) {
     if (const std::optional<std::uint64_t> budget = rule->limits[metric];
         budget && (!bound || *budget <= *bound)) {
       bound = budget;
       is_budget = true;
     }
   }
-  const std::uint64_t used = gated_figure(kernel, metric).value_or(0);
+  const std::uint64_t used = figure_of(kernel, metric).value_or(0);
   const bool is_always_shown = metric == Metric::stack_bytes ||
                                metric == Metric::spill_store_bytes || metric == Metric::registers;
   // Static shared memory that is all of it has the tighter limit, and needs no second line.
@@ -98,7 +100,7 @@ std::optional<Standing> standing_of(const Kernel& kernel, std::span<const Budget
   }
   return Standing{&kernel,
                   info_of(metric).label,
-                  used == kernel.usage[metric] ? usage_text(kernel, metric) : figure_text(used),
+                  usage_text(kernel, metric),
                   bound ? formatted("{} {}", is_budget ? "budget" : "limit", *bound) : "",
                   static_cast<double>(used) /
                       static_cast<double>(std::max<std::uint64_t>(bound.value_or(1), 1)),
@@ -108,7 +110,7 @@ std::optional<Standing> standing_of(const Kernel& kernel, std::span<const Budget
 std::optional<Standing> occupancy_standing(const Kernel& kernel,
                                            std::span<const BudgetRule* const> rules) {
   double least = 0;
-  for (const BudgetRule* rule : rules) {
+  for (const BudgetRule* rule : binding_rules(rules, std::nullopt)) {
     least = std::max(least, rule->min_occupancy.value_or(0));
   }
   if (!kernel.launch || kernel.launch->occupancy >= 1) {
@@ -116,7 +118,7 @@ std::optional<Standing> occupancy_standing(const Kernel& kernel,
   }
   return Standing{&kernel,
                   "occupancy",
-                  occupancy_cell(kernel.launch, false).text,
+                  occupancy_cell(kernel, false).text,
                   least == 0 ? "" : "budget " + percent_text(least),
                   least - kernel.launch->occupancy,
                   false};
@@ -150,7 +152,7 @@ std::vector<std::vector<Standing>> worst_by_measure(const Sheet& sheet, const Po
 }
 
 void write_worst(Output& out, const Terminal& terminal, const Sheet& sheet, const Policy& policy,
-                 std::size_t lines) {
+                 std::size_t lines, Legend& legend) {
   constexpr std::size_t most_each = 3;
   const std::vector<std::vector<Standing>> measures = worst_by_measure(sheet, policy, most_each);
   if (measures.empty()) {
@@ -187,14 +189,19 @@ void write_worst(Output& out, const Terminal& terminal, const Sheet& sheet, cons
   for (std::size_t i = 0; i < kernels.size(); ++i) {
     table.rows[i].push_back({names[static_cast<std::size_t>(kernels[i] - sheet.kernels.data())]});
   }
+  legend.add(table);
   write_table(out << '\n', terminal, table);
 }
 
 } // namespace
 
-void write_summary(Output& out, const Terminal& terminal, const Sheet& sheet,
-                   const Policy& policy) {
-  constexpr std::size_t table_lines = 26;
+void write_summary(Output& out, const Terminal& terminal, const Sheet& sheet, const Policy& policy,
+                   bool with_launches) {
+  constexpr std::size_t table_lines = 24;
+  Legend legend;
+  if (with_launches) {
+    write_launch_table(out, terminal, sheet, legend);
+  }
   std::set<std::string_view> names;
   std::set<std::string_view> paths;
   for (const Kernel& kernel : sheet.kernels) {
@@ -207,22 +214,11 @@ void write_summary(Output& out, const Terminal& terminal, const Sheet& sheet,
                : formatted(" with {}", counted(names.size(), "distinct name")),
            paths.size() == 1 ? printable(*paths.begin()) : counted(paths.size(), "file"));
   if (!sheet.kernels.empty()) {
-    const std::size_t used = write_counts(out << '\n', terminal, sheet);
-    write_worst(out, terminal, sheet, policy, table_lines - std::min(table_lines, used));
+    const std::size_t used = write_counts(out << '\n', terminal, sheet, legend);
+    write_worst(out, terminal, sheet, policy, table_lines - std::min(table_lines, used), legend);
   }
-}
-
-void write_verdict_line(Output& out, const Terminal& terminal, const Sheet& sheet) {
-  constexpr std::array<std::string_view, 3> verdicts{"Passed", "Failed", "Could not answer"};
-  const ExitCode code = exit_code_of(sheet.findings);
-  const auto count = [&](Severity severity) {
-    return static_cast<std::uint64_t>(
-        std::ranges::count(sheet.findings, severity, &Finding::severity));
-  };
-  out.line("\n{}: {}, {}. --all shows every row.",
-           painted(terminal, code == ExitCode::passed ? Ink::green : Ink::red,
-                   verdicts.at(static_cast<std::size_t>(code))),
-           counted(count(Severity::error), "error"), counted(count(Severity::warning), "warning"));
+  write_footer(out, terminal,
+               legend.text() + (with_launches ? " The option --all shows every row." : ""));
 }
 
 } // namespace ptxres

@@ -1,4 +1,4 @@
-#include "ptxres/model/dynamic.h"
+#include "ptxres/join/launch.h"
 #include "ptxres/render/dynamic_text.h"
 #include "ptxres/render/formats.h"
 #include "ptxres/render/text.h"
@@ -17,11 +17,11 @@ std::string why_no_gain(const Kernel& kernel, const Tuning& tuning) {
   if (!tried.empty()) {
     return "no other cap would work";
   }
-  Launch launch = likely_launch(kernel).value_or(kernel.launch.value());
+  Launch launch = worst_launch(kernel).likely.value_or(kernel.launch.value());
   std::erase(launch.limiters, Limiter::registers);
   return launch.limiters.empty() ? "no cap that ptxas takes would gain a block"
                                  : formatted("{}fewer registers would leave it limited by {}",
-                                             likely_launch(kernel) ? "at the likely size, " : "",
+                                             kernel.occupancy.likely ? "at the likely size, " : "",
                                              describe_limiters(launch));
 }
 
@@ -77,10 +77,12 @@ void write_tunings_text(Output& out, const Terminal& terminal, const Sheet& shee
            {spills ? formatted("{}/{}", trial.spill_store_bytes, trial.spill_load_bytes) : "0",
             spills ? Ink::yellow : Ink::plain},
            {figure_text(trial.blocks_per_sm)},
-           {(kernel.launch.value().upper_bound ? "<=" : "") + percent_text(trial.occupancy)}});
+           {(bound_of(kernel, Metric::total_shared_bytes).is_exact() ? "" : "<=") +
+            percent_text(trial.occupancy)}});
     }
     out << '\n';
     write_table(out, terminal, table);
+    write_legend_of(out, terminal, table);
     out << '\n';
     if (const auto refused = std::ranges::find_if(
             tuning.trials, [](const Trial& trial) { return !trial.refusal.empty(); });

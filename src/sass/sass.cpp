@@ -151,8 +151,8 @@ Disassemblies disassemble_rows(const Report& report, const ToolOptions& tools) {
       findings.push_back(std::move(*failure));
     }
   }
-  if (results.empty() && std::ranges::none_of(report.observations, is_unanswered) &&
-      std::ranges::none_of(findings, is_unanswered)) {
+  if (results.empty() && std::ranges::none_of(report.observations, &Finding::is_open) &&
+      std::ranges::none_of(findings, &Finding::is_open)) {
     findings.push_back(
         {.rule = Rule::no_kernels, .message = "no kernel has machine code to disassemble"});
   }

@@ -31,6 +31,16 @@ bool has_extension(std::string_view path, std::string_view extension) {
   return lower_case(file_name(path)).ends_with(extension);
 }
 
+std::string_view last_components(std::string_view path, std::size_t count) {
+  std::size_t start = path.size();
+  for (; count != 0 && start != 0 && start != std::string_view::npos; --count) {
+    start = path.rfind('/', start - 1);
+  }
+  return start == std::string_view::npos
+             ? path
+             : path.substr(start + (path.substr(start).starts_with('/') ? 1 : 0));
+}
+
 std::string path_from(std::string_view folder, std::string_view path) {
   if (std::string_view rest = path;
       !folder.empty() && consume(rest, folder) && consume(rest, "/")) {

@@ -67,7 +67,6 @@ void apply_cluster_rules(const ArchTraits& arch, const Demand& demand, const Lau
     launch.obstacles.push_back(formatted("its launch bounds allow a cluster of at most {}, not {}",
                                          *bounds.max_cluster, size));
   } else if (arch.cluster_blocks_per_sm == 0) {
-    launch.upper_bound = true;
     launch.caveats.push_back(
         formatted("the rules for clusters are checked only on sm_90, where an SM holds at most 8 "
                   "of their blocks; sm_{} may allow fewer blocks, or a smaller cluster",
@@ -83,7 +82,6 @@ void apply_cluster_rules(const ArchTraits& arch, const Demand& demand, const Lau
 
 void apply_tensor_memory_rules(const ArchTraits& arch, const Demand& demand, Launch& launch) {
   if (!demand.tensor_columns) {
-    launch.upper_bound = true;
     launch.caveats.emplace_back(
         "it allocates tensor memory, and this input does not show how much");
   } else if (arch.tensor_columns != 0 && *demand.tensor_columns > arch.tensor_columns) {

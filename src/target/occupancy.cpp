@@ -13,7 +13,6 @@ namespace {
 /// A block must fit four partitions, even on the one chip that has two.
 constexpr std::uint64_t checked_partitions = 4;
 constexpr std::uint64_t max_block_depth = 64;
-constexpr std::uint64_t named_barriers = 16;
 
 std::uint64_t largest_block_for(const ArchTraits& arch, std::uint64_t registers) {
   if (registers > arch.registers_per_thread) {
@@ -323,7 +322,7 @@ Launch plan_launch(Arch arch, const Demand& demand, const LaunchBounds& bounds,
   }
   launch.block = block->threads();
   launch.obstacles = obstacles_to(carved(traits, demand), demand, bounds, *block);
-  launch.upper_bound = !demand.registers;
+
   apply_cluster_rules(traits, demand, bounds, launch);
   apply_tensor_memory_rules(traits, demand, launch);
   apply_register_pool_rules(traits, demand, bounds, launch);

@@ -397,6 +397,13 @@ template <typename Supply> Log scan(const std::string& name, const Supply& suppl
   scanner.finish();
   Log log = reader.finish();
   log.has_paste = scanner.saw_paste();
+  if (const LogMessage& failure = scanner.failure(); failure.log_line != 0 && log.recognised) {
+    constexpr std::size_t longest_quote = 120;
+    log.omissions.push_back({Rule::failed_build,
+                             formatted("the build failed, so kernels may be missing: {}",
+                                       elided(failure.text, longest_quote)),
+                             {name, failure.log_line}});
+  }
   return log;
 }
 

@@ -2,6 +2,7 @@
 
 #include "ptxres/support/limits.h"
 #include "ptxres/support/text.h"
+#include "ptxres/toolchain/build_failure.h"
 #include "ptxres/toolchain/joined_lines.h"
 #include "ptxres/toolchain/paste.h"
 
@@ -312,6 +313,9 @@ void LogScanner::scan_line(std::string_view raw, bool ended) {
   if (raw.find('\0') != npos) {
     std::ranges::copy_if(raw, std::back_inserter(narrowed), [](char c) { return c != '\0'; });
     raw = narrowed;
+  }
+  if (failure_.log_line == 0 && reports_failed_build(raw)) {
+    failure_ = {.text = unwrapped_line(raw), .log_line = line_};
   }
   saw_paste_ = saw_paste_ || has_ptx_header(raw) || has_ptx_kernel(raw) || has_resource_usage(raw);
   if (held_.empty() && !may_start_message(raw)) {

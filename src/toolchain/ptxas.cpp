@@ -43,6 +43,7 @@ void add_cubin_figures(Assembly& assembly) {
       kernel.measurement.figures.fill_from(found->second->figures);
       kernel.measurement.banks.insert(found->second->banks.begin(), found->second->banks.end());
       kernel.measurement.provisional = cubin.relocatable;
+      kernel.measurement.after_link = found->second->after_link;
       kernel.measurement.reallocates_registers = found->second->reallocates_registers;
     }
   }
@@ -64,14 +65,14 @@ void judge_failure(const Completion& run, Assembly& assembly) {
   };
   // Some releases crash after saying that the file is too new.
   if (const auto unsupported = error_that(means_unsupported); unsupported != findings.end()) {
-    assembly.outcome = Outcome::unsupported;
+    assembly.outcome = AssemblyResult::unsupported;
     assembly.reason = unsupported->message;
   } else if (run.ending != Ending::exited || std::ranges::none_of(findings, is_error)) {
     assembly.reason = "ptxas " + describe(run) + last_line(run.output);
   } else if (const auto failure = error_that(means_failure); failure != findings.end()) {
     assembly.reason = failure->message;
   } else {
-    assembly.outcome = Outcome::rejected;
+    assembly.outcome = AssemblyResult::rejected;
     if (std::ranges::count_if(findings, is_error) > 1) {
       std::erase_if(findings, [](const Finding& finding) {
         return contains(finding.message, "aborted due to errors");
@@ -104,7 +105,7 @@ Assembly read_assembly(const Completion& run, Buffer cubin, const std::string& n
     if (!assembly.cubin.bytes.empty()) {
       add_cubin_figures(assembly);
     }
-    assembly.outcome = Outcome::assembled;
+    assembly.outcome = AssemblyResult::assembled;
   } catch (const Error& error) {
     assembly = {.reason = std::string("ptxas wrote a damaged cubin: ") + error.what()};
   }
@@ -177,7 +178,7 @@ Assembly Ptxas::assemble(const Job& job, const std::string& name) const {
   const Buffer cubin =
       run.succeeded() && fs::exists(output, failure) ? read_file(output) : Buffer();
   Assembly assembly = read_assembly(run, cubin, name);
-  if (cacheable && assembly.outcome == Outcome::assembled && !cubin.bytes.empty()) {
+  if (cacheable && assembly.outcome == AssemblyResult::assembled && !cubin.bytes.empty()) {
     cache_->store(key, (run.output + '\0').append(cubin.bytes));
   }
   return assembly;

@@ -36,16 +36,18 @@ Measurement measurement_of(const LogFigures& used, const LogFigures& module,
   return measured;
 }
 
+/// The reserve that was taken from a `SHARED` figure, though unlinked code would not include it.
+std::uint64_t uncounted_shared(const LogFigures& used, const Measurement& measured) {
+  return used.smem.value_or(0) - measured.figures[Metric::shared_bytes].value_or(0);
+}
+
 /// Why a `SHARED` figure may or may not include the reserve; empty if that is certain.
-std::string_view doubt_about(std::uint64_t shared, std::optional<Arch> arch, bool may_be_unlinked) {
+std::string_view why_ambiguous(const MeasuredKernel& kernel) {
   constexpr std::uint64_t reserve = 1024;
-  if (shared < reserve) {
-    return {};
-  }
-  if (!arch) {
+  if (!kernel.arch && kernel.measurement.figures[Metric::shared_bytes] >= reserve) {
     return "from sm_90 on, SHARED includes 1024 bytes that are not the kernel's; --arch settles it";
   }
-  return may_be_unlinked && traits_of(*arch).memory.recorded_reserve != 0
+  return kernel.measurement.uncounted_shared_bytes != 0
              ? "if this code was built with -dc and is not yet linked, its shared memory is 1024 "
                "bytes more than shown; the binary itself settles it"
              : "";
@@ -94,10 +96,12 @@ Log read_resource_usage(std::string_view text, const std::string& name) {
       // Device functions are listed too, and only a kernel has bank 0.
       if (used.registers && used.smem && used.banks.contains(0)) {
         next.measurement = measurement_of(used, module, next.arch, is_relocatable);
-        if (const std::string_view doubt = doubt_about(*used.smem, next.arch, may_be_unlinked);
-            !doubt.empty() && log.findings.empty()) {
+        next.measurement.uncounted_shared_bytes =
+            may_be_unlinked ? uncounted_shared(used, next.measurement) : 0;
+        if (const std::string_view why = why_ambiguous(next);
+            !why.empty() && log.findings.empty()) {
           log.findings.push_back({.rule = Rule::ambiguous_figure,
-                                  .message = std::string(doubt),
+                                  .message = std::string(why),
                                   .location = {name, number}});
         }
         log.kernels.push_back(next);

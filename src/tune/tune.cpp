@@ -1,8 +1,7 @@
 #include "ptxres/tune/tune.h"
 
 #include "ptxres/join/assess.h"
-#include "ptxres/model/dynamic.h"
-#include "ptxres/model/launch.h"
+#include "ptxres/join/launch.h"
 #include "ptxres/ptx/parser.h"
 #include "ptxres/support/format.h"
 #include "ptxres/support/parallel.h"
@@ -24,10 +23,11 @@ Trial with_figures(Trial trial, Kernel kernel, const Figures& usage, const Launc
   trial.spill_load_bytes = usage[Metric::spill_load_bytes].value_or(0);
   if (trial.min_blocks) {
     kernel.usage.set(Metric::registers, trial.registers);
+    kernel.ranges.erase(Metric::registers);
     kernel.bounds.maximum.reset();
     kernel.settings.block = block_of(now.block);
   }
-  const Launch launch = trial.min_blocks ? launch_of(kernel).value() : now;
+  const Launch launch = trial.min_blocks ? worst_launch(kernel).launch.value() : now;
   trial.blocks_per_sm = launch.blocks_per_sm;
   trial.occupancy = launch.occupancy;
   trial.refusal = trial.min_blocks ? join(launch.obstacles, "; ") : "";
@@ -57,7 +57,8 @@ Tuning plan_trials(const Kernel& kernel, std::size_t row, Arch target, const Lau
   // A block that the likely size of dynamic memory has no room for is no gain.
   Demand without_registers = demand_of(kernel);
   without_registers.registers.reset();
-  without_registers.shared_bytes += likely_excess(kernel);
+  without_registers.shared_bytes =
+      bound_of(kernel, Metric::total_shared_bytes).likely.value_or(without_registers.shared_bytes);
   const std::uint64_t most = resident_blocks(arch, without_registers, launch.block);
   for (std::uint64_t blocks = 1; blocks <= most; ++blocks) {
     const std::uint64_t cap = register_cap(arch, launch.block, blocks);
@@ -135,11 +136,11 @@ std::string run_trial(const Ptxas& ptxas, const Kernel& kernel, const Artifact& 
        kernel.arch.value_or(Arch{}), options},
       artifact.ptx_name);
   const auto measured = std::ranges::find(assembly.log.kernels, kernel.name, &MeasuredKernel::name);
-  if (assembly.outcome == Outcome::rejected) {
+  if (assembly.outcome == AssemblyResult::rejected) {
     trial.refusal = refusal_in(assembly.log);
     return {};
   }
-  if (assembly.outcome != Outcome::assembled || measured == assembly.log.kernels.end()) {
+  if (assembly.outcome != AssemblyResult::assembled || measured == assembly.log.kernels.end()) {
     return assembly.log.findings.empty() ? assembly.reason + " "
                                          : assembly.log.findings.back().message;
   }
@@ -199,7 +200,7 @@ Tunings tune(const Report& report, const ToolOptions& tools) {
                      "no register cap lets it launch: " + join(kernel.launch->obstacles, "; ")));
     }
   }
-  if (tunings.empty() && std::ranges::none_of(report.observations, is_unanswered)) {
+  if (tunings.empty() && std::ranges::none_of(report.observations, &Finding::is_open)) {
     findings.push_back({.rule = Rule::tool_failed,
                         .message = ptxas == nullptr ? missing_tool_message("ptxas", tools.ptxas)
                                                     : "no kernel could be tuned"});

@@ -3,6 +3,7 @@
 #include "ptxres/check/compare.h"
 #include "ptxres/model/policy.h"
 #include "ptxres/model/report.h"
+#include "ptxres/model/selection.h"
 #include "ptxres/model/verdict.h"
 
 #include <cstdint>
@@ -20,7 +21,9 @@ enum class Question : std::uint8_t {
   changed,
   /// `diff --fail-on-regression`.
   regressed,
-  /// `lint`, `tune` and `sass`, whose own findings are the answer.
+  /// `lint`, whose own findings are the answer.
+  linted,
+  /// `tune` and `sass`, which check nothing.
   other,
 };
 
@@ -34,6 +37,7 @@ struct Reference {
 struct Criteria {
   Question question = Question::fits;
   Policy policy;
+  Selection selection;
   std::optional<Reference> reference;
   /// The baseline to write, if any, and whether that is the file of `reference`.
   std::string new_baseline;
@@ -42,5 +46,13 @@ struct Criteria {
 
 /// The one place where a run passes or fails. `more` are findings of the command's own work.
 Verdict judge(const Report& report, const Criteria& criteria, std::vector<Finding> more = {});
+
+/// The same verdict with one more error, which arose after the judging.
+Verdict with_failure(Verdict verdict, Finding failure);
+
+ExitCode exit_code_of(Status status);
+
+/// Whether a check or a baseline needs a figure or a warning that only ptxas gives.
+bool needs_ptxas(const Criteria& criteria);
 
 } // namespace ptxres

@@ -8,23 +8,30 @@
 /// The checks that `judge` is made of. Each returns its findings, at their default severities.
 namespace ptxres {
 
-/// Each hardware limit that is passed, and each launch that cannot succeed.
+/// Each hardware limit that is exceeded, and each launch that cannot succeed or likely will not.
 std::vector<Finding> hardware_findings(const Report& report);
 
-/// Each budget that is passed, that cannot be checked, or that matches nothing.
-std::vector<Finding> budget_findings(const Report& report, const Policy& policy);
+struct BudgetChecks {
+  /// One for each check that is not within, and for each rule or pattern that matches nothing.
+  std::vector<Finding> findings;
+  std::uint64_t within = 0;
+};
 
-/// What a gate makes of a diff: regressions, figures that became unknown, gains, other kernels.
+BudgetChecks check_budgets(const Report& report, const Criteria& criteria);
+
+/// What a gate makes of a diff: regressions, open checks, gains, other kernels.
 std::vector<Finding> regression_findings(const Reference& before, const Report& after,
                                          const Diff& diff);
 
 /// What a reader of any diff must know: pairs that are not plain, and a change of toolchain.
 std::vector<Finding> pairing_findings(const Report& before, const Report& after, const Diff& diff);
 
-/// For a check of `metric` that passed at `limit`: why that pass cannot be trusted, if it cannot.
-std::optional<Finding> doubt_about(const Report& report, std::size_t row, Metric metric,
-                                   std::uint64_t limit);
-/// The warning for a check of `metric` that passed, if the figure that it passed on can be higher.
-std::optional<Finding> caveat_for(const Report& report, std::size_t row, Metric metric);
+/// For a check that `figure` leaves open, on a metric or else on occupancy. The message names the
+/// step that would settle it. `limit` is in words: "the budget of 4096".
+Finding open_finding(const Report& report, std::size_t row, std::optional<Metric> metric,
+                     const Bound& figure, std::string_view limit);
+
+/// "; st.shared.f32 at k.cu:12 reaches furthest", or nothing.
+std::string furthest_access(const Kernel& kernel);
 
 } // namespace ptxres

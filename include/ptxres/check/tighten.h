@@ -13,8 +13,6 @@ struct Rewrite {
   const Report* whole;
   const Diff* diff;
   const Selection* selection;
-  /// A baseline's paths start here.
-  std::string_view folder;
 };
 
 /// The baseline with this run's gains and new kernels, and with no limit raised. A row goes only if

@@ -30,6 +30,8 @@ struct GatherOptions {
   /// Only compile with it.
   bool source_lines = false;
   bool keep_artifacts = false;
+  /// Whether to assemble the PTX inside binaries too, where it has no cubin.
+  bool assembles_embedded = false;
   /// Told the units done and their total, by one thread at a time.
   std::function<void(std::size_t, std::size_t)> progress;
 };

@@ -27,6 +27,8 @@ Opened open_profile(const Candidate& candidate, const OpenOptions& options);
 Opened open_log(const Candidate& candidate, const OpenOptions& options);
 Opened open_unknown(const Candidate& candidate, const OpenOptions& options);
 
+/// Whether a file of this name is a program's source, or part of its build system.
+bool names_source(std::string_view path);
 /// Whether a file of this name is expected to hold compiled code.
 bool names_compiled_code(std::string_view path);
 /// Whether it is expected to hold device code and nothing else.

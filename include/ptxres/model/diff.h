@@ -32,6 +32,14 @@ struct KernelChange {
   std::vector<std::string> consequences;
 };
 
+/// A figure that the old row records, and that the new one cannot show to be within it.
+struct OpenCheck {
+  std::size_t new_row = 0;
+  Metric metric = Metric::shared_bytes;
+  Bound now;
+  std::uint64_t recorded = 0;
+};
+
 /// What changed between two reports, whose rows it names by index.
 struct Diff {
   /// Worst first.
@@ -39,6 +47,9 @@ struct Diff {
   std::vector<std::size_t> added;
   std::vector<std::size_t> removed;
   std::size_t unchanged = 0;
+  /// How many of the old rows' gated figures the new ones are within, and those left open.
+  std::uint64_t within = 0;
+  std::vector<OpenCheck> open;
   /// The gated figures that some new row has and its old one lacks.
   MetricSet unchecked;
   /// One new row from each set of same-named kernels that only their sizes could pair.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ptxres/model/bound.h"
 #include "ptxres/model/metric.h"
 #include "ptxres/support/error.h"
 
@@ -73,6 +74,8 @@ enum class Rule : std::uint8_t {
   no_code_for_gpu,
   skipped_code,
   unopened_container,
+  likely_cannot_launch,
+  failed_build,
 };
 
 enum class RuleKind : std::uint8_t {
@@ -92,6 +95,8 @@ struct RuleInfo {
   RuleKind kind;
   Severity severity;
   std::string_view summary;
+  /// Whether its findings are errors in a gate, and of `severity` elsewhere.
+  bool fails_gate = false;
 };
 
 std::span<const RuleInfo> rule_table();
@@ -114,20 +119,18 @@ struct Finding {
   std::optional<Metric> metric;
   std::optional<std::uint64_t> value;
   std::optional<std::uint64_t> limit;
+  /// For a check that is open: why.
+  Reason reason = Reason::none;
   /// How many identical findings this one stands for.
   std::uint64_t count = 1;
   std::string excerpt;
   Severity severity = info_of(rule).severity;
+  bool fails_gate = info_of(rule).fails_gate;
+  /// Whether it means that ptxres could not answer, which is exit code 2.
+  bool is_open = info_of(rule).kind == RuleKind::unanswered || rule == Rule::lower_bound;
 };
 
 /// `path` locates errors that do not name a file themselves.
 Finding finding_of(const Error& failure, const std::string& path, Rule rule = Rule::bad_input);
-
-enum class ExitCode : std::uint8_t { passed = 0, failed = 1, unanswered = 2 };
-
-/// Whether the finding means that ptxres could not answer.
-bool is_unanswered(const Finding& finding);
-
-ExitCode exit_code_of(std::span<const Finding> findings);
 
 } // namespace ptxres

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ptxres/model/bound.h"
 #include "ptxres/model/launch_record.h"
 #include "ptxres/model/ledger.h"
 #include "ptxres/model/measurement.h"
@@ -8,6 +9,7 @@
 #include "ptxres/target/occupancy.h"
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -45,8 +47,8 @@ inline constexpr std::string_view unexplained = "unexplained";
 struct Assessment {
   /// Measured where known, else predicted.
   Figures usage;
-  /// The figures of `usage` that the real ones can exceed.
-  MetricSet lower_bounds;
+  /// The bounds of the figures that are not exactly what `usage` says. `bound_of` reads both.
+  std::map<Metric, Bound> ranges;
   /// The hardware limits that apply.
   Figures limits;
   std::vector<Difference> differences;
@@ -59,6 +61,8 @@ struct LaunchSettings {
   std::optional<std::uint64_t> cluster;
   /// A percentage.
   std::optional<std::uint64_t> carveout;
+
+  bool operator==(const LaunchSettings&) const = default;
 };
 
 /// What one input says of one kernel, for one architecture.
@@ -82,6 +86,8 @@ struct KernelFacts {
   /// Those that a saved report was given; in a row, those that the options replace them with.
   LaunchSettings settings;
   std::vector<LaunchRecord> launches;
+  /// Whether it may also be launched in ways that `launches` lacks.
+  bool has_other_launches = false;
   /// The GPUs that were named, and would run this code.
   std::vector<Gpu> gpus;
   /// Set for an autotuner's candidate. Until the join, any kernel of a Triton cache could be one.
@@ -93,24 +99,38 @@ struct KernelFacts {
 
 /// One row of a report.
 struct Kernel : KernelFacts, Assessment {
+  /// Its worst launch, where each figure is the least that it can be.
   std::optional<Launch> launch;
+  /// Of its worst launch, in parts of `full_occupancy`.
+  Bound occupancy;
 };
+
+inline constexpr std::uint64_t full_occupancy = 1'000'000'000;
+/// Between a fraction and parts of `full_occupancy`.
+std::uint64_t occupancy_parts(double fraction);
+double occupancy_fraction(std::uint64_t parts);
+
+/// What is known of a figure. Checks read nothing else.
+Bound bound_of(const Assessment& kernel, Metric metric);
+/// The one number that stands for the bound in a table or a baseline, if any does.
+std::optional<std::uint64_t> figure_of(const Assessment& kernel, Metric metric);
+
+/// Whether `usage` has a real figure that the true one can exceed.
+bool can_exceed_usage(const Assessment& kernel, Metric metric);
 
 std::optional<std::uint64_t> predicted_figure(const KernelFacts& kernel, Metric metric);
 std::optional<std::uint64_t> measured_figure(const KernelFacts& kernel, Metric metric);
+/// Whether it was measured before the device link.
 bool is_provisional(const KernelFacts& kernel);
+/// A baseline's rows have neither half.
+bool is_from_baseline(const KernelFacts& kernel);
 std::uint64_t largest_callee_frame(const Measurement& measured);
-/// Whether `usage` holds only an estimate of the metric.
-bool is_estimated(const Kernel& kernel, Metric metric);
+/// Null if its addresses were not followed.
+const Inference* inference_of(const KernelFacts& kernel);
 
-/// Whether the halves disagree on a figure that is predicted exactly, with no known cause.
-bool is_mismatch(const Kernel& kernel, const Difference& difference);
-/// The figure that a gate goes by: that of `usage`, or the exact prediction if the halves disagree
-/// and it is the worse. Before the device link, a stack is at least the frame of each callee.
-std::optional<std::uint64_t> gated_figure(const Kernel& kernel, Metric metric);
-
-/// Each way in which it is launched: its records, or else its settings alone. A given block
-/// replaces a recorded one, but a given size can only raise a recorded one.
+/// Each way in which it is launched: one for each of its records, in their order, and then its
+/// settings alone if those are not all. A given block replaces a recorded one, but a given size can
+/// only raise a recorded one.
 std::vector<LaunchSettings> launches_of(const KernelFacts& kernel);
 /// Whether a profiler saw it run.
 bool has_run(const KernelFacts& kernel);

@@ -17,6 +17,9 @@ enum class Recorder : std::uint8_t { ncu, pytorch, jax, triton, xla, mosaic };
 inline constexpr std::array<std::string_view, 6> recorder_names{"ncu",    "pytorch", "jax",
                                                                 "triton", "xla",     "mosaic"};
 
+/// Whether it says how the kernel will be launched, and not how it once was.
+constexpr bool is_compiler(Recorder source) { return source >= Recorder::triton; }
+
 /// The launches of one kernel with one configuration.
 struct LaunchRecord {
   Recorder source = Recorder::ncu;
@@ -26,6 +29,8 @@ struct LaunchRecord {
   std::optional<std::uint64_t> total_shared_bytes;
   /// How far the real size can be from the one here, either way, because the recorder rounded it.
   std::uint64_t rounding_bytes = 0;
+  /// Whether the dynamic size is a total less the static size of what seems to be another build.
+  bool is_of_other_build = false;
   /// The blocks in a cluster, if it is known to have clusters.
   std::optional<std::uint64_t> cluster;
   std::optional<std::uint64_t> tensor_memory_columns;
@@ -48,7 +53,7 @@ struct Recording {
 };
 
 std::optional<std::uint64_t> largest_dynamic(std::span<const LaunchRecord> records);
-std::uint64_t largest_rounding(std::span<const LaunchRecord> records);
+
 /// Nothing if none of them was timed.
 std::optional<double> total_seconds(std::span<const LaunchRecord> records);
 

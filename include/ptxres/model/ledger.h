@@ -71,6 +71,9 @@ inline constexpr std::array<std::string_view, 5> unsettled_names{"block", "argum
 /// Raised by each change that can alter what is inferred. Figures of two versions are not compared.
 inline constexpr std::uint64_t inference_version = 2;
 
+/// The oldest version that finds no smaller size than this one does, for the same code.
+inline constexpr std::uint64_t oldest_comparable_inference = 2;
+
 /// What a kernel's addresses show of its dynamic shared memory, beside the two figures.
 struct Inference {
   std::uint64_t version = inference_version;

@@ -24,6 +24,10 @@ struct Measurement {
   Figures figures;
   /// Whether the device link is still to come, and can raise the figures.
   bool provisional = false;
+  /// What that link will make of the figures that no other file can change.
+  Figures after_link;
+  /// The shared bytes that a listing may have taken for the driver's, though they are the kernel's.
+  std::uint64_t uncounted_shared_bytes = 0;
   /// Whether the toolchain said that the stack has no bound.
   bool unbounded_stack = false;
   /// Whether callees may spill more than `callees` shows.

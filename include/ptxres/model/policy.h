@@ -5,6 +5,7 @@
 
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -54,6 +55,11 @@ bool matches_path(const std::string& glob, const KernelFacts& kernel);
 /// The rules that match the kernel, in the order in which they take effect. The command line's is
 /// always the last.
 std::vector<const BudgetRule*> rules_for(const Policy& policy, const KernelFacts& kernel);
+
+/// Of those rules, the ones whose limit on `metric` binds: the file's last that has one, and the
+/// command line's. With no metric, the same for `min_occupancy`.
+std::vector<const BudgetRule*> binding_rules(std::span<const BudgetRule* const> rules,
+                                             std::optional<Metric> metric);
 
 /// The kernel's own settings, replaced by those that the policy gives it.
 LaunchSettings settings_for(const Policy& policy, const KernelFacts& kernel);

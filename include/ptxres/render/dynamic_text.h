@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ptxres/render/marks.h"
 #include "ptxres/render/sheet.h"
 #include "ptxres/render/terminal.h"
 
@@ -7,10 +8,6 @@
 
 /// Dynamic shared memory and recorded launches, in words.
 namespace ptxres {
-
-/// For a table: the given size, or the minimum with `+` and the likely size with `~`. Empty for
-/// none.
-std::string dynamic_text(const Kernel& kernel);
 
 /// Sentences on a size that is not given. Empty for a row that has it, or needs none.
 std::string describe_dynamic(const Kernel& kernel);
@@ -22,6 +19,6 @@ std::string describe(const LaunchRecord& record);
 void write_dynamic_notes(Output& out, const Terminal& terminal, const Kernel& kernel);
 
 /// The rows that a profiler saw run, in the sheet's order. Nothing if there are none.
-void write_launch_table(Output& out, const Terminal& terminal, const Sheet& sheet);
+void write_launch_table(Output& out, const Terminal& terminal, const Sheet& sheet, Legend& legend);
 
 } // namespace ptxres

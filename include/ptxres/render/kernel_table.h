@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ptxres/render/marks.h"
 #include "ptxres/render/sheet.h"
 #include "ptxres/render/terminal.h"
 
@@ -16,6 +17,6 @@ enum class RowOrder : std::uint8_t {
 
 /// The report's table for these rows, and a line on the columns that it leaves out.
 void write_kernel_table(Output& out, const Terminal& terminal, const Sheet& sheet,
-                        std::span<const Kernel* const> rows, RowOrder order);
+                        std::span<const Kernel* const> rows, RowOrder order, Legend& legend);
 
 } // namespace ptxres

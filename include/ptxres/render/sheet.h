@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ptxres/model/report.h"
+#include "ptxres/model/verdict.h"
 
 #include <cstdint>
 #include <optional>
@@ -38,6 +39,8 @@ struct Sheet {
   std::vector<Kernel> kernels;
   /// The verdict's.
   std::vector<Finding> findings;
+  std::vector<Finding> allowed;
+  Tally tally;
   std::vector<Omission> omissions;
   /// The rows that `--top` left out, now or when the report was saved.
   std::uint64_t omitted_rows = 0;
@@ -50,7 +53,7 @@ struct Sheet {
   std::string first_file;
 };
 
-Sheet sheet_of(Report report, std::vector<Finding> findings, const Arrangement& arrangement = {});
+Sheet sheet_of(Report report, Verdict verdict, const Arrangement& arrangement = {});
 
 /// Those that are shown, and then the others.
 std::vector<const Kernel*> all_rows(const Sheet& sheet);

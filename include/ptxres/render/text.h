@@ -5,6 +5,7 @@
 #include "ptxres/model/policy.h"
 #include "ptxres/model/tuning.h"
 #include "ptxres/render/finding_lines.h"
+#include "ptxres/render/marks.h"
 #include "ptxres/render/sheet.h"
 #include "ptxres/render/terminal.h"
 
@@ -31,25 +32,23 @@ void write_tunings_text(Output& out, const Terminal& terminal, const Sheet& shee
 void write_disassembly_text(Output& out, const Terminal& terminal, const Sheet& sheet,
                             std::span<const Disassembly> kernels, bool listing);
 
-/// The figure, marked if it is an estimate (`~`) or a lower bound (`+`).
-std::string usage_text(const Kernel& kernel, Metric metric);
-
-/// Everything about one launch.
-void write_launch_text(Output& out, const Terminal& terminal, Arch arch, const Launch& launch);
+/// Everything about a row's launch, which it must have.
+void write_launch_text(Output& out, const Terminal& terminal, const Kernel& kernel);
 void write_gpu_table(Output& out, const Terminal& terminal, const Sheet& sheet,
-                     std::span<const Gpu> gpus);
-/// "75% @256", "<=100% @128" or "no launch".
-Cell occupancy_cell(const std::optional<Launch>& launch, bool with_block = true);
+                     std::span<const Gpu> gpus, Legend& legend);
 /// "6 fewer registers or 1,152 fewer bytes gains a block"; empty if nothing does.
 std::string describe_gain(const Launch& launch);
 /// Whether it launches, but with a need or a caveat that a table cannot show.
 bool is_remarkable(const Launch& launch);
 /// The launch in two or three sentences.
-std::string describe_launch(const Launch& launch);
+std::string describe_launch(const Kernel& kernel);
 
 /// One screen about all the rows, but for the findings and the verdict that follow it.
-void write_summary(Output& out, const Terminal& terminal, const Sheet& sheet, const Policy& policy);
-void write_verdict_line(Output& out, const Terminal& terminal, const Sheet& sheet);
+void write_summary(Output& out, const Terminal& terminal, const Sheet& sheet, const Policy& policy,
+                   bool with_launches = false);
+/// "Failed: 12 checks within their limits, 1 over."
+std::string verdict_text(const Tally& tally);
+void write_verdict_line(Output& out, const Terminal& terminal, const Tally& tally);
 
 /// As a compiler writes them.
 void write_findings(Output& out, const Terminal& terminal, const Sheet& sheet,

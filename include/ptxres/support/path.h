@@ -21,6 +21,9 @@ std::string_view folder_of(std::string_view path);
 /// Whether `path` ends in the lower-case `extension`, in any case.
 bool has_extension(std::string_view path, std::string_view extension);
 
+/// The end of a path with forward slashes: its last `count` components.
+std::string_view last_components(std::string_view path, std::size_t count);
+
 /// `path` from `folder`, if it lies inside it.
 std::string path_from(std::string_view folder, std::string_view path);
 

@@ -13,6 +13,7 @@ namespace ptxres {
 
 inline constexpr std::uint64_t warp_size = 32;
 inline constexpr std::uint64_t max_block_threads = 1024;
+inline constexpr std::uint64_t named_barriers = 16;
 /// A thread's registers are allocated in steps of this many.
 inline constexpr std::uint64_t register_step = 8;
 
@@ -108,8 +109,7 @@ struct Launch {
   double occupancy = 0;
   std::uint64_t max_block = 0;
   bool needs_opt_in = false;
-  /// Whether something unknown could make the real figures lower.
-  bool upper_bound = false;
+
   BlockLimits limits;
   /// The limiters that hold `blocks_per_sm` where it is.
   std::vector<Limiter> limiters;

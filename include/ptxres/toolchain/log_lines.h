@@ -54,6 +54,9 @@ public:
   /// Whether a line has started a PTX module or kernel, or had cuobjdump's figures.
   [[nodiscard]] bool saw_paste() const { return saw_paste_; }
 
+  /// The first line that says that the build failed; its `log_line` is 0 if none has.
+  [[nodiscard]] const LogMessage& failure() const { return failure_; }
+
 private:
   struct Held {
     /// From the tool's name on.
@@ -71,6 +74,7 @@ private:
   std::string partial_line_;
   std::uint32_t line_ = 0;
   bool saw_paste_ = false;
+  LogMessage failure_;
   std::map<std::string, Held> held_;
 };
 

@@ -15,7 +15,7 @@
 
 namespace ptxres {
 
-enum class Outcome : std::uint8_t {
+enum class AssemblyResult : std::uint8_t {
   assembled,
   /// The PTX is wrong, or over a limit. The log's findings say how, and figures may still be there.
   rejected,
@@ -27,7 +27,7 @@ enum class Outcome : std::uint8_t {
 
 /// One run of `ptxas -v`.
 struct Assembly {
-  Outcome outcome = Outcome::failed;
+  AssemblyResult outcome = AssemblyResult::failed;
   /// For `unsupported` and `failed`.
   std::string reason;
   /// Its kernels include the figures that only the cubin shows.
