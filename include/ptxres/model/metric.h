@@ -27,6 +27,7 @@ enum class Metric : std::uint8_t {
   dynamic_shared_min_bytes,
   dynamic_shared_likely_bytes,
   tensor_memory_columns,
+  dynamic_shared_max_bytes,
 };
 
 struct MetricInfo {
@@ -77,6 +78,8 @@ inline constexpr auto metric_table = std::to_array<MetricInfo>({
      "The dynamic shared memory that some path touches", Metric::dynamic_shared_bytes},
     {Metric::tensor_memory_columns, "tensor_memory_columns", "tensor memory columns",
      "The columns of tensor memory that a block holds at once", Metric::tensor_memory_columns},
+    {Metric::dynamic_shared_max_bytes, "dynamic_shared_max_bytes", "most dynamic shared",
+     "The dynamic shared memory that no path goes past", Metric::dynamic_shared_bytes},
 });
 
 /// Whether every release has had it. Formats put the others last, and do not require them.
@@ -84,7 +87,8 @@ constexpr bool is_original(Metric metric) { return metric <= Metric::spill_load_
 
 constexpr bool is_inferred(Metric metric) {
   return metric == Metric::dynamic_shared_min_bytes ||
-         metric == Metric::dynamic_shared_likely_bytes;
+         metric == Metric::dynamic_shared_likely_bytes ||
+         metric == Metric::dynamic_shared_max_bytes;
 }
 
 constexpr const MetricInfo& info_of(Metric metric) {
