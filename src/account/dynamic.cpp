@@ -70,7 +70,8 @@ flow::DynamicMemory memory_of(const ptx::Module& module, const SourceText& sourc
     const ptx::Variable& variable = module.variables[use.variable];
     if (variable.space == ptx::Space::shared) {
       const auto slot = offsets.find({variable.name, source.line_of(variable.offset)});
-      memory.placement[use.variable] = slot != offsets.end() ? slot->second : memory.static_bytes;
+      memory.placement.offsets[use.variable] =
+          slot != offsets.end() ? slot->second : memory.static_bytes;
     }
     if (is_dynamic_array(variable)) {
       memory.arrays.insert(use.variable);

@@ -32,29 +32,15 @@ std::optional<std::uint64_t> count_barriers(const ptx::Module& module, ptx::Func
 struct Sizes {
   std::uint64_t minimum = 0;
   std::optional<std::uint64_t> likely;
+  std::optional<std::uint64_t> maximum = 0;
   Inference inference;
   const flow::Step* furthest = nullptr;
 };
 
-/// Whether the block's addresses are known, though it may be only a count of threads. They are if
-/// the kernel has one dimension, or numbers its threads so that other shapes reach as far.
-bool settles_addresses(const flow::Slice& slice, const flow::DynamicMemory& memory, Block block) {
-  if (!block.is_plain_count || !flow::needs_block_shape(slice.program)) {
-    return true;
-  }
-  const auto reach = [&](Block shape) {
-    return std::pair(flow::proven_extent(slice, memory, shape).reach.bytes,
-                     flow::likely_extent(slice, memory, shape).reach.bytes);
-  };
-  const std::uint64_t half = block.threads() / 2;
-  const auto flat = reach(block);
-  return half * 2 == block.threads() && reach(block_of(half, 2)) == flat &&
-         reach(block_of(half, 1, 2)) == flat;
-}
-
-/// The minimum holds for each of the blocks, and the likely size for the one that needs most.
+/// The minimum and the maximum hold for each of the blocks, and the likely size for the one that
+/// needs most.
 Sizes sizes_of(const flow::Slice& slice, const flow::DynamicMemory& memory,
-               std::span<const Block> blocks, std::optional<Block> largest_block) {
+               std::span<const Block> blocks) {
   std::vector<std::optional<Block>> cases(blocks.begin(), blocks.end());
   cases.resize(std::max<std::size_t>(cases.size(), 1));
   Sizes sizes{.minimum = std::numeric_limits<std::uint64_t>::max()};
@@ -62,22 +48,20 @@ Sizes sizes_of(const flow::Slice& slice, const flow::DynamicMemory& memory,
   const auto extend = [&](flow::Reach reach) {
     furthest = reach.bytes > furthest.bytes ? reach : furthest;
   };
-  for (const std::optional<Block> given : cases) {
-    const std::optional<Block> block =
-        given && settles_addresses(slice, memory, *given) ? given : std::nullopt;
-    const flow::ProvenExtent proven = flow::proven_extent(slice, memory, block);
-    sizes.minimum = std::min(sizes.minimum, proven.reach.bytes);
-    sizes.inference.is_conditional |= proven.is_conditional;
-    if (given) {
-      sizes.inference.minimums.emplace_back(*given, proven.reach.bytes);
+  for (const std::optional<Block> block : cases) {
+    const flow::Extent extent = flow::extent_of(slice, memory, block);
+    sizes.minimum = std::min(sizes.minimum, extent.least.bytes);
+    sizes.maximum =
+        sizes.maximum && extent.most ? std::max(sizes.maximum, extent.most) : std::nullopt;
+    sizes.inference.is_conditional |= extent.is_conditional;
+    if (block) {
+      sizes.inference.minimums.emplace_back(*block, extent.least.bytes);
     }
-    extend(proven.reach);
-    const flow::LikelyExtent likely =
-        flow::likely_extent(slice, memory, block ? block : largest_block);
-    if (likely.unsettled) {
-      sizes.inference.unsettled = likely.unsettled;
+    extend(extent.least);
+    if (extent.unsettled) {
+      sizes.inference.unsettled = extent.unsettled;
     } else {
-      extend(likely.reach);
+      extend(extent.likely);
     }
   }
   sizes.likely = sizes.inference.unsettled ? std::nullopt : std::optional(furthest.bytes);
@@ -110,11 +94,7 @@ Ledger inferred_ledger(const ptx::Module& module, const SourceText& source,
     ledger.inference = {.unsettled = Unsettled::too_long};
     return ledger;
   }
-  // `.maxntid` bounds the number of threads, and says nothing of their shape.
-  const std::optional<Block> largest = flow::needs_block_shape(slice->program)
-                                           ? std::nullopt
-                                           : module.functions[kernel.entry].bounds.maximum;
-  Sizes sizes = sizes_of(*slice, memory_of(module, source, kernel), blocks, largest);
+  Sizes sizes = sizes_of(*slice, memory_of(module, source, kernel), blocks);
   if (const flow::Step* const step = sizes.furthest) {
     const std::optional<Location> line = ptx::source_line(module, source, step->instruction->loc);
     sizes.inference.furthest =
@@ -124,6 +104,7 @@ Ledger inferred_ledger(const ptx::Module& module, const SourceText& source,
   }
   ledger.figures.set(Metric::dynamic_shared_min_bytes, sizes.minimum);
   ledger.figures.set(Metric::dynamic_shared_likely_bytes, sizes.likely);
+  ledger.figures.set(Metric::dynamic_shared_max_bytes, sizes.maximum);
   ledger.figures.set(Metric::total_shared_bytes,
                      saturating_add(size_of(ledger.shared), sizes.minimum));
   if (sizes.likely) {

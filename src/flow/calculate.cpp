@@ -1,14 +1,13 @@
 #include "ptxres/flow/calculate.h"
 
+#include "ptxres/flow/range.h"
+
 #include <algorithm>
 
 namespace ptxres::flow {
 namespace {
 
 using Number = std::uint64_t;
-__extension__ using Wide = __int128;
-
-constexpr Number ones(Number bits) { return bits >= 64 ? ~Number{0} : (Number{1} << bits) - 1; }
 
 /// The low `bits` of a number, extended to 64 with zeros or with the sign.
 constexpr Number extend(Number number, Number bits, bool is_signed) {
@@ -103,9 +102,7 @@ Number calculate_rare(const Step& step, Number a, Number b, Number c, Number d) 
 
 Mask calculate(const Step& step, const std::array<Lanes, 4>& inputs,
                std::span<std::uint64_t> results) {
-  const Number kept = ones(step.op == Op::convert         ? step.result_bits
-                           : step.op == Op::multiply_wide ? 2U * step.bits
-                                                          : step.bits);
+  const Number kept = ones(result_width(step));
   const auto whole = [&](Number number) { return extend(number, step.bits, step.is_signed); };
   const auto each = [&](const auto& function) {
     for (std::size_t lane = 0; lane < results.size(); ++lane) {

@@ -28,6 +28,7 @@ public:
 
   std::optional<Program> decode(const ptx::Function& root) {
     out_.program().steps.reserve(root.code.instructions.size() * 3 / 2);
+    out_.program().bounds = root.bounds;
     open(root, {});
     while (!frames_.empty()) {
       OpenFrame& top = frames_.back();
@@ -42,8 +43,7 @@ public:
         return std::nullopt;
       }
     }
-    out_.program().steps.push_back({.op = Op::exit});
-    return std::move(out_.program());
+    return out_.finish();
   }
 
 private:
@@ -135,8 +135,9 @@ private:
       }
     }
     if (callee == nullptr || callee->code.instructions.empty() ||
-        variables.size() + 1 != operands.size() || variables.size() != callee->formals.size() ||
-        std::ranges::any_of(frames_, is_callee) || frames_.size() > deepest_call ||
+        !callee->code.incoming_registers.empty() || variables.size() + 1 != operands.size() ||
+        variables.size() != callee->formals.size() || std::ranges::any_of(frames_, is_callee) ||
+        frames_.size() > deepest_call ||
         step_count() + callee->code.instructions.size() > most_steps) {
       decode_unknown_call(callee);
       return;
@@ -179,7 +180,7 @@ private:
       out_.emit(
           {.op = Op::allocate, .inputs = inputs({out_.input(mnemonic == "setmaxnreg" ? 0 : 1)})});
       emit_memory(out_);
-    } else if (!emit_memory(out_) && !emit_arithmetic(out_)) {
+    } else if (!emit_tiles(out_) && !emit_memory(out_) && !emit_arithmetic(out_)) {
       out_.emit_unknown_results();
     }
     return true;

@@ -183,7 +183,9 @@ bool emit_arithmetic(Emitter& out) {
   }
   // An address keeps its variable, so the number need not show its space or its block.
   if (mnemonic == "cvta" || mnemonic == "mapa") {
-    return assign(out, with(*type, Op::move, {out.input(1)}));
+    Step step = with(*type, Op::move, {out.input(1)});
+    step.points_to_shared = mnemonic == "cvta" && out.has("shared") && !out.has("to");
+    return assign(out, step);
   }
   if (mnemonic == "cvt") {
     return emit_conversion(out, *type);

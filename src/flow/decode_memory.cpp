@@ -31,6 +31,11 @@ void emit_access(Emitter& out, std::size_t index, Reg bytes, AccessShape shape) 
   }
 }
 
+/// For an instruction that takes a generic address unless it names shared memory.
+AccessShape shared_or_generic(const Emitter& out) {
+  return {.is_shared = out.has("shared"), .is_generic = !out.has("shared")};
+}
+
 /// Arguments and results pass through `.param` variables, which are followed as registers are.
 bool emit_passing(Emitter& out, const ptx::Access& access, const ptx::Operand& address) {
   const std::span<const ptx::Operand> values = out.operands_at(access.is_store ? 1 : 0);
@@ -44,6 +49,9 @@ bool emit_passing(Emitter& out, const ptx::Access& access, const ptx::Operand& a
         address.id,
         static_cast<std::int64_t>(static_cast<std::uint64_t>(address.displacement) + (i * bytes)),
         bytes);
+    if (!access.is_store) {
+      out.note_read(slot);
+    }
     out.emit({.op = Op::convert,
               .bits = static_cast<std::uint8_t>(bytes * 8),
               .result_bits = 64,
@@ -66,6 +74,9 @@ void emit_plain(Emitter& out, const ptx::Access& access) {
                  .is_generic = access.space.empty(),
                  .is_vector = access.is_vector});
   }
+  if (address_at(out, 1) != nullptr && out.has("mbarrier")) {
+    emit_access(out, 1, out.number(mbarrier_bytes), shared_or_generic(out));
+  }
   if (address == nullptr || (access.space == "param" && emit_passing(out, access, *address))) {
     return;
   }
@@ -73,14 +84,26 @@ void emit_plain(Emitter& out, const ptx::Access& access) {
   const bool is_stable = !access.is_atomic &&
                          is_one_of(access.space, {"global", "const", "param"}) &&
                          !contains_any(out.opcode(), {".volatile", ".relaxed", ".acquire"});
-  if (access.is_store || !is_stable) {
+  if (access.is_store || access.is_atomic) {
     out.emit_unknown_results();
     return;
   }
-  const Reg place = out.compute({.op = Op::load, .inputs = inputs({out.value_of(*address)})});
-  for (const ptx::Operand& result : out.operands_at(0)) {
-    out.emit(
-        {.op = Op::move, .bits = 64, .result = out.target_of(result), .inputs = inputs({place})});
+  const std::span<const ptx::Operand> results = out.operands_at(0);
+  const Step load = is_stable ? Step{.op = Op::load, .inputs = inputs({out.value_of(*address)})}
+                              : Step{.op = Op::opaque};
+  for (const ptx::Operand& result : results) {
+    // A narrow value fills its register with zeros or with its sign, and so has a range.
+    const std::uint64_t bytes = access.bytes / results.size();
+    Step step = load;
+    if (bytes == 1 || bytes == 2) {
+      step = {.op = Op::convert,
+              .bits = static_cast<std::uint8_t>(bytes * 8),
+              .result_bits = 64,
+              .is_signed = out.has("s8") || out.has("s16"),
+              .inputs = inputs({out.compute(load)})};
+    }
+    step.result = out.target_of(result);
+    out.emit(step);
   }
 }
 
@@ -117,10 +140,10 @@ void emit_fragment(Emitter& out) {
   const Reg stride = out.operands_at(2).empty() ? out.number(length) : out.input(2);
   const Reg last_line = out.compute(
       {.op = Op::multiply, .inputs = inputs({stride, out.number((lines - 1) * element)})});
-  emit_access(
-      out, 0,
-      out.compute({.op = Op::add, .inputs = inputs({last_line, out.number(length * element)})}),
-      {.is_shared = out.has("shared")});
+  const Reg bytes =
+      out.compute({.op = Op::add, .inputs = inputs({last_line, out.number(length * element)})});
+  emit_access(out, 0, element * lines * length == 0 ? out.initial({}) : bytes,
+              shared_or_generic(out));
 }
 
 struct FixedAccess {
@@ -139,6 +162,16 @@ constexpr auto fixed_accesses = std::to_array<FixedAccess>({
     {"clusterlaunchcontrol.try_cancel.", {16, mbarrier_bytes}},
 });
 
+/// Whether its brackets hold an address that it does not access, or one in global, texture or
+/// tensor memory.
+bool names_other_memory(const Emitter& out) {
+  return out.has("global") ||
+         is_one_of(out.mnemonic(),
+                   {"tex", "tld4", "txq", "suld", "sust", "sured", "suq", "prefetch", "prefetchu",
+                    "createpolicy", "applypriority", "discard", "fence", "multimem"}) ||
+         starts_with_any(out.opcode(), {"tcgen05.ld.", "tcgen05.st.", "tcgen05.shift."});
+}
+
 bool emit_special(Emitter& out) {
   const std::string_view opcode = out.opcode();
   const bool is_shared = out.has("shared");
@@ -147,25 +180,31 @@ bool emit_special(Emitter& out) {
   } else if (starts_with_any(opcode, {"cp.async.bulk.", "cp.reduce.async.bulk."}) && is_shared) {
     emit_bulk_copy(out);
   } else if (starts_with_any(opcode, {"ldmatrix.", "stmatrix."})) {
-    const std::uint32_t lanes = out.has("x4") ? ~0U : out.has("x2") ? 0xFFFFU : 0xFFU;
+    const unsigned rows = (out.has("x4")   ? 32U
+                           : out.has("x2") ? 16U
+                                           : 8U) *
+                          (out.has("m16n16") ? 2 : 1);
+    const std::uint32_t lanes = rows < 32 ? (1U << rows) - 1 : ~0U;
     emit_access(out, 0, out.number(matrix_row_bytes),
                 {.pattern = Pattern::matrix, .is_shared = true, .is_vector = true, .lanes = lanes});
   } else if (starts_with_any(opcode, {"wmma.load.", "wmma.store."}) && !out.has("global")) {
     emit_fragment(out);
   } else if (opcode.starts_with("st.bulk")) {
-    emit_access(out, 0, out.input(1), {.is_shared = true});
+    emit_access(out, 0, out.input(1), shared_or_generic(out));
   } else if (const auto* const row = std::ranges::find_if(
                  fixed_accesses,
                  [&](const FixedAccess& fixed) { return opcode.starts_with(fixed.opcode); });
              row != fixed_accesses.end()) {
     for (std::size_t index = 0; index < row->bytes.size(); ++index) {
       if (row->bytes.at(index) != 0) {
-        emit_access(out, index, out.number(row->bytes.at(index)), {.is_shared = is_shared});
+        emit_access(out, index, out.number(row->bytes.at(index)), shared_or_generic(out));
       }
     }
-  } else if (is_shared) {
+  } else if (is_shared || !names_other_memory(out)) {
     // An instruction that is newer than ptxres touches an unknown amount.
-    emit_access(out, 0, out.initial({}), {.is_shared = true});
+    for (std::size_t index = 0; address_at(out, index) != nullptr; ++index) {
+      emit_access(out, index, out.initial({}), shared_or_generic(out));
+    }
   } else {
     return false;
   }

@@ -1,5 +1,6 @@
 #include "ptxres/flow/emitter.h"
 
+#include "ptxres/flow/value.h"
 #include "ptxres/support/text.h"
 
 #include <algorithm>
@@ -21,13 +22,15 @@ Initial special_register(const ptx::Operand& operand) {
   if (operand.text == "%laneid") {
     return {lane_index};
   }
+  const std::uint64_t name = hash_of(operand.text.data(), operand.text.size(),
+                                     static_cast<unsigned char>(operand.selector));
   if (is_one_of(operand.text, {"%cluster_ctarank", "%cluster_ctaid"})) {
-    return {cluster_rank};
+    return {cluster_rank, name};
   }
   if (starts_with_any(operand.text, {"%ctaid", "%nctaid", "%cluster", "%nclusterid"})) {
-    return {grid};
+    return {grid, name};
   }
-  return {operand.text.ends_with("smem_size") ? shared_size : unknown};
+  return operand.text.ends_with("smem_size") ? Initial{shared_size, name} : Initial{};
 }
 
 } // namespace
@@ -77,6 +80,7 @@ Reg Emitter::initial(Initial value) {
 Reg Emitter::value_of(const ptx::Operand& operand) {
   const auto displacement = static_cast<std::uint64_t>(operand.displacement);
   if (!operand.is_exact || (operand.kind == ptx::OperandKind::reg && operand.selector != 0)) {
+    note_escape(operand);
     return initial({});
   }
   if (operand.kind == ptx::OperandKind::number) {
@@ -142,6 +146,29 @@ void Emitter::emit_unknown_results() {
       emit({.op = Op::opaque, .result = target_of(operand)});
     }
   }
+  for (const ptx::Operand& operand : operands_) {
+    if (!operand.is_address) {
+      note_escape(operand);
+    }
+  }
+}
+
+void Emitter::note_escape(const ptx::Operand& operand) {
+  if (operand.kind == ptx::OperandKind::reg) {
+    program_.escapes.push_back({frame_->first_register + operand.id, instruction_});
+  } else if (operand.kind == ptx::OperandKind::variable) {
+    program_.escapes.push_back({initial({Initial::Kind::address, operand.id}), instruction_});
+  }
+}
+
+Program Emitter::finish() {
+  program_.steps.push_back({.op = Op::exit});
+  for (const auto& [place, slot] : slots_) {
+    if (!read_slots_.contains(slot)) {
+      program_.escapes.push_back({slot, nullptr});
+    }
+  }
+  return std::move(program_);
 }
 
 } // namespace ptxres::flow

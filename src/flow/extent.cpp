@@ -1,8 +1,10 @@
 #include "ptxres/flow/extent.h"
 
+#include "ptxres/flow/ceiling.h"
 #include "ptxres/flow/widening.h"
 
 #include <algorithm>
+#include <set>
 #include <unordered_map>
 
 namespace ptxres::flow {
@@ -13,10 +15,8 @@ Threads threads_of(std::optional<Block> block) {
   return {block.value_or(Block{}), block.has_value()};
 }
 
-/// Addresses in these spaces have 32 bits, whatever the width of the register. In a cluster, the
-/// top 8 of them choose a block.
 std::int64_t wrapped(std::uint64_t offset, const Step& step) {
-  const unsigned spare = step.access.is_remote ? 40 : 32;
+  const unsigned spare = 64 - step.access.address_bits();
   return static_cast<std::int64_t>(offset << spare) >> spare;
 }
 
@@ -56,9 +56,22 @@ struct Search {
   /// The accesses whose address has come from an argument, and those seen to move by themselves.
   std::set<const Step*> from_argument;
   std::set<const Step*> moving;
+  /// Those whose address or size has been unknown, for whatever reason.
+  std::set<const Step*> unresolved;
   /// Where the boxes of tensor copies start.
   std::set<std::uint64_t> boxes;
 };
+
+bool is_resolved(const Effect& access) {
+  return (access.lanes & ~(access.first.known & access.second.known)) == 0;
+}
+
+/// Whether it is to the dynamic memory, or to shared memory and no variable is known.
+bool may_be_dynamic(const Effect& access, const DynamicMemory& memory) {
+  const AccessShape& shape = access.step->access;
+  return is_dynamic(access, memory) ||
+         (access.first.variable == none && (shape.is_shared || shape.is_generic));
+}
 
 void note(Search& search, const Effect& access, std::uint64_t bytes) {
   const Causes causes = access.first.causes | access.second.causes;
@@ -71,7 +84,7 @@ void note(Search& search, const Effect& access, std::uint64_t bytes) {
       search.moving.insert(access.step);
     }
   }
-  if ((access.lanes & ~(access.first.known & access.second.known)) != 0) {
+  if (!is_resolved(access)) {
     // It advanced in nearly every round until the search stopped counting them.
     search.keeps_growing |= progress.advances + 2 >= rounds_followed;
     // A pipeline's barriers are few and small, so its buffers say whether it follows an argument.
@@ -124,44 +137,70 @@ std::optional<Span> span_of(const Effect& access, const Placement& placement) {
   return span;
 }
 
+namespace {
+
+struct ProvenExtent {
+  Reach reach;
+  bool is_conditional = false;
+};
+
+struct LikelyExtent {
+  Reach reach;
+  std::optional<Unsettled> unsettled;
+  /// Whether some access may reach further, since its address was not seen.
+  bool is_partial = false;
+};
+
+/// Both this and `likely_extent` stop once they come to `most`.
 ProvenExtent proven_extent(const Slice& slice, const DynamicMemory& memory,
-                           std::optional<Block> block) {
+                           std::optional<Block> block, std::optional<std::uint64_t> most) {
   ProvenExtent extent;
+  bool is_at_most = false;
   // What was proven before the steps ran out still holds.
-  walk(slice, {Mode::proof, threads_of(block), &memory.placement}, [&](const Effect& access) {
-    if (is_dynamic(access, memory)) {
-      extend(extent.reach, end_of(access, memory), access.step);
-      extent.is_conditional |= access.conditions != 0;
-    }
-  });
+  walk(slice, {Mode::proof, threads_of(block), &memory.placement, &is_at_most},
+       [&](const Effect& access) {
+         if (is_dynamic(access, memory)) {
+           extend(extent.reach, end_of(access, memory), access.step);
+           extent.is_conditional |= access.conditions != 0;
+           is_at_most = extent.reach.bytes == most;
+         }
+       });
   return extent;
 }
 
 LikelyExtent likely_extent(const Slice& slice, const DynamicMemory& memory,
-                           std::optional<Block> block) {
+                           std::optional<Block> block, std::optional<std::uint64_t> most) {
   Search search;
   Threads threads = threads_of(block);
   threads.guesses_rank = true;
   // Most of the time goes to kernels whose size stays unknown, so the search ends once that is
   // clear.
-  bool is_unsettled = false;
+  bool is_clear = false;
   std::uint64_t warp = 0;
-  const bool finished = walk(
-      slice, {Mode::search, threads, &memory.placement, &is_unsettled}, [&](const Effect& access) {
+  const bool finished =
+      walk(slice, {Mode::search, threads, &memory.placement, &is_clear}, [&](const Effect& access) {
+        if (!is_resolved(access) && may_be_dynamic(access, memory)) {
+          search.unresolved.insert(access.step);
+        }
         if (is_dynamic(access, memory)) {
           const bool is_next_warp = std::exchange(warp, access.warp) != access.warp;
-          is_unsettled |=
-              is_next_warp && !std::ranges::includes(search.moving, search.from_argument);
-          if (!is_unsettled) {
+          is_clear |= is_next_warp && !std::ranges::includes(search.moving, search.from_argument);
+          if (!is_clear) {
             note(search, access, end_of(access, memory));
           }
-          is_unsettled |= search.keeps_growing || (!block && search.follows_block);
+          is_clear |=
+              search.keeps_growing || (!block && search.follows_block) || search.sure.bytes == most;
         }
       });
+  if (search.sure.step != nullptr && search.sure.bytes == most) {
+    return {.reach = search.sure};
+  }
   // A pipeline's stage can come from an argument, but is then also seen to go round.
   const bool follows_argument = search.keeps_growing || search.doubtful_bytes > search.sure.bytes ||
                                 !std::ranges::includes(search.moving, search.from_argument);
-  LikelyExtent extent{.reach = search.sure};
+  LikelyExtent extent{.reach = search.sure,
+                      .is_partial = slice.loses_addresses ||
+                                    !std::ranges::includes(search.moving, search.unresolved)};
   if (!finished) {
     extent.unsettled = Unsettled::too_long;
   } else if (!block && (search.follows_block || search.sure.step == nullptr)) {
@@ -177,6 +216,55 @@ LikelyExtent likely_extent(const Slice& slice, const DynamicMemory& memory,
     const std::uint64_t last = *search.boxes.rbegin();
     extent.reach.bytes =
         std::max(extent.reach.bytes, last + (last - *std::next(search.boxes.rbegin())));
+  }
+  return extent;
+}
+
+/// Whether a count of threads gives the likely addresses in a kernel that reads a second dimension.
+/// It does if the kernel numbers its threads so that other shapes reach as far.
+bool reaches_alike_in_other_shapes(const Slice& slice, const DynamicMemory& memory, Block block) {
+  const auto reach = [&](Block shape) {
+    return std::pair(proven_extent(slice, memory, shape, std::nullopt).reach.bytes,
+                     likely_extent(slice, memory, shape, std::nullopt).reach.bytes);
+  };
+  const std::uint64_t half = block.threads() / 2;
+  const auto flat = reach(block);
+  return half * 2 == block.threads() && reach(block_of(half, 2)) == flat &&
+         reach(block_of(half, 1, 2)) == flat;
+}
+
+} // namespace
+
+Extent extent_of(const Slice& slice, const DynamicMemory& memory, std::optional<Block> block) {
+  const LaunchBounds& bounds = slice.program.bounds;
+  // Like a count, `.maxntid` bounds the number of threads, and says nothing of their shape.
+  const bool needs_shape = needs_block_shape(slice.program);
+  const bool lacks_shape = block && block->is_plain_count && needs_shape;
+  const std::uint64_t allowed = bounds.maximum ? bounds.maximum->threads() : max_block_threads;
+  Ceiling ceiling(slice, memory, block && !lacks_shape ? block : bounds.required,
+                  std::min<std::uint64_t>(std::max(allowed, block.value_or(Block{}).threads()),
+                                          max_block_threads));
+  if (lacks_shape && !reaches_alike_in_other_shapes(slice, memory, *block)) {
+    block.reset();
+  }
+  const ProvenExtent proven = proven_extent(slice, memory, block, ceiling.bytes());
+  const LikelyExtent likely =
+      proven.reach.step != nullptr && proven.reach.bytes == ceiling.bytes()
+          ? LikelyExtent{.reach = proven.reach}
+          : likely_extent(slice, memory, block || needs_shape ? block : bounds.maximum,
+                          ceiling.bytes());
+  Extent extent{proven.reach, proven.is_conditional, proven.reach, likely.unsettled, {}};
+  if (!likely.unsettled) {
+    extend(extent.likely, likely.reach.bytes, likely.reach.step);
+  }
+  ceiling.lower_towards(extent.likely.bytes);
+  // The two can disagree only for code that is undefined, such as an access outside its variable.
+  extent.most = ceiling.bytes() >= extent.least.bytes ? ceiling.bytes() : std::nullopt;
+  if (extent.most && *extent.most <= extent.likely.bytes) {
+    extent.likely.bytes = *extent.most;
+    extent.unsettled = extent.likely.step != nullptr ? std::nullopt : extent.unsettled;
+  } else if (likely.is_partial && !likely.unsettled) {
+    extent.unsettled = Unsettled::argument;
   }
   return extent;
 }

@@ -1,5 +1,7 @@
 #include "ptxres/flow/slice.h"
 
+#include "ptxres/support/text.h"
+
 #include <algorithm>
 #include <functional>
 
@@ -45,12 +47,18 @@ std::vector<bool> spread(std::vector<bool> marked, const Lists& edges) {
 std::vector<bool> address_holders(const Program& program,
                                   const std::function<bool(ptx::VariableId)>& counts) {
   Lists feeds(program.registers.size());
-  for (const Step& step : program.steps) {
-    if (step.result != none && step.op != Op::load) {
-      for_each_read(step, [&](Reg reg) { feeds.push(reg, step.result); });
-    }
-  }
   std::vector<bool> is_address(program.registers.size());
+  for (const Step& step : program.steps) {
+    if (step.result == none || step.op == Op::load || step.op == Op::equal || step.op == Op::less) {
+      continue;
+    }
+    for (const Reg reg : step.inputs) {
+      if (reg != none) {
+        feeds.push(reg, step.result);
+      }
+    }
+    is_address[step.result] = is_address[step.result] || step.points_to_shared;
+  }
   for (Reg reg = 0; reg < is_address.size(); ++reg) {
     const Initial& initial = program.registers[reg];
     if (initial.kind == Initial::Kind::address) {
@@ -60,12 +68,35 @@ std::vector<bool> address_holders(const Program& program,
   return spread(std::move(is_address), feeds);
 }
 
-/// For each step, whether it is a wanted effect.
-std::vector<bool> wanted_effects(const ptx::Module& module, const Program& program, Focus focus) {
-  const std::vector<bool> holds = address_holders(program, [&](ptx::VariableId id) {
-    const ptx::Space space = module.variables[id].space;
-    return focus == Focus::all_accesses ? space != ptx::Space::global : space == ptx::Space::shared;
-  });
+/// Whether an address that one of `holds` has can be accessed with no step to show it.
+bool loses_addresses(const Program& program, const std::vector<bool>& holds) {
+  // These only store an operand, calculate with it, or have a step for its access. Any other may
+  // take it for an address.
+  const auto passes_it_on = [](const ptx::Instruction* instruction) {
+    return instruction == nullptr ||
+           is_one_of(before(instruction->opcode, "."),
+                     {"st",    "atom",     "red",        "mov",      "cvt",   "add",
+                      "addc",  "sub",      "subc",       "mad",      "madc",  "selp",
+                      "set",   "shf",      "shfl",       "match",    "redux", "prmt",
+                      "min",   "max",      "slct",       "cp",       "setp",  "mul24",
+                      "mad24", "isspacep", "getctarank", "mbarrier", "wgmma", "tcgen05"});
+  };
+  bool has_escaped = false;
+  for (const Escape& escape : program.escapes) {
+    if (holds[escape.value] && !passes_it_on(escape.instruction)) {
+      return true;
+    }
+    has_escaped |= holds[escape.value];
+  }
+  // It can then come back as any generic pointer.
+  return has_escaped && std::ranges::any_of(program.steps, [&](const Step& step) {
+           return step.access.is_generic && !holds[step.inputs[0]];
+         });
+}
+
+/// For each step, whether it is a wanted effect. `holds` are the registers with a wanted address.
+std::vector<bool> wanted_effects(const Program& program, Focus focus,
+                                 const std::vector<bool>& holds) {
   std::vector<bool> wanted(program.steps.size());
   for (std::size_t at = 0; at < wanted.size(); ++at) {
     const Step& step = program.steps[at];
@@ -207,7 +238,12 @@ std::optional<Slice> slice_of(const ptx::Module& module, ptx::FunctionId root, F
   if (!controllers) {
     return std::nullopt;
   }
-  const std::vector<bool> wanted = wanted_effects(module, program, focus);
+  const std::vector<bool> holds = address_holders(program, [&](ptx::VariableId id) {
+    const ptx::Space space = module.variables[id].space;
+    return focus == Focus::all_accesses ? space != ptx::Space::global : space == ptx::Space::shared;
+  });
+  slice.loses_addresses = loses_addresses(program, holds);
+  const std::vector<bool> wanted = wanted_effects(program, focus, holds);
   const std::vector<bool> needed = with_dependencies(wanted, program, graph, *controllers);
   std::vector<bool> has_effect(graph.size());
   slice.blocks.resize(graph.size());

@@ -15,6 +15,12 @@ namespace {
 constexpr std::uint64_t steps_per_pool_entry = 16;
 constexpr std::uint64_t steps_per_waiting_path = 4;
 
+/// Time follows the size of the code, however many rounds its loops make.
+std::uint64_t steps_for(const Program& program) {
+  constexpr std::uint64_t most_repeats = 16'384;
+  return std::min<std::uint64_t>(limits::flow_steps, program.steps.size() * most_repeats);
+}
+
 /// Some lanes, at the start of a block.
 struct Path {
   BlockId block = 0;
@@ -85,7 +91,7 @@ public:
     const bool* const has_seen_enough = shared_->how->has_seen_enough;
     // A warp that needs a large share shows that the block would run out.
     const std::uint64_t limit = std::min<std::uint64_t>(
-        limits::flow_steps, shared_->steps + (limits::flow_steps / (searches() ? 8 : 1)));
+        steps_for(slice_->program), shared_->steps + (limits::flow_steps / (searches() ? 8 : 1)));
     while (!pending_.empty() && (has_seen_enough == nullptr || !*has_seen_enough)) {
       if (shared_->steps + (warp_.pool().size() * steps_per_pool_entry) > limit) {
         return false;
@@ -117,7 +123,7 @@ private:
     const Warp::Guard guard = warp_.guard_of(step, path.lanes);
     const Mask lanes = (guard.holds | (searches() ? guard.unknown : 0)) & step.access.lanes;
     const Causes unsure = searches() && guard.unknown != 0 ? guard.causes : 0;
-    if (lanes != 0) {
+    if (lanes != 0 && step.access.pattern != Pattern::tile) {
       (*shared_->observe)({&step, index_, lanes, warp_[step.inputs[0]],
                            step.inputs[1] == none ? Value() : warp_[step.inputs[1]], &warp_.pool(),
                            path.conditions | unsure,

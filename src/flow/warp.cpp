@@ -44,12 +44,6 @@ bool mixes_variables(const Step& step, const Value& left, const Value& right) {
 
 } // namespace
 
-std::uint64_t address_of(const Placement& placement, ptx::VariableId variable) {
-  constexpr std::uint64_t start = 1024; // No address is null.
-  const auto placed = placement.find(variable);
-  return start + (placed == placement.end() ? 0 : placed->second);
-}
-
 Warp::Warp(const Program& program, const Placement& placement, const Threads& threads,
            std::uint64_t index)
     : registers_(program.registers.size(), {.causes = by_thread}) {

@@ -27,19 +27,18 @@ std::string describe(const LintInput& input, const flow::Step& step, const Confl
 
 bool BankChecker::check(const Followed& code, const flow::Threads& threads) {
   std::map<const flow::Step*, Conflict> conflicts;
-  const bool is_whole =
-      flow::walk(code.slice, {flow::Mode::search, threads, &code.memory.placement},
-                 [&](const flow::Effect& access) {
-                   const bool is_shared = access.step->access.is_shared ||
-                                          code.memory.placement.contains(access.first.variable);
-                   const std::optional<flow::Service> service = is_shared && access.first.lanes != 0
-                                                                    ? flow::service_of(access)
-                                                                    : std::nullopt;
-                   if (service && service->wavefronts > service->fewest &&
-                       service->wavefronts > conflicts[access.step].service.wavefronts) {
-                     conflicts[access.step] = {*service, access.first.variable};
-                   }
-                 });
+  const bool is_whole = flow::walk(
+      code.slice, {flow::Mode::search, threads, &code.memory.placement},
+      [&](const flow::Effect& access) {
+        const bool is_shared = access.step->access.is_shared ||
+                               code.memory.placement.offsets.contains(access.first.variable);
+        const std::optional<flow::Service> service =
+            is_shared && access.first.lanes != 0 ? flow::service_of(access) : std::nullopt;
+        if (service && service->wavefronts > service->fewest &&
+            service->wavefronts > conflicts[access.step].service.wavefronts) {
+          conflicts[access.step] = {*service, access.first.variable};
+        }
+      });
   for (const auto& [step, conflict] : conflicts) {
     const std::string message = describe(*input_, *step, conflict);
     // Without source lines, the copies that unrolling makes are told by being alike.

@@ -1,4 +1,4 @@
-"""The proven minimum is never above what a real run touches.
+"""The proven minimum is never above what a real run touches, and the maximum never below.
 
 Each seed makes a small kernel as a tree, writes it as PTX, and runs the tree for every thread.
 """
@@ -147,7 +147,7 @@ def touched(body, width, height, argument, block_index):
 
 
 class RandomKernels(Case):
-    def test_the_minimum_is_never_above_a_run(self):
+    def test_every_run_is_between_the_minimum_and_the_maximum(self):
         text = HEADER + ".extern .shared .align 16 .b8 memory[];\n"
         text += ".func (.param .b32 r) triple(.param .b32 x) { .reg .b32 %x; ld.param.b32 %x, [x]; mul.lo.s32 %x, %x, 3; st.param.b32 [r], %x; ret; }\n"
         bodies = {}
@@ -170,6 +170,8 @@ class RandomKernels(Case):
                 if least:
                     self.assertLessEqual(row["predicted"]["dynamic_shared_min_bytes"], least, (name, width))
                     self.assertLessEqual(any_block[name]["predicted"]["dynamic_shared_min_bytes"], least, name)
+                    self.assertGreaterEqual(row["predicted"]["dynamic_shared_max_bytes"], max(runs), (name, width))
+                    self.assertGreaterEqual(any_block[name]["predicted"]["dynamic_shared_max_bytes"], max(runs), name)
                     exact += row["predicted"]["dynamic_shared_min_bytes"] == least
         # A minimum of 0 would pass the rest.
         self.assertGreater(exact, len(bodies) // 2)

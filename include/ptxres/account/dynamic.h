@@ -34,7 +34,7 @@ flow::DynamicMemory memory_of(const ptx::Module& module, const SourceText& sourc
 /// Whether following its addresses could tell more than its declarations do.
 bool gains_by_inference(const ptx::Module& module, const KernelAccount& kernel);
 
-/// Its ledger with the two inferred sizes, and with barriers that are named by registers counted.
+/// Its ledger with the three inferred sizes, and with barriers that are named by registers counted.
 /// `module` must have the code that it reaches. `blocks` are all that it is known to run with.
 Ledger inferred_ledger(const ptx::Module& module, const SourceText& source,
                        const KernelAccount& kernel, std::span<const Block> blocks);

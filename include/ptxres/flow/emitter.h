@@ -4,6 +4,7 @@
 
 #include <initializer_list>
 #include <map>
+#include <set>
 #include <span>
 #include <string_view>
 #include <tuple>
@@ -57,11 +58,15 @@ public:
   Reg compute(const Step& step);
   /// Adds a step under the instruction's guard.
   Step& emit(const Step& step);
-  /// Makes each register in the first place unknown.
+  /// Makes each register in the first place unknown. What the operands held escapes.
   void emit_unknown_results();
+  /// Notes that a step reads a `parameter_slot`. What any other slot holds escapes.
+  void note_read(Reg slot) { read_slots_.insert(slot); }
+  Program finish();
 
 private:
   Step& append(const Step& step);
+  void note_escape(const ptx::Operand& operand);
 
   const ptx::Module* module_;
   Program program_;
@@ -71,6 +76,7 @@ private:
   std::span<const ptx::Operand> operands_;
   std::map<std::pair<Initial::Kind, std::uint64_t>, Reg> initials_;
   std::map<std::tuple<Reg, ptx::VariableId, std::int64_t, std::uint64_t>, Reg> slots_;
+  std::set<Reg> read_slots_;
 };
 
 /// Up to four inputs.
@@ -79,5 +85,6 @@ std::array<Reg, 4> inputs(std::initializer_list<Reg> registers);
 /// Each returns false, having added nothing that matters, for an instruction that is not its kind.
 bool emit_arithmetic(Emitter& out);
 bool emit_memory(Emitter& out);
+bool emit_tiles(Emitter& out);
 
 } // namespace ptxres::flow

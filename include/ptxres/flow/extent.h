@@ -5,7 +5,6 @@
 
 #include <cstdint>
 #include <optional>
-#include <set>
 
 /// How much dynamic shared memory a kernel touches.
 namespace ptxres::flow {
@@ -24,38 +23,27 @@ std::int64_t offset_of(const Effect& access, const Placement& placement, unsigne
 /// Nothing if no lane's address and size are known.
 std::optional<Span> span_of(const Effect& access, const Placement& placement);
 
-struct DynamicMemory {
-  Placement placement;
-  /// The variables that stand for it. With none, the kernel addresses it by number.
-  std::set<ptx::VariableId> arrays;
-  /// Where it starts.
-  std::uint64_t static_bytes = 0;
-};
-
 struct Reach {
   std::uint64_t bytes = 0;
   /// The access that touches the last of them; null for none.
   const Step* step = nullptr;
 };
 
-struct ProvenExtent {
-  Reach reach;
+struct Extent {
+  /// What every launch that uses the memory touches.
+  Reach least;
   /// Whether a launch may touch none of it at all, by returning early.
   bool is_conditional = false;
-};
-
-/// What every launch that uses the memory touches: with this block, or without one, with any.
-ProvenExtent proven_extent(const Slice& slice, const DynamicMemory& memory,
-                           std::optional<Block> block);
-
-struct LikelyExtent {
-  Reach reach;
-  /// Set where `reach` is no estimate of the size.
+  /// What some path of the block touches. It is no estimate of the size if `unsettled` is set.
+  Reach likely;
   std::optional<Unsettled> unsettled;
+  /// No path of the block touches more. Nothing unless every access that may reach the memory has a
+  /// bound.
+  std::optional<std::uint64_t> most;
 };
 
-/// What some path of the block touches.
-LikelyExtent likely_extent(const Slice& slice, const DynamicMemory& memory,
-                           std::optional<Block> block);
+/// For one block. Without it, `least` and `most` hold for each block that the kernel's bounds
+/// allow.
+Extent extent_of(const Slice& slice, const DynamicMemory& memory, std::optional<Block> block);
 
 } // namespace ptxres::flow

@@ -2,6 +2,7 @@
 
 #include "ptxres/ptx/module.h"
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -66,9 +67,10 @@ constexpr bool is_effect(Op op) { return op >= Op::access && op < Op::jump; }
 constexpr bool ends_block(Op op) { return op >= Op::jump; }
 
 /// How the lanes of an access are served, for bank conflicts.
-enum class Pattern : std::uint8_t { load, store, atomic, matrix, copy, other };
+enum class Pattern : std::uint8_t { load, store, atomic, matrix, copy, tile, other };
 
-/// An access's inputs are its address, and the bytes that each lane touches.
+/// An access's inputs are its address, and the bytes that each lane touches. Those of a `tile` are
+/// a matrix's descriptor, its rows, whether it is transposed, and if so the bytes of an element.
 struct AccessShape {
   Pattern pattern = Pattern::other;
   /// Whether the instruction names shared memory. Otherwise only its address can tell.
@@ -83,6 +85,10 @@ struct AccessShape {
   /// The lanes whose address counts.
   std::uint32_t lanes = ~0U;
   std::int64_t displacement = 0;
+
+  /// Shared addresses have 32 bits, whatever the width of the register. In a cluster, the top 8 of
+  /// them choose a block.
+  [[nodiscard]] unsigned address_bits() const { return is_remote ? 24 : 32; }
 };
 
 struct Step {
@@ -92,6 +98,8 @@ struct Step {
   std::uint8_t result_bits = 32;
   bool is_signed = false;
   bool guard_negated = false;
+  /// Whether its result is a generic pointer to shared memory.
+  bool points_to_shared = false;
   Reg guard = none;
   Reg result = none;
   std::array<Reg, 4> inputs{none, none, none, none};
@@ -101,6 +109,14 @@ struct Step {
   const ptx::Function* function = nullptr;
   const ptx::Instruction* instruction = nullptr;
 };
+
+/// The bits of the result of a function of numbers.
+constexpr unsigned result_width(const Step& step) {
+  return step.op == Op::convert                        ? step.result_bits
+         : step.op == Op::multiply_wide                ? std::min(2U * step.bits, 64U)
+         : step.op == Op::equal || step.op == Op::less ? 1
+                                                       : step.bits;
+}
 
 /// What a register holds before any step writes it.
 struct Initial {
@@ -114,6 +130,7 @@ struct Initial {
     block_size,
     lane_index,
     /// The same for a whole block: from its place in the grid, or from the kernel's arguments.
+    /// `value` tells different ones apart.
     grid,
     cluster_rank,
     shared_size,
@@ -123,12 +140,23 @@ struct Initial {
   std::uint64_t value = 0;
 };
 
+/// A value that goes where no step follows it: to memory, or into an instruction that is not
+/// modelled.
+struct Escape {
+  Reg value;
+  /// Null for a parameter that is not read as it was written.
+  const ptx::Instruction* instruction;
+};
+
 struct Program {
   /// It starts at the first, and the last is an `exit`.
   std::vector<Step> steps;
   /// One for each register.
   std::vector<Initial> registers;
   std::vector<std::vector<std::uint32_t>> tables;
+  std::vector<Escape> escapes;
+  /// Those of the root.
+  LaunchBounds bounds;
 };
 
 /// Whether it reads the y or z of a thread's index or of the block's size, so that a count of

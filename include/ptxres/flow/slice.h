@@ -29,6 +29,8 @@ struct Slice {
   /// Whether a path with none of the slice's accesses is sure to be content with any shared memory.
   /// It is not where a pointer can have come back from memory, or the code asks how much there is.
   bool sees_all_accesses = true;
+  /// Whether a shared address goes where it is not followed, and can be accessed from there.
+  bool loses_addresses = false;
 };
 
 /// Which effects are wanted.

@@ -1,9 +1,9 @@
 #pragma once
 
+#include "ptxres/flow/memory.h"
 #include "ptxres/flow/program.h"
 #include "ptxres/flow/value.h"
 
-#include <map>
 #include <optional>
 #include <span>
 #include <type_traits>
@@ -21,12 +21,6 @@ struct Threads {
   /// Whether to take the addresses of the first block of a cluster for those of any.
   bool guesses_rank = false;
 };
-
-/// The offset of each shared variable in a block's shared memory.
-using Placement = std::map<ptx::VariableId, std::uint64_t>;
-
-/// The number that stands for a variable's address. Its low bits are the real ones.
-std::uint64_t address_of(const Placement& placement, ptx::VariableId variable);
 
 /// The registers of one warp, and what steps do to them.
 class Warp {

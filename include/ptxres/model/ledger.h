@@ -69,7 +69,7 @@ inline constexpr std::array<std::string_view, 5> unsettled_names{"block", "argum
                                                                  "tensor_map", "too_long"};
 
 /// Raised by each change that can alter what is inferred. Figures of two versions are not compared.
-inline constexpr std::uint64_t inference_version = 2;
+inline constexpr std::uint64_t inference_version = 3;
 
 /// What a kernel's addresses show of its dynamic shared memory, beside the two figures.
 struct Inference {

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "ptxres/ptx/module.h"
+
+#include <cstdint>
+#include <map>
+#include <set>
+
+/// Where a kernel's shared memory lies.
+namespace ptxres::flow {
+
+struct Placement {
+  /// The address of a block's first shared byte.
+  std::uint64_t start = 1024;
+  /// Of each shared variable, from there.
+  std::map<ptx::VariableId, std::uint64_t> offsets;
+};
+
+/// The number that stands for a variable's address. For a shared variable, it is the real one.
+inline std::uint64_t address_of(const Placement& placement, ptx::VariableId variable) {
+  constexpr std::uint64_t elsewhere = 1024; // No other address is null.
+  const auto placed = placement.offsets.find(variable);
+  return placed == placement.offsets.end() ? elsewhere : placement.start + placed->second;
+}
+
+struct DynamicMemory {
+  Placement placement;
+  /// The variables that stand for it. With none, the kernel addresses it by number.
+  std::set<ptx::VariableId> arrays;
+  /// Where it starts.
+  std::uint64_t static_bytes = 0;
+};
+
+} // namespace ptxres::flow
