@@ -61,7 +61,8 @@ DynamicUsers::SharedUse DynamicUsers::shared_use_of(ptx::FunctionId id) {
 
 flow::DynamicMemory memory_of(const ptx::Module& module, const SourceText& source,
                               const KernelAccount& kernel) {
-  flow::DynamicMemory memory{.static_bytes = size_of(kernel.ledger.shared)};
+  flow::DynamicMemory memory{.static_bytes = size_of(kernel.ledger.shared),
+                             .is_placed = !kernel.ledger.estimates.has(Metric::shared_bytes)};
   std::map<std::pair<std::string_view, std::uint32_t>, std::uint64_t> offsets;
   for (const Slot& slot : kernel.ledger.shared) {
     offsets[{slot.name, slot.line}] = slot.offset;

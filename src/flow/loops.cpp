@@ -101,6 +101,9 @@ std::optional<State> Loop::repeat(Terms& terms, const State& state, bool may_cou
     return std::nullopt;
   }
   first_own_ = first_own;
+  if (counts) { // What the rounds so far have shown of its end can be what ends it.
+    next.facts = state.facts;
+  }
   return start_ = std::move(next);
 }
 

@@ -44,7 +44,7 @@ public:
       }
       lines.at(i) = *line;
     }
-    const std::optional<Line> line = combined(*term.step, lines[0], lines[1]);
+    const std::optional<Line> line = combined(term, lines[0], lines[1]);
     return line && is_small(*line) ? line : std::nullopt;
   }
 
@@ -78,17 +78,21 @@ private:
     return line;
   }
 
-  /// The line of the number that a step reads. Nothing if that wraps somewhere along it.
-  [[nodiscard]] std::optional<Line> as_read(const Step& step, const Line& line) const {
-    const Interval limits = limits_of(step.bits, step.is_signed);
+  /// The line of the first input as a term's step reads it. Nothing if that may wrap along it.
+  [[nodiscard]] std::optional<Line> as_read(const Term& term, const Line& line) const {
+    const Step& step = *term.step;
+    const Wide turn = power_of_two(step.bits);
     const Interval ends = ends_of(line);
-    const Wide excess = (ends.low - limits.low) & ~Wide{ones(step.bits)};
+    const Interval possible = read((*terms_)[term.inputs[0]].range, step.bits, step.is_signed);
+    // The most whole turns that can lie between the two must also be the fewest.
+    const Wide excess = (ends.high - possible.low) & -turn;
     const Line turned = plus(line, {.error = {-excess, -excess}});
-    return ends.high - excess <= limits.high && is_small(turned) ? std::optional(turned)
-                                                                 : std::nullopt;
+    return ends.low - possible.high > excess - turn && is_small(turned) ? std::optional(turned)
+                                                                        : std::nullopt;
   }
 
-  [[nodiscard]] std::optional<Line> combined(const Step& step, const Line& a, const Line& b) const {
+  [[nodiscard]] std::optional<Line> combined(const Term& term, const Line& a, const Line& b) const {
+    const Step& step = *term.step;
     if (step.op == Op::add || step.op == Op::subtract) {
       return plus(a, times(b, step.op == Op::add ? 1 : -1));
     }
@@ -98,7 +102,7 @@ private:
       return std::nullopt;
     }
     const bool is_count = number >= 0 && number < 48;
-    const std::optional<Line> left = as_read(step, a);
+    const std::optional<Line> left = as_read(term, a);
     const Wide right =
         read(exactly(static_cast<std::uint64_t>(number), 64), step.bits, step.is_signed).low;
     switch (step.op) {
@@ -130,18 +134,30 @@ private:
   unsigned effort_ = 24;
 };
 
-/// `x - (x & mask)` clears those bits. It is how many rounds an unrolled loop makes.
-std::optional<Range> cleared_in(const Terms& terms, const Term& term, const Facts& facts) {
-  const Term& taken = terms[term.inputs[1]];
-  if (term.step->op != Op::subtract || taken.step == nullptr || taken.step->op != Op::bit_and ||
-      taken.inputs[0] != term.inputs[0] || taken.step->bits != term.step->bits) {
+/// What a term is made of by masks alone, and the bits that they keep of it.
+std::pair<TermId, std::uint64_t> unmasked(const Terms& terms, TermId id) {
+  std::uint64_t kept = ones(terms[id].range.bits);
+  for (unsigned depth = 0; depth < 2; ++depth) {
+    const Term& term = terms[id];
+    if (term.step == nullptr || term.step->op != Op::bit_and ||
+        !terms[term.inputs[1]].range.is_exact()) {
+      break;
+    }
+    kept &= terms[term.inputs[1]].range.surely & ones(term.step->bits);
+    id = term.inputs[0];
+  }
+  return {id, kept};
+}
+
+/// `x - (x & 3)` is a multiple of 4. An unrolled loop counts that many rounds.
+std::optional<Range> cleared_in(const Terms& terms, const Term& term) {
+  const auto [left, left_mask] = unmasked(terms, term.inputs[0]);
+  const auto [right, right_mask] = unmasked(terms, term.inputs[1]);
+  if (term.step->op != Op::subtract || left != right) {
     return std::nullopt;
   }
-  const Range& mask = terms[taken.inputs[1]].range;
-  return mask.is_exact()
-             ? std::optional(calculate(*taken.step, {terms.range_given(term.inputs[0], facts),
-                                                     exactly(~mask.surely, 64), Range(), Range()}))
-             : std::nullopt;
+  const auto zeros = static_cast<unsigned>(std::countr_zero(left_mask ^ right_mask));
+  return range_of(anything(term.step->bits).ends, term.step->bits, 0, ~ones(zeros));
 }
 
 } // namespace
@@ -152,7 +168,7 @@ std::optional<Range> remainder_in(const Terms& terms, const Term& term, const Fa
       (terms[term.inputs[0]].unknowns & terms[term.inputs[1]].unknowns) == 0) {
     return std::nullopt;
   }
-  if (const std::optional<Range> cleared = cleared_in(terms, term, facts)) {
+  if (const std::optional<Range> cleared = cleared_in(terms, term)) {
     return cleared;
   }
   const TermId x = std::min(term.inputs[0], term.inputs[1]);

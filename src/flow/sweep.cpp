@@ -33,6 +33,9 @@ unsigned input_width(const Step& step, std::size_t index) {
   }
 }
 
+/// Whether it matters where an array lies, if its address goes into this.
+bool depends_on_placement(Op op) { return op > Op::subtract && op < Op::equal; }
+
 /// Where threads go from a block whose last step does not matter.
 BlockId block_after(const Slice& slice, BlockId id) {
   const BasicBlock& block = slice.graph[id];
@@ -40,7 +43,7 @@ BlockId block_after(const Slice& slice, BlockId id) {
 }
 
 /// Whether a predicate is known, or compares numbers that a counter can soon close the gap between.
-bool is_near_its_end(const Terms& terms, TermId predicate) {
+bool is_near_its_end(const Terms& terms, TermId predicate, const Facts& facts) {
   constexpr Wide near = 1U << 16U;
   const Term* term = &terms[predicate];
   for (unsigned depth = 0; depth < 4 && term->step != nullptr && term->step->bits == 1; ++depth) {
@@ -50,7 +53,7 @@ bool is_near_its_end(const Terms& terms, TermId predicate) {
     return term->range.is_exact();
   }
   const auto side = [&](std::size_t index) {
-    return resized(terms[term->inputs.at(index)].range, term->step->bits);
+    return resized(terms.range_given(term->inputs.at(index), facts), term->step->bits);
   };
   return either(side(0), side(1)).ends.length() <= near;
 }
@@ -169,6 +172,10 @@ private:
     static constexpr Step guarded_write{.op = Op::select, .bits = 64};
     const unsigned bits = plan_->widths[step.result];
     TermId value = evaluate(step, bits, facts);
+    if (!plan_->memory->is_placed && terms_[value].origin == Origin::dynamic_array &&
+        depends_on_placement(step.op)) {
+      value = terms_.unknown(anything(bits), Origin::dynamic_array);
+    }
     if (step.guard != none) {
       const TermId old = term_of(step.result);
       const bool flips = step.guard_negated;
@@ -218,7 +225,7 @@ private:
     }
     const BasicBlock& block = slice_->graph[id];
     const Step& last = slice_->program.steps[block.end - 1];
-    if (last.guard != none && is_near_its_end(terms_, term_of(last.guard))) {
+    if (last.guard != none && is_near_its_end(terms_, term_of(last.guard), facts)) {
       note_near_end(id);
     }
     if (const std::optional<Facts> passing = facts_where(last, false, facts)) {

@@ -137,6 +137,20 @@ class Maximum(Case):
         self.assertIsNone(self.most(loop(3, "setp.ne.s32 %p, %i, 301")))
         self.assertIsNone(self.most(loop(1, "setp.lt.s32 %p, %i, %n")))
 
+    def test_a_loop_that_the_compiler_unrolled(self):
+        body = (
+            "and.b32 %v0, %n, 63; setp.lt.u32 %p, %v0, 4; @%p ret; and.b32 %v1, %n, 3;"
+            f"sub.s32 %v1, %v1, %v0; mov.u32 %i, 0; again: {STORE} add.s32 %i, %i, 4;"
+            "add.s32 %v2, %v1, %i; setp.ne.s32 %p, %v2, 0; @%p bra again;"
+        )
+        self.assertEqual(self.most(body), 57 * 4)
+
+    def test_an_address_that_the_link_can_move(self):
+        rounded = "add.s32 %a, %b, 1023; and.b32 %a, %a, -1024; st.shared.u8 [%a], 0;"
+        self.assertEqual(self.most(rounded), 1)
+        self.assertIsNone(self.most(rounded, "--ptxas-option=-c"))
+        self.assertEqual(self.most("st.shared.u8 [%b+7], 0;", "--ptxas-option=-c"), 8)
+
     def test_time_follows_the_code_and_not_its_rounds(self):
         body = (
             "mov.u32 %v0, 0; again: add.s32 %i, %v0, %t; and.b32 %i, %i, 1023;"

@@ -29,6 +29,8 @@ struct DynamicMemory {
   std::set<ptx::VariableId> arrays;
   /// Where it starts.
   std::uint64_t static_bytes = 0;
+  /// False if the link can still move it, so that only sums with its address say where they lead.
+  bool is_placed = true;
 };
 
 } // namespace ptxres::flow
