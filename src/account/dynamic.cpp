@@ -24,7 +24,7 @@ bool DynamicUsers::includes(const Reach& reach) {
     has_static |= module_->variables[use.variable].space == ptx::Space::shared;
   }
   // Halide declares nothing, and addresses it by number. Other code that has no variable to access
-  // is for generic pointers, in case they are to shared memory.
+  // is for generic pointers, in case they are to shared memory, or for the driver's reserved bytes.
   SharedUse use = SharedUse::none;
   for (std::size_t step = 0; step < reach.steps.size() && !has_static; ++step) {
     use = std::max(use, shared_use_of(reach.steps[step].function));
@@ -50,19 +50,24 @@ DynamicUsers::SharedUse DynamicUsers::shared_use_of(ptx::FunctionId id) {
     const std::string_view opcode = lead.substr(lead.find_last_of(" \t;{") + 1);
     if (opcode.ends_with(".s") && !contains(lead, "//")) {
       use = std::max(
-          use, starts_with_any(opcode, {"cvta.to.", "isspacep."}) ? SharedUse::through_pointers
+          use, starts_with_any(opcode, {"cvta.to.", "isspacep."}) ? SharedUse::other_memory
                : starts_with_any(opcode, {"ld", "st", "atom.", "red.", "cp.", "mbarrier.", "cvta."})
                    ? SharedUse::direct
                    : SharedUse::none);
     }
   }
+  if (use == SharedUse::direct && contains(body, "%reserved_smem_offset")) {
+    use = SharedUse::other_memory;
+  }
   return uses_[id].emplace(use);
 }
 
 flow::DynamicMemory memory_of(const ptx::Module& module, const SourceText& source,
-                              const KernelAccount& kernel) {
+                              const KernelAccount& kernel, Arch arch) {
   flow::DynamicMemory memory{.static_bytes = size_of(kernel.ledger.shared),
                              .is_placed = !kernel.ledger.estimates.has(Metric::shared_bytes)};
+  // From sm_90 on, the driver's reserved bytes come first.
+  memory.placement.start = traits_of(arch).memory.recorded_reserve;
   std::map<std::pair<std::string_view, std::uint32_t>, std::uint64_t> offsets;
   for (const Slot& slot : kernel.ledger.shared) {
     offsets[{slot.name, slot.line}] = slot.offset;

@@ -77,7 +77,7 @@ bool gains_by_inference(const ptx::Module& module, const KernelAccount& kernel) 
 }
 
 Ledger inferred_ledger(const ptx::Module& module, const SourceText& source,
-                       const KernelAccount& kernel, std::span<const Block> blocks) {
+                       const KernelAccount& kernel, Arch arch, std::span<const Block> blocks) {
   Ledger ledger = kernel.ledger;
   if (const std::optional<std::uint64_t> barriers = has_barrier_in_register(module, kernel)
                                                         ? count_barriers(module, kernel.entry)
@@ -94,7 +94,7 @@ Ledger inferred_ledger(const ptx::Module& module, const SourceText& source,
     ledger.inference = {.unsettled = Unsettled::too_long};
     return ledger;
   }
-  Sizes sizes = sizes_of(*slice, memory_of(module, source, kernel), blocks);
+  Sizes sizes = sizes_of(*slice, memory_of(module, source, kernel, arch), blocks);
   if (const flow::Step* const step = sizes.furthest) {
     const std::optional<Location> line = ptx::source_line(module, source, step->instruction->loc);
     sizes.inference.furthest =

@@ -105,13 +105,22 @@ bool emit_conversion(Emitter& out, Step from) {
     return false;
   }
   from.result_bits = to->bits;
-  if (!to->is_signed || to->bits >= 32) {
+  if (!to->is_signed || to->bits == 64) {
     return assign(out, with(from, Op::convert, {out.input(1)}));
   }
-  // A narrow signed result fills a wider register with its sign.
+  // A signed result fills a wider register with its sign.
   Step widened = with(*to, Op::convert, {out.compute(with(from, Op::convert, {out.input(1)}))});
   widened.result_bits = 64;
   return assign(out, widened);
+}
+
+/// A generic pointer to shared address 0 is not null. Any high bit can stand for where the window
+/// lies, since an access ignores it.
+bool emit_shared_conversion(Emitter& out, Step type) {
+  const Reg window = out.number(std::uint64_t{1} << (type.bits == 64 ? 40U : 24U));
+  type.points_to_shared = !out.has("to");
+  return assign(out,
+                with(type, type.points_to_shared ? Op::add : Op::subtract, {out.input(1), window}));
 }
 
 bool emit_warp_operation(Emitter& out, std::string_view mnemonic) {
@@ -181,11 +190,12 @@ bool emit_arithmetic(Emitter& out) {
   if (out.operands_at(0).size() != 1) {
     return false;
   }
+  if (mnemonic == "cvta" && out.has("shared")) {
+    return emit_shared_conversion(out, *type);
+  }
   // An address keeps its variable, so the number need not show its space or its block.
   if (mnemonic == "cvta" || mnemonic == "mapa") {
-    Step step = with(*type, Op::move, {out.input(1)});
-    step.points_to_shared = mnemonic == "cvta" && out.has("shared") && !out.has("to");
-    return assign(out, step);
+    return assign(out, with(*type, Op::move, {out.input(1)}));
   }
   if (mnemonic == "cvt") {
     return emit_conversion(out, *type);

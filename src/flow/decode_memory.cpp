@@ -186,7 +186,11 @@ bool emit_special(Emitter& out) {
                           (out.has("m16n16") ? 2 : 1);
     const std::uint32_t lanes = rows < 32 ? (1U << rows) - 1 : ~0U;
     emit_access(out, 0, out.number(matrix_row_bytes),
-                {.pattern = Pattern::matrix, .is_shared = true, .is_vector = true, .lanes = lanes});
+                {.pattern = Pattern::matrix,
+                 .is_shared = true,
+                 .is_generic = !is_shared,
+                 .is_vector = true,
+                 .lanes = lanes});
   } else if (starts_with_any(opcode, {"wmma.load.", "wmma.store."}) && !out.has("global")) {
     emit_fragment(out);
   } else if (opcode.starts_with("st.bulk")) {

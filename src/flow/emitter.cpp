@@ -24,6 +24,9 @@ Initial special_register(const ptx::Operand& operand) {
   }
   const std::uint64_t name = hash_of(operand.text.data(), operand.text.size(),
                                      static_cast<unsigned char>(operand.selector));
+  if (operand.text.starts_with("%reserved_smem_offset") && !operand.text.ends_with("cap")) {
+    return {reserved_address, name};
+  }
   if (is_one_of(operand.text, {"%cluster_ctarank", "%cluster_ctaid"})) {
     return {cluster_rank, name};
   }

@@ -36,6 +36,14 @@ unsigned input_width(const Step& step, std::size_t index) {
 /// Whether it matters where an array lies, if its address goes into this.
 bool depends_on_placement(Op op) { return op > Op::subtract && op < Op::equal; }
 
+Origin initial_origin(const Initial& initial, const DynamicMemory& memory) {
+  const auto variable = static_cast<ptx::VariableId>(initial.value);
+  if (initial.kind == Initial::Kind::address && memory.placement.offsets.contains(variable)) {
+    return memory.arrays.contains(variable) ? Origin::dynamic_array : Origin::static_variable;
+  }
+  return initial.kind == Initial::Kind::reserved_address ? Origin::static_variable : Origin::number;
+}
+
 /// Where threads go from a block whose last step does not matter.
 BlockId block_after(const Slice& slice, BlockId id) {
   const BasicBlock& block = slice.graph[id];
@@ -131,14 +139,8 @@ private:
     const Initial& initial = slice_->program.registers[reg];
     if (registers_[reg] == none ||
         (initial.kind == Initial::Kind::unknown && !plan_->is_written[reg])) {
-      const DynamicMemory& memory = *plan_->memory;
-      const auto variable = static_cast<ptx::VariableId>(initial.value);
-      const Origin origin =
-          initial.kind != Initial::Kind::address || !memory.placement.offsets.contains(variable)
-              ? Origin::number
-          : memory.arrays.contains(variable) ? Origin::dynamic_array
-                                             : Origin::static_variable;
-      registers_[reg] = terms_.unknown(initial_range(initial, plan_->widths[reg]), origin);
+      registers_[reg] = terms_.unknown(initial_range(initial, plan_->widths[reg]),
+                                       initial_origin(initial, *plan_->memory));
     }
     return registers_[reg];
   }

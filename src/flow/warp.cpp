@@ -34,8 +34,12 @@ ptx::VariableId pointee_of(const Step& step, const Value& left, const Value& rig
   }
 }
 
-/// The result of comparing or subtracting the addresses of two variables depends on the layout.
+/// The result of comparing or subtracting the addresses of two variables depends on the layout. So
+/// does their XOR, which leads from either variable to the other.
 bool mixes_variables(const Step& step, const Value& left, const Value& right) {
+  if (step.op == Op::bit_xor) {
+    return left.variable != right.variable && left.variable != none && right.variable != none;
+  }
   const bool relates = step.op == Op::subtract || step.op == Op::less || step.op == Op::equal;
   return relates && left.variable != right.variable &&
          (right.variable != none || step.op != Op::subtract) &&
@@ -71,6 +75,9 @@ Warp::Warp(const Program& program, const Placement& placement, const Threads& th
     case Initial::Kind::address:
       value = uniform(address_of(placement, static_cast<ptx::VariableId>(initial.value)));
       value.variable = static_cast<ptx::VariableId>(initial.value);
+      break;
+    case Initial::Kind::reserved_address:
+      value = {.variable = reserved_memory, .causes = by_grid};
       break;
     case Initial::Kind::thread_index:
       value = per_lane([&](std::uint64_t thread) {
@@ -145,12 +152,12 @@ Value Warp::shuffle(const Step& step, Mask active) {
   Mask known = 0;
   for_each_lane(active & index.known & control.known, [&](unsigned lane) {
     // The control's second byte marks the bits of a lane's number that choose its segment, and its
-    // first is the last lane that may be read.
-    const std::uint64_t segment = (pool_.at(control, lane) >> 8U) & 31U;
-    const auto from =
-        static_cast<unsigned>((lane & segment) | (pool_.at(index, lane) & 31U & ~segment));
-    if ((from & ~segment) <= (pool_.at(control, lane) & 31U) &&
-        (((active & source.known) >> from) & 1U) != 0) {
+    // first is the last lane of a segment that may be read. Past that, a lane reads itself.
+    const std::uint64_t within = ~(pool_.at(control, lane) >> 8U) & 31U;
+    const std::uint64_t wanted = pool_.at(index, lane) & within;
+    const auto from = static_cast<unsigned>(
+        wanted <= (pool_.at(control, lane) & within) ? (lane & ~within) | wanted : lane);
+    if ((((active & source.known) >> from) & 1U) != 0) {
       numbers[lane] = pool_.at(source, from);
       known |= 1U << lane;
     }

@@ -141,7 +141,7 @@ PredictedHalf predict(const ParsedPtx& ptx, const std::string& path, const Targe
     if (code && (infers || has_allocations(account.ledger))) {
       const std::vector<Block> blocks = blocks_of(known_launches(kernel, context, recordings));
       if (infers) {
-        account.ledger = inferred_ledger(*code, source, account, blocks);
+        account.ledger = inferred_ledger(*code, source, account, target.arch, blocks);
       }
       if (has_allocations(account.ledger)) {
         account.ledger = with_allocations(

@@ -56,10 +56,10 @@ struct AccessChecker::Site {
   static std::optional<Site> of(const flow::Effect& access, const Followed& code,
                                 const ptx::Module& module, bool is_proven) {
     const ptx::VariableId id = access.first.variable;
-    const std::optional<flow::Span> span =
-        id == ptx::none || space_name(module.variables[id].space).empty()
-            ? std::nullopt
-            : flow::span_of(access, code.memory.placement);
+    const std::optional<flow::Span> span = id == ptx::none || id == flow::reserved_memory ||
+                                                   space_name(module.variables[id].space).empty()
+                                               ? std::nullopt
+                                               : flow::span_of(access, code.memory.placement);
     return span ? std::optional(Site{&access, &code, &module.variables[id], *span, is_proven})
                 : std::nullopt;
   }

@@ -62,7 +62,7 @@ std::vector<Finding> lint_addresses(const LintInput& input) {
       continue;
     }
     const Followed code{&function, std::move(*slice),
-                        memory_of(*input.module, *input.source, *kernel->second)};
+                        memory_of(*input.module, *input.source, *kernel->second, input.arch)};
     std::string reason;
     for (const LaunchSettings& launch : input.launches_of(*kernel->second)) {
       reason = std::max(reason, check_kernel(code, launch, accesses, banks));

@@ -20,7 +20,7 @@ public:
   bool includes(const Reach& reach);
 
 private:
-  enum class SharedUse : std::uint8_t { none, direct, through_pointers };
+  enum class SharedUse : std::uint8_t { none, direct, other_memory };
   SharedUse shared_use_of(ptx::FunctionId id);
 
   const ptx::Module* module_;
@@ -29,7 +29,7 @@ private:
 };
 
 flow::DynamicMemory memory_of(const ptx::Module& module, const SourceText& source,
-                              const KernelAccount& kernel);
+                              const KernelAccount& kernel, Arch arch);
 
 /// Whether following its addresses could tell more than its declarations do.
 bool gains_by_inference(const ptx::Module& module, const KernelAccount& kernel);
@@ -37,6 +37,6 @@ bool gains_by_inference(const ptx::Module& module, const KernelAccount& kernel);
 /// Its ledger with the three inferred sizes, and with barriers that are named by registers counted.
 /// `module` must have the code that it reaches. `blocks` are all that it is known to run with.
 Ledger inferred_ledger(const ptx::Module& module, const SourceText& source,
-                       const KernelAccount& kernel, std::span<const Block> blocks);
+                       const KernelAccount& kernel, Arch arch, std::span<const Block> blocks);
 
 } // namespace ptxres

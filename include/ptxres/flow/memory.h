@@ -9,9 +9,12 @@
 /// Where a kernel's shared memory lies.
 namespace ptxres::flow {
 
+/// Stands for the memory that the driver reserves in each block, as if that were a variable.
+inline constexpr ptx::VariableId reserved_memory = ptx::none - 1;
+
 struct Placement {
   /// The address of a block's first shared byte.
-  std::uint64_t start = 1024;
+  std::uint64_t start = 0;
   /// Of each shared variable, from there.
   std::map<ptx::VariableId, std::uint64_t> offsets;
 };

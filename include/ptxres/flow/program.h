@@ -86,9 +86,9 @@ struct AccessShape {
   std::uint32_t lanes = ~0U;
   std::int64_t displacement = 0;
 
-  /// Shared addresses have 32 bits, whatever the width of the register. In a cluster, the top 8 of
-  /// them choose a block.
-  [[nodiscard]] unsigned address_bits() const { return is_remote ? 24 : 32; }
+  /// Shared addresses have 32 bits, whatever the width of the register. The top 8 of them can
+  /// choose a block of the cluster, or make the address a generic one.
+  [[nodiscard]] unsigned address_bits() const { return is_remote || is_generic ? 24 : 32; }
 };
 
 struct Step {
@@ -125,6 +125,8 @@ struct Initial {
     number,
     /// The address of variable `value`.
     address,
+    /// An address in the shared memory that the driver reserves.
+    reserved_address,
     /// `value` is the dimension.
     thread_index,
     block_size,
