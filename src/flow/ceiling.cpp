@@ -10,9 +10,13 @@ namespace {
 
 constexpr std::uint64_t unbounded = std::numeric_limits<std::uint64_t>::max();
 constexpr Wide deepest_block = 64;
-/// For lowering one ceiling. A sweep costs some steps before its first.
-constexpr std::uint64_t most_lowering_steps = 100'000;
-constexpr std::uint64_t steps_per_sweep = 100;
+/// For lowering one ceiling. Most of a library's kernels have no known block, and their bound for
+/// any block is seldom worth much time.
+constexpr std::uint64_t lowering_steps_for_a_block = 160'000;
+constexpr std::uint64_t lowering_steps_for_any = 8'000;
+/// Fewer sweeps than this do not come down to one thread.
+constexpr std::uint64_t fewest_lowering_sweeps = 16;
+constexpr std::uint64_t steps_to_start_a_sweep = 16;
 
 bool reads(const Program& program, Initial::Kind kind, std::size_t dimension) {
   return std::ranges::any_of(program.registers, [&](const Initial& initial) {
@@ -35,7 +39,9 @@ Ceiling::Ceiling(const Slice& slice, const DynamicMemory& memory, std::optional<
     all_.index.at(d) = {0, all_.size.at(d).high - 1};
   }
   plan_ = plan_sweeps(slice, memory);
-  bytes_ = sweep(*plan_, all_).bytes;
+  const Swept swept = sweep(*plan_, all_);
+  bytes_ = swept.bytes;
+  steps_per_sweep_ = swept.steps;
 }
 
 std::optional<ThreadSet> Ceiling::narrowed(ThreadSet threads) const {
@@ -63,6 +69,19 @@ std::optional<ThreadSet> Ceiling::narrowed(ThreadSet threads) const {
     }
   }
   return threads;
+}
+
+ThreadSet Ceiling::last_thread() const {
+  const Block block = block_.value_or(block_of(most_threads_));
+  const Wide lane = (block.threads() - 1) % warp_size;
+  // Its shuffles are taken to give its own values, which is good enough for knowing when to stop.
+  ThreadSet last{.lane = {lane, lane}};
+  for (std::size_t d = 0; d < last.size.size(); ++d) {
+    const Wide extent = block.extents.at(d);
+    last.size.at(d) = {extent, extent};
+    last.index.at(d) = {extent - 1, extent - 1};
+  }
+  return last;
 }
 
 std::vector<ThreadSet> Ceiling::halves_of(const ThreadSet& threads) const {
@@ -95,22 +114,22 @@ std::vector<ThreadSet> Ceiling::halves_of(const ThreadSet& threads) const {
 }
 
 void Ceiling::lower_towards(std::uint64_t floor) {
-  if (!plan_ || bytes_.value_or(unbounded) <= floor) {
+  const std::uint64_t most_steps = block_ ? lowering_steps_for_a_block : lowering_steps_for_any;
+  if (!plan_ || bytes_.value_or(unbounded) <= floor ||
+      steps_per_sweep_ * fewest_lowering_sweeps > most_steps) {
     return;
   }
-  if (!bytes_) {
-    // What has no bound for one thread has none for the block, and that is the common case.
-    ThreadSet first{.lane = {}};
-    std::ranges::transform(all_.size, first.size.begin(),
-                           [](Interval size) { return Interval{size.high, size.high}; });
-    if (!sweep(*plan_, first).bytes) {
-      return;
-    }
+  // No set's bound is below that of one thread in it. Most often the last thread already has the
+  // block's bound, or has none either.
+  const std::optional<std::uint64_t> of_last = sweep(*plan_, last_thread()).bytes;
+  if (!of_last) {
+    return;
   }
+  floor = std::max(floor, *of_last);
   // The sets hold every thread between them. The one with the highest bound is halved, and of
   // equals the newest, which is the smallest.
   std::multimap<std::uint64_t, ThreadSet> sets{{bytes_.value_or(unbounded), all_}};
-  for (std::uint64_t steps = 0; steps < most_lowering_steps;) {
+  for (std::uint64_t steps = 0; steps < most_steps;) {
     const auto highest = std::prev(sets.end());
     const std::uint64_t bound = highest->first;
     const std::vector<ThreadSet> halves = halves_of(highest->second);
@@ -120,7 +139,7 @@ void Ceiling::lower_towards(std::uint64_t floor) {
     sets.erase(highest);
     for (const ThreadSet& half : halves) {
       const Swept swept = sweep(*plan_, half);
-      steps += steps_per_sweep + swept.steps;
+      steps += steps_to_start_a_sweep + swept.steps;
       sets.emplace(std::min(bound, swept.bytes.value_or(unbounded)), half);
     }
   }

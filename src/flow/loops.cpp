@@ -6,10 +6,16 @@ namespace ptxres::flow {
 namespace {
 
 constexpr unsigned most_counted_rounds = 1024;
+/// A round in which a range spreads counts as this many, since its stride is not known.
+constexpr unsigned spreading_round = 8;
 /// A range first grows only as far as it must, which finds the last stage of a pipeline. Then it
 /// leaps to the numbers that it is compared with, then to the ends of a signed type.
 constexpr unsigned small_growths = 8;
 constexpr unsigned leaps = 4;
+/// Past the first of these, ranges leap from their second growth on. Past the second, no loop is
+/// followed round by round.
+constexpr std::uint64_t most_patient_steps = 3'000;
+constexpr std::uint64_t most_counting_steps = 40'000;
 
 /// The least interval around `ends` that stops at, or just short of, numbers which terms from
 /// `first` on compare with one of `unknowns`.
@@ -68,19 +74,20 @@ void Loop::enter(const State& state) {
   is_endless_.resize(state.values.size());
 }
 
-std::optional<State> Loop::repeat(Terms& terms, const State& state, bool may_count) {
+std::optional<State> Loop::repeat(Terms& terms, const State& state, std::uint64_t steps) {
   if (start_.values.size() != state.values.size()) { // It was entered in the middle.
     enter(state);
     return state;
   }
-  const bool counts =
-      std::exchange(has_near_end_, false) && may_count && ++rounds_ <= most_counted_rounds;
+  const bool counts = std::exchange(has_near_end_, false) && steps < most_counting_steps &&
+                      ++rounds_ <= most_counted_rounds;
   State next{.values = start_.values};
   std::ranges::copy_if(start_.facts, std::back_inserter(next.facts), [&](const Fact& fact) {
     const auto now = std::ranges::find(state.facts, fact.term, &Fact::term);
     return now != state.facts.end() && either(fact.range, now->range) == fact.range;
   });
   bool is_new = first_own_ == none || next.facts.size() != start_.facts.size();
+  bool spreads = false;
   const TermId first_own = terms.size();
   for (std::size_t i = 0; i < state.values.size(); ++i) {
     const TermId old = start_.values[i];
@@ -91,25 +98,31 @@ std::optional<State> Loop::repeat(Terms& terms, const State& state, bool may_cou
     const Range now = terms.range_given(state.values[i], state.facts);
     const Range grown = either(before, now);
     const Origin origin = either(terms[old].origin, terms[state.values[i]].origin);
+    spreads |= now.ends.length() > before.ends.length();
     is_new |= old < first_own_ || grown != before || origin != terms[old].origin;
-    next.values[i] = terms.unknown(counts            ? now
-                                   : grown == before ? before
-                                                     : widened(terms, i, grown),
-                                   origin);
+    next.values[i] =
+        terms.unknown(counts            ? now
+                      : grown == before ? before
+                                        : widened(terms, i, grown, steps > most_patient_steps),
+                      origin);
   }
   if (!is_new) {
     return std::nullopt;
   }
   first_own_ = first_own;
+  rounds_ += spreads ? spreading_round - 1 : 0;
   if (counts) { // What the rounds so far have shown of its end can be what ends it.
     next.facts = state.facts;
   }
   return start_ = std::move(next);
 }
 
-Range Loop::widened(const Terms& terms, std::size_t index, const Range& grown) {
+Range Loop::widened(const Terms& terms, std::size_t index, const Range& grown, bool hurries) {
   unsigned& growths = growths_[index];
   growths = std::max(growths + 1, is_endless_[index] ? small_growths + leaps + 1 : 0);
+  if (hurries && growths > 1) {
+    growths = std::max(growths, small_growths + 1);
+  }
   if (growths <= small_growths) {
     return grown;
   }

@@ -11,8 +11,6 @@ namespace ptxres::flow {
 namespace {
 
 constexpr std::uint64_t most_sweep_steps = 200'000;
-/// Past this, loops are no longer followed round by round.
-constexpr std::uint64_t most_counting_steps = 40'000;
 
 unsigned input_width(const Step& step, std::size_t index) {
   switch (step.op) {
@@ -80,7 +78,7 @@ public:
       const BlockId id = distance_back == 0 ? position : position + 1 - distance_back;
       std::optional<State> state = std::move(waiting.mapped());
       if (distance_back != 0) {
-        state = loops_[id].repeat(terms_, *state, steps_ < most_counting_steps);
+        state = loops_[id].repeat(terms_, *state, steps_);
       } else if (plan_->loop_ends[id] != none) {
         loops_[id].enter(*state);
       }

@@ -23,6 +23,7 @@ public:
 private:
   /// Nothing if no block has such a thread.
   [[nodiscard]] std::optional<ThreadSet> narrowed(ThreadSet threads) const;
+  [[nodiscard]] ThreadSet last_thread() const;
   /// None if the code cannot tell its threads apart.
   [[nodiscard]] std::vector<ThreadSet> halves_of(const ThreadSet& threads) const;
 
@@ -32,6 +33,7 @@ private:
   std::uint64_t most_threads_;
   ThreadSet all_;
   std::optional<std::uint64_t> bytes_;
+  std::uint64_t steps_per_sweep_ = 0;
 };
 
 } // namespace ptxres::flow

@@ -23,11 +23,12 @@ public:
   void enter(const State& state);
   /// Tells it that a condition which can end the loop compares numbers that are near each other.
   void note_near_end() { has_near_end_ = true; }
-  /// The state for another round. Nothing if the last one held all of `state` already.
-  std::optional<State> repeat(Terms& terms, const State& state, bool may_count);
+  /// The state for another round. Nothing if the last one held all of `state` already. The more
+  /// `steps` the sweep has taken, the sooner it settles for wide ranges.
+  std::optional<State> repeat(Terms& terms, const State& state, std::uint64_t steps);
 
 private:
-  Range widened(const Terms& terms, std::size_t index, const Range& grown);
+  Range widened(const Terms& terms, std::size_t index, const Range& grown, bool hurries);
 
   State start_;
   /// The first term that was made for `start_`. Each of those stands for one register alone.
