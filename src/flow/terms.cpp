@@ -17,9 +17,8 @@ Origin origin_of(Op op, Origin left, Origin right) {
     return Origin::dynamic_array;
   }
   const bool keeps_left = op == Op::move || op == Op::convert || op == Op::subtract;
-  return left == right || (op != Op::add && !(keeps_left && right == Origin::number))
-             ? Origin::number
-             : Origin::static_variable;
+  const bool keeps_one = op == Op::add || (keeps_left && right == Origin::number);
+  return left != right && keeps_one ? Origin::static_variable : Origin::number;
 }
 
 /// `range` without one number, where that is at an end of it.
