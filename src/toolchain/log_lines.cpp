@@ -66,10 +66,9 @@ bool is_timestamp(std::string_view word) {
          word.find_first_not_of("0123456789-:.TZ[]+") == npos;
 }
 
-/// Removes quoting, times and step numbers from the front of a line, and returns the MSBuild
-/// project (`1>`), Docker step (`#9`) or PyTorch rank among them.
-std::string strip_wrappers(std::string_view& line, bool strips_comments = true) {
-  std::string stream;
+/// Removes quoting, times, and the numbers of an MSBuild project (`1>`), a Docker step (`#9`) or a
+/// PyTorch rank from the front of a line.
+void strip_wrappers(std::string_view& line, bool strips_comments = true) {
   for (;;) {
     line = trim(line);
     std::string_view rest = line;
@@ -77,16 +76,14 @@ std::string strip_wrappers(std::string_view& line, bool strips_comments = true) 
     if (consume_number(rest) &&
         (consume(rest, ">") ||
          (consume(rest, ":") && consume_number(rest) && consume(rest, ">")))) {
-      stream = line.substr(0, line.size() - rest.size());
+      rest = after(line, ">");
     } else if (word.starts_with('#') && parse_number(word.substr(1))) {
-      stream = word;
       rest = after(line, " ");
       rest = before(rest, " ").find_first_not_of("0123456789.") == npos &&
                      contains(before(rest, " "), ".")
                  ? after(rest, " ")
                  : rest;
     } else if (word.starts_with("[rank") && contains(word, "]:")) {
-      stream = before(word, ":");
       rest = after(line, ":");
     } else if (is_timestamp(word) || word == "E" || // pytest quotes an exception so.
                (strips_comments && is_one_of(word, {"//", "**", "*", "#", "-", "|"}))) {
@@ -96,7 +93,7 @@ std::string strip_wrappers(std::string_view& line, bool strips_comments = true) 
     } else if (line.starts_with('>')) {
       rest = line.substr(1);
     } else {
-      return stream;
+      return;
     }
     line = rest;
   }
@@ -226,6 +223,11 @@ bool is_figure_text(std::string_view text) {
   });
 }
 
+/// Whether it is one of a kernel's lines, and not the first that a run of a tool prints.
+bool is_inside_block(std::string_view text) {
+  return contains_any(text, {"Function properties", "bytes stack frame", " registers"});
+}
+
 /// `ptxas info :` or less, whose text was wrapped to the next line.
 bool is_bare_prefix(std::string_view held) { return held.ends_with(':') || !parse_message(held); }
 
@@ -302,7 +304,7 @@ void LogScanner::feed(std::string_view bytes) {
 void LogScanner::finish() {
   scan_line(partial_line_, false);
   while (!held_.empty()) {
-    release(std::string(held_.begin()->first));
+    release_oldest();
   }
 }
 
@@ -314,65 +316,103 @@ void LogScanner::scan_line(std::string_view raw, bool ended) {
     raw = narrowed;
   }
   saw_paste_ = saw_paste_ || has_ptx_header(raw) || has_ptx_kernel(raw) || has_resource_usage(raw);
-  if (held_.empty() && !may_start_message(raw)) {
+  // A job that has gone quiet must not keep every later line on the slow path.
+  constexpr std::uint32_t patience_lines = 100;
+  std::erase_if(open_,
+                [&](const auto& open) { return line_ >= open.second->log_line + patience_lines; });
+  if (open_.empty() && !may_start_message(raw)) {
     return;
   }
   const std::string plain = normalise(raw);
   std::string_view line = plain;
-  const std::string stream = strip_wrappers(line);
+  const std::string prefix = strip_prefix(line);
   const std::vector<JoinedLine> joined = lines_joined_in(line);
   if (joined.empty()) {
-    scan_plain_line(stream, line, ended);
+    scan_plain_line(prefix, line, ended);
   }
   for (const JoinedLine& piece : joined) {
-    scan_plain_line(stream, trim(piece.text), piece.is_whole);
+    scan_plain_line(prefix, trim(piece.text), piece.is_whole);
   }
 }
 
-void LogScanner::scan_plain_line(const std::string& stream, std::string_view line, bool ended) {
+std::string LogScanner::strip_prefix(std::string_view& line) const {
+  const std::string_view whole = line;
+  // The rest of a wrapped message does not show where its prefix ends, but its first line did.
+  if (open_.size() > open_.count("")) {
+    line = after_prefix(line, [&](const std::string& prefix) { return open_.contains(prefix); });
+  }
+  strip_wrappers(line);
+  if (line.empty()) {
+    return {};
+  }
+  const char* const start = find_message(line).value_or(line).data();
+  return prefix_of(whole.substr(0, static_cast<std::size_t>(start - whole.data())));
+}
+
+LogScanner::Held* LogScanner::open_message(const std::string& prefix) const {
+  // A terminal that wraps a line does not repeat its prefix.
+  const auto open = open_.find(prefix.empty() && latest_ != nullptr ? latest_->prefix : prefix);
+  return open == open_.end() ? nullptr : open->second;
+}
+
+void LogScanner::scan_plain_line(const std::string& prefix, std::string_view line, bool ended) {
   if (line.empty()) {
     return;
   }
   const std::optional<std::string_view> start = find_message(line);
-  const auto held = held_.find(stream);
-  if (held != held_.end() && held->second.text.size() < longest_message) {
+  if (Held* const held = open_message(prefix);
+      held != nullptr && held->text.size() < longest_message) {
     // "8 bytes stack" could start a frame line, unless a list of figures is waiting for it.
-    const bool stands_alone =
-        start && !(lacks_only_prefix(*start) && is_bare_prefix(held->second.text)) &&
-        (!is_digit(start->front()) || parse_message(*start) ||
-         !(held->second.text.ends_with(',') || held->second.text.ends_with("sed")));
+    const bool stands_alone = start && !(lacks_only_prefix(*start) && is_bare_prefix(held->text)) &&
+                              (!is_digit(start->front()) || parse_message(*start) ||
+                               !(held->text.ends_with(',') || held->text.ends_with("sed")));
     if (const std::optional<std::string_view> glue =
-            stands_alone ? std::nullopt : joint(held->second.text, line)) {
-      held->second.text.append(line.starts_with(',') ? "" : *glue).append(line);
-      held->second.ended = ended;
+            stands_alone ? std::nullopt : joint(held->text, line)) {
+      const std::size_t size = held->text.size();
+      held->text.append(line.starts_with(',') ? "" : *glue).append(line);
+      held->ended = ended;
+      held_bytes_ += held->text.size() - size;
+      latest_ = held;
       return;
     }
   }
-  release(stream);
-  if (start && !stream.empty()) {
-    release(""); // It may be this project's first line, pasted without its prefix.
-  }
-  while (start && stream.empty() && !held_.empty()) { // Another paste starts here.
-    release(std::string(held_.begin()->first));
-  }
+  latest_ = nullptr;
+  open_.erase(prefix);
   if (start) {
-    held_[stream] = {std::string(start->substr(0, longest_message)), line_ + 1, ended};
-  }
-  // A stream that has gone quiet must not keep every later line on the slow path.
-  constexpr std::uint32_t patience_lines = 100;
-  if (!held_.empty() && line_ + 1 - held_.begin()->second.log_line > patience_lines) {
-    release(std::string(held_.begin()->first));
+    hold({prefix, std::string(start->substr(0, longest_message)), line_ + 1, ended});
   }
 }
 
-void LogScanner::release(const std::string& stream) {
-  const auto held = held_.extract(stream);
-  if (std::optional<LogMessage> message = held ? parse_message(held.mapped().text) : std::nullopt) {
-    message->stream = stream;
-    message->log_line = held.mapped().log_line;
-    message->ended = held.mapped().ended;
+void LogScanner::hold(Held message) {
+  if (message.prefix.empty()) {
+    open_.clear(); // Another paste starts here.
+  }
+  open_.erase("");
+  jobs_.add(message.prefix, is_inside_block(message.text));
+  held_bytes_ += sizeof(Held) + message.prefix.size() + message.text.size();
+  latest_ = &held_.emplace_back(std::move(message));
+  open_[latest_->prefix] = latest_;
+  constexpr std::size_t most_held_bytes = limits::mebibyte;
+  while (held_bytes_ > most_held_bytes && held_.size() > 1) {
+    release_oldest();
+  }
+}
+
+void LogScanner::release_oldest() {
+  const Held& held = held_.front();
+  if (std::optional<LogMessage> message = parse_message(held.text)) {
+    message->stream = jobs_.job_of(held.prefix);
+    message->log_line = held.log_line;
+    message->ended = held.ended;
     take_(*message);
   }
+  jobs_.remove(held.prefix);
+  if (const auto open = open_.find(held.prefix); open != open_.end() && open->second == &held) {
+    open_.erase(open);
+  }
+  latest_ = latest_ == &held ? nullptr : latest_;
+  held_bytes_ -= sizeof(Held) + held.prefix.size() + held.text.size();
+  held_.pop_front();
 }
 
 } // namespace ptxres

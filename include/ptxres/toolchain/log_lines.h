@@ -2,8 +2,10 @@
 
 #include "ptxres/support/encoding.h"
 #include "ptxres/support/error.h"
+#include "ptxres/toolchain/log_jobs.h"
 
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <map>
 #include <optional>
@@ -31,7 +33,7 @@ struct LogMessage {
   std::string text;
   /// The place in the tool's input that it names, if any.
   Location location;
-  /// Tells apart the projects or steps that share a log.
+  /// The job that printed it, where several share a log.
   std::string stream;
   std::uint32_t log_line = 0;
   /// False for a last line that has no line break, and so may have been cut anywhere.
@@ -42,8 +44,9 @@ struct LogMessage {
 /// stay.
 std::string unwrapped_line(std::string_view raw);
 
-/// Finds the toolchain's messages in a log that arrives in pieces. It holds one line at a time,
-/// and one message for each stream, which the next line may continue.
+/// Finds the toolchain's messages in a log that arrives in pieces, and gives them in order. It
+/// holds one line at a time, and the latest messages: a later line may continue one, or show its
+/// job.
 class LogScanner {
 public:
   explicit LogScanner(std::function<void(const LogMessage&)> take) : take_(std::move(take)) {}
@@ -56,6 +59,8 @@ public:
 
 private:
   struct Held {
+    /// From `prefix_of`.
+    std::string prefix;
     /// From the tool's name on.
     std::string text;
     std::uint32_t log_line;
@@ -63,15 +68,26 @@ private:
   };
 
   void scan_line(std::string_view raw, bool ended);
-  void scan_plain_line(const std::string& stream, std::string_view line, bool ended);
-  void release(const std::string& stream);
+  /// Takes a line's prefix off, and returns it.
+  std::string strip_prefix(std::string_view& line) const;
+  void scan_plain_line(const std::string& prefix, std::string_view line, bool ended);
+  /// The message that a line with this prefix may continue, if any.
+  [[nodiscard]] Held* open_message(const std::string& prefix) const;
+  void hold(Held message);
+  void release_oldest();
 
   std::function<void(const LogMessage&)> take_;
   std::optional<Decoder> decoder_;
   std::string partial_line_;
   std::uint32_t line_ = 0;
   bool saw_paste_ = false;
-  std::map<std::string, Held> held_;
+  std::deque<Held> held_;
+  std::size_t held_bytes_ = 0;
+  /// Those of `held_` that a line may yet continue, by their prefixes.
+  std::map<std::string, Held*, std::less<>> open_;
+  /// The one that the latest line belongs to, if it is open.
+  Held* latest_ = nullptr;
+  Jobs jobs_;
 };
 
 } // namespace ptxres
