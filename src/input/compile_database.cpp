@@ -51,18 +51,19 @@ bool is_host_compiler(std::string_view program) {
   });
 }
 
-Opened open_entry(std::span<const std::string> command, const std::string& path,
-                  const std::string& directory, const OpenOptions& options) {
-  const std::string& compiler = command.front();
+Opened open_entry(const CompilerCall& call, const std::string& path, const std::string& directory,
+                  const OpenOptions& options) {
+  const std::string& compiler = call.command.front();
   const bool is_nvcc = program_name(compiler) == "nvcc";
-  std::vector<std::string> flags(command.begin() + 1, command.end());
+  std::vector<std::string> flags(call.command.begin() + 1, call.command.end());
   if (is_nvcc) {
     flags.insert(flags.end(), options.nvcc_flags.begin(), options.nvcc_flags.end());
-    ExpandedFlags expanded = expand_nvcc_flags(flags, directory);
+    ExpandedFlags expanded = expand_nvcc_flags(flags, directory, call.assignments);
     flags = std::move(expanded.flags);
     if (has_extension(path, ".cu") || language_of(flags) == "cu") {
       expanded.options_files.push_back(path);
-      return {.units = {CompileCommand{path, compiler, std::move(flags), directory}},
+      return {.units = {CompileCommand{path, compiler, std::move(flags), directory,
+                                       nvcc_environment(call.assignments)}},
               .files = std::move(expanded.options_files)};
     }
   } else {
@@ -95,8 +96,8 @@ Opened open_compile_database(const Candidate& candidate, const OpenOptions& opti
   const auto add_entry = [&](const JsonNode& entry) {
     const std::vector<std::string> words =
         entry["arguments"] ? entry["arguments"].texts() : split_command(entry["command"].text());
-    const std::span<const std::string> command = without_launchers(words);
-    if (command.empty() || !entry["file"]) {
+    const CompilerCall call = compiler_call(words);
+    if (call.command.empty() || !entry["file"]) {
       throw entry.fault("a compile command, with a file and a command or arguments");
     }
     const fs::path directory =
@@ -109,7 +110,7 @@ Opened open_compile_database(const Candidate& candidate, const OpenOptions& opti
       return;
     }
     try {
-      Opened part = open_entry(command, path, directory.string(), options);
+      Opened part = open_entry(call, path, directory.string(), options);
       append_moving(opened.units, std::move(part.units));
       append_moving(opened.files, std::move(part.files));
     } catch (const Error& error) {

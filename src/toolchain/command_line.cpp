@@ -7,6 +7,7 @@
 #include "ptxres/support/sequence.h"
 #include "ptxres/support/source_text.h"
 #include "ptxres/support/text.h"
+#include "ptxres/toolchain/dependency_flags.h"
 
 #include <algorithm>
 #include <deque>
@@ -49,22 +50,6 @@ bool is_dropped_option(std::string_view name) {
             "--run-args -fdevice-time-trace --fdevice-time-trace -Xlinker --linker-options");
 }
 
-/// The host compiler would write its dependency file into the user's tree.
-std::string without_dependency_flags(const std::string& passed) {
-  if (!contains(passed, "-M")) {
-    return passed;
-  }
-  std::vector<std::string> kept;
-  bool is_value = false;
-  for (const std::string& word : split_command(replace_all(passed, ",", " "))) {
-    if (!std::exchange(is_value, is_one_of(word, {"-MF", "-MT", "-MQ"})) &&
-        !word.starts_with("-M") && word != "-Wp") {
-      kept.push_back(word);
-    }
-  }
-  return join(kept, ",");
-}
-
 /// nvcc builds shell commands from its arguments. It double-quotes most, and passes on those of the
 /// `-X` options as they are.
 void refuse_shell_syntax(const std::string& argument, bool unquoted) {
@@ -84,6 +69,47 @@ bool escapes_start_of(std::string_view rest, char quote) {
     return rest.substr(std::min(rest.find_first_not_of('\\'), rest.size())).starts_with('"');
   }
   return !rest.empty() && (quote == 0 || (quote == '"' && contains("\"\\$`", rest.substr(0, 1))));
+}
+
+constexpr std::string_view flag_variables = "NVCC_PREPEND_FLAGS NVCC_APPEND_FLAGS";
+constexpr std::string_view include_variables = "CPATH CPLUS_INCLUDE_PATH INCLUDE";
+
+bool is_assignment(std::string_view word) {
+  const std::string_view name = before(word, "=");
+  return name != word && !name.empty() && std::ranges::all_of(name, is_word);
+}
+
+/// How many of these words name a launcher; 0 if they start with anything else.
+std::size_t launcher_words(std::span<const std::string> words) {
+  const std::string program(program_name(words.front()));
+  if (program == "cmake" && words.size() > 2 && words[1] == "-E" && words[2] == "env") {
+    return 3;
+  }
+  return is_listed(program, "ccache sccache distcc icecc env") ? 1 : 0;
+}
+
+/// Applies the option of `env` or `cmake -E env` that starts these words, and says how many it
+/// takes; 0 if it is unknown.
+std::size_t apply_launcher_option(std::span<const std::string> words, Assignments& assignments) {
+  std::string_view option = words.front();
+  if (is_one_of(option, {"-u", "--unset"}) && words.size() > 1) {
+    assignments[words[1]].clear();
+    return 2;
+  }
+  if (consume(option, "--unset=") || consume(option, "-u")) {
+    assignments[std::string(option)].clear();
+    return 1;
+  }
+  if (is_one_of(option, {"-", "-i", "--ignore-environment"})) {
+    assignments.clear();
+    for (const std::string_view names : {flag_variables, include_variables}) {
+      for (const std::string_view name : split(names, ' ')) {
+        assignments.emplace(name, "");
+      }
+    }
+    return 1;
+  }
+  return option == "--" ? 1 : 0;
 }
 
 } // namespace
@@ -113,13 +139,44 @@ std::vector<std::string> split_command(std::string_view command) {
   return words;
 }
 
-std::span<const std::string> without_launchers(std::span<const std::string> arguments) {
-  while (!arguments.empty() && (is_one_of(program_name(arguments.front()),
-                                          {"ccache", "sccache", "distcc", "icecc", "env"}) ||
-                                contains(before(arguments.front(), "/"), "="))) {
-    arguments = arguments.subspan(1);
+CompilerCall compiler_call(std::span<const std::string> arguments) {
+  Assignments assignments;
+  std::span<const std::string> launcher = arguments;
+  while (!arguments.empty()) {
+    const std::string& word = arguments.front();
+    std::size_t taken = 1;
+    if (is_assignment(word)) {
+      assignments[std::string(before(word, "="))] = after(word, "=");
+    } else if (word.starts_with('-')) {
+      taken = apply_launcher_option(arguments, assignments);
+    } else {
+      launcher = arguments;
+      taken = launcher_words(arguments);
+    }
+    if (taken == 0) {
+      return {launcher, std::move(assignments)};
+    }
+    arguments = arguments.subspan(taken);
   }
-  return arguments;
+  return {};
+}
+
+std::vector<std::string> nvcc_environment(const Assignments& assignments) {
+  std::vector<std::string> kept;
+  for (const auto& [name, value] : assignments) {
+    // nvcc.profile's variables, which nvcc pastes into the commands that it runs.
+    if (!value.empty() && is_listed(name, "INCLUDES SYSTEM_INCLUDES CUDAFE_FLAGS NVVM_FLAGS "
+                                          "OCG_FLAGS PTXAS_FLAGS")) {
+      throw Error(formatted("its command sets {}, which ptxres does not pass to nvcc; give its "
+                            "object file instead",
+                            name));
+    }
+    if (is_listed(name, include_variables) || (name == "NVCC_CCBIN" && !value.empty())) {
+      refuse_shell_syntax(value, false);
+      kept.push_back(formatted("{}={}", name, value));
+    }
+  }
+  return kept;
 }
 
 ExpandedFlags expand_options_files(std::span<const std::string> flags,
@@ -147,10 +204,15 @@ ExpandedFlags expand_options_files(std::span<const std::string> flags,
   return expanded;
 }
 
-ExpandedFlags expand_nvcc_flags(std::span<const std::string> flags, const std::string& directory) {
-  std::vector<std::string> all = split_command(environment("NVCC_PREPEND_FLAGS"));
+ExpandedFlags expand_nvcc_flags(std::span<const std::string> flags, const std::string& directory,
+                                const Assignments& assignments) {
+  const auto flags_in = [&](const char* variable) {
+    const auto assigned = assignments.find(variable);
+    return split_command(assigned == assignments.end() ? environment(variable) : assigned->second);
+  };
+  std::vector<std::string> all = flags_in("NVCC_PREPEND_FLAGS");
   all.insert(all.end(), flags.begin(), flags.end());
-  append_moving(all, split_command(environment("NVCC_APPEND_FLAGS")));
+  append_moving(all, flags_in("NVCC_APPEND_FLAGS"));
   return expand_options_files(all, directory);
 }
 
@@ -196,26 +258,38 @@ std::vector<std::string> code_shaping_options(std::span<const std::string> optio
 
 std::vector<std::string> device_flags(std::span<const std::string> flags) {
   std::vector<std::string> kept;
+  // nvcc gives the host compiler the values of all -Xcompiler options, and then the unknown flags.
+  DependencyFilter passed_filter;
+  DependencyFilter unknown_filter;
   for (Flags pending(flags.begin(), flags.end()); !pending.empty();) {
     const std::string flag = take_next(pending);
     const std::string_view name = before(flag, "=");
     const auto value = [&] { return take_value(flag, pending); };
-    if (is_one_of(name, {"-dc", "--device-c"})) {
+    const auto keep_unknown = [&] {
+      for (std::string& word : unknown_filter.keep_of(flag)) {
+        refuse_shell_syntax(word, false);
+        kept.push_back(std::move(word));
+      }
+    };
+    if (unknown_filter.awaits_value()) {
+      keep_unknown();
+    } else if (is_one_of(name, {"-dc", "--device-c"})) {
       kept.emplace_back("-rdc=true");
     } else if (is_one_of(name, {"-rdc", "--relocatable-device-code"})) {
       kept.emplace_back(value() == "true" ? "-rdc=true" : "-rdc=false");
     } else if (is_dropped_option(name)) {
       value();
-    } else if (name.starts_with("-X") || name.ends_with("-options")) {
+    } else if ((name.starts_with("-X") && name != "-Xpreprocessor") || name.ends_with("-options")) {
       const std::string passed = value();
       refuse_shell_syntax(flag + ' ' + passed, true);
-      if (const std::string rest = without_dependency_flags(passed); !rest.empty()) {
+      const bool is_for_host = is_one_of(name, {"-Xcompiler", "--compiler-options"});
+      const std::string rest = is_for_host ? passed_filter.keep_of_list(passed) : passed;
+      if (!rest.empty()) {
         kept.insert(kept.end(), {std::string(name), rest});
       }
     } else if (!is_dropped_switch(name) &&
                !(flag.starts_with("-t") && parse_number(flag.substr(2)))) {
-      refuse_shell_syntax(flag, false);
-      kept.push_back(flag);
+      keep_unknown();
     }
   }
   return kept;

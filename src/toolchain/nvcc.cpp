@@ -100,6 +100,8 @@ Command nvcc_command(const CompileCommand& command, const std::string& nvcc,
               .environment = {"TMPDIR=" + folder.path(), "TMP=" + folder.path(),
                               "TEMP=" + folder.path(),
                               "NVCC_PREPEND_FLAGS=", "NVCC_APPEND_FLAGS="}};
+  run.environment.insert(run.environment.end(), command.environment.begin(),
+                         command.environment.end());
   run.arguments.insert(run.arguments.begin(), nvcc);
   run.arguments.insert(run.arguments.end(), {phase, "-o", folder / "output.fatbin", "--keep",
                                              "--keep-dir", folder.path(), "--verbose"});

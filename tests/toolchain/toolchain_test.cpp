@@ -140,7 +140,7 @@ TEST(Log, DiagnosticsAreLocatedGroupedAndInDecimal) {
 TEST(CommandLine, KeepsOnlyWhatDecidesDeviceCode) {
   const std::vector<std::string> words = split_command(
       R"(env sccache.exe /x/nvcc -DA="b c" -MD -MF d -Xcompiler=-MD,-MF,d,-fPIC -t4 -dc 'my k.cu' -o k.o --run)");
-  EXPECT_EQ(device_flags(without_launchers(words).subspan(1)),
+  EXPECT_EQ(device_flags(compiler_call(words).command.subspan(1)),
             (std::vector<std::string>{"-DA=b c", "-Xcompiler", "-fPIC", "-rdc=true", "my k.cu"}));
   EXPECT_EQ(code_shaping_options(split_command("-v -o /etc/x -maxrregcount 40 -O2")),
             (std::vector<std::string>{"-maxrregcount=40", "-O2"}));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <span>
 #include <string>
 #include <string_view>
@@ -11,8 +12,21 @@ namespace ptxres {
 /// expanded.
 std::vector<std::string> split_command(std::string_view command);
 
-/// The arguments from the compiler's name on, past any launcher such as ccache.
-std::span<const std::string> without_launchers(std::span<const std::string> arguments);
+/// The variables that a command sets for itself. One that it unsets is empty.
+using Assignments = std::map<std::string, std::string, std::less<>>;
+
+struct CompilerCall {
+  /// From the compiler's name on, or from that of a launcher with an option that is unknown here.
+  std::span<const std::string> command;
+  Assignments assignments;
+};
+
+/// Looks past assignments and launchers, such as ccache, `env` and `cmake -E env`.
+CompilerCall compiler_call(std::span<const std::string> arguments);
+
+/// Those that nvcc must be given to make the same code, as `NAME=value`. Throws for one that shapes
+/// the code and cannot be replayed.
+std::vector<std::string> nvcc_environment(const Assignments& assignments);
 
 struct ExpandedFlags {
   std::vector<std::string> flags;
@@ -24,8 +38,9 @@ ExpandedFlags expand_options_files(std::span<const std::string> flags,
                                    const std::string& directory);
 
 /// Every flag that nvcc would take: these, those of `NVCC_PREPEND_FLAGS` and `NVCC_APPEND_FLAGS`,
-/// and those of options files.
-ExpandedFlags expand_nvcc_flags(std::span<const std::string> flags, const std::string& directory);
+/// and those of options files. An assignment hides this process's variable of its name.
+ExpandedFlags expand_nvcc_flags(std::span<const std::string> flags, const std::string& directory,
+                                const Assignments& assignments = {});
 
 /// The ptxas options that shape the code, without any that name a file or a target. Options that a
 /// binary recorded go through this before ptxas sees them.

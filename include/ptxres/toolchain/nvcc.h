@@ -20,6 +20,8 @@ struct CompileCommand {
   std::vector<std::string> flags;
   /// Where it runs; here, if empty.
   std::string directory;
+  /// From `nvcc_environment`.
+  std::vector<std::string> environment;
 };
 
 /// The PTX that nvcc made for one architecture, and what its ptxas made of that.

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ptxres {
+
+/// Takes out the flags that make the host compiler write a dependency file, which would be in the
+/// user's tree. It must see each argument in order, since a flag's value can come in a later one.
+class DependencyFilter {
+public:
+  /// What stays of one of the host compiler's arguments.
+  std::vector<std::string> keep_of(const std::string& argument);
+  /// The same for the value of an `-Xcompiler`, which is a list of them.
+  std::string keep_of_list(const std::string& list);
+
+  /// Whether the next argument is the value of the latest.
+  [[nodiscard]] bool awaits_value() const { return drops_next_ || next_is_for_preprocessor_; }
+
+private:
+  bool keeps_for_preprocessor(std::string_view argument);
+
+  bool drops_next_ = false;
+  bool next_is_for_preprocessor_ = false;
+  bool drops_next_for_preprocessor_ = false;
+};
+
+} // namespace ptxres
