@@ -31,7 +31,7 @@ FileRef beside(const Member& member, const std::string& path) {
 /// A file of launches that a compiler writes beside its code.
 struct MetadataFormat {
   const char* extension;
-  /// Whether one serves several files, which XLA numbers: `module.1.ptx`, `module.3.ptx`.
+  /// Whether one serves several files, such as XLA's `module.3.ptx` or Warp's `module.sm90.ptx`.
   bool is_shared;
   std::vector<Recording> (*read)(const SourceText& source);
 };
@@ -40,6 +40,7 @@ constexpr auto metadata_formats = std::to_array<MetadataFormat>({
     {".json", false, read_triton_metadata},
     {".thunk_sequence.txt", true, read_thunk_sequence},
     {".resources.txt", false, read_mosaic_resources},
+    {".meta", true, read_warp_metadata},
 });
 
 } // namespace
@@ -47,7 +48,7 @@ constexpr auto metadata_formats = std::to_array<MetadataFormat>({
 std::string sibling_key(std::string_view path) {
   const std::string_view name = file_name(path);
   const bool can_have_one =
-      name.ends_with(".ptx") || name.ends_with(".cubin") ||
+      name.ends_with(".ptx") || name.ends_with(".cubin") || name.ends_with(".ttgir") ||
       std::ranges::any_of(metadata_formats, [&](const MetadataFormat& format) {
         return name.ends_with(format.extension);
       });
@@ -72,6 +73,13 @@ Siblings siblings_of(const Candidate& candidate) {
     }
   }
   const bool is_triton = is_from_triton(siblings.recordings);
+  if (const FileRef ir = is_triton ? beside(member, stem + ".ttgir") : FileRef();
+      !ir.path.empty()) {
+    if (const std::optional<std::uint64_t> warps =
+            configured_warps(SourceText(ir.path, load(ir)))) {
+      siblings.recordings.front().settings["num_warps"] = std::to_string(*warps);
+    }
+  }
   if (!is_triton && member.provenance == Provenance::named) {
     return {.metadata = siblings.metadata, .recordings = siblings.recordings};
   }

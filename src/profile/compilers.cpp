@@ -7,6 +7,20 @@
 #include <algorithm>
 
 namespace ptxres {
+namespace {
+
+/// Its errors name the metadata, and not the code that it lies beside.
+void read_metadata(const SourceText& source, const JsonVisitor& read_root) {
+  try {
+    read_json(source, {.root = read_root});
+  } catch (const Error& error) {
+    throw Error(error.what(),
+                error.location.file.empty() ? Location{source.name()} : error.location,
+                error.excerpt);
+  }
+}
+
+} // namespace
 
 Settings triton_settings(const JsonNode& options) {
   Settings settings = options.scalars();
@@ -35,14 +49,14 @@ std::vector<Recording> read_triton_metadata(const SourceText& source) {
            .settings = triton_settings(root)});
     }
   };
-  try {
-    read_json(source, {.root = read_root});
-  } catch (const Error& error) {
-    throw Error(error.what(),
-                error.location.file.empty() ? Location{source.name()} : error.location,
-                error.excerpt);
-  }
+  read_metadata(source, read_root);
   return recordings;
+}
+
+std::optional<std::uint64_t> configured_warps(const SourceText& ttgir) {
+  // module attributes {"ttg.num-ctas" = 1 : i32, "ttg.num-warps" = 4 : i32, ...
+  std::string_view rest = after(ttgir.text(), ".num-warps\" = ");
+  return consume_number(rest);
 }
 
 std::vector<Recording> read_thunk_sequence(const SourceText& source) {
@@ -74,6 +88,24 @@ std::vector<Recording> read_mosaic_resources(const SourceText& source) {
     return {};
   }
   return {{.launch = {.source = Recorder::mosaic, .dynamic_shared_bytes = bytes}}};
+}
+
+std::vector<Recording> read_warp_metadata(const SourceText& source) {
+  constexpr std::string_view suffix = "_smem_bytes";
+  std::vector<Recording> recordings;
+  if (!trim(source.text()).starts_with('{') || !contains(source.text(), "_smem_bytes\"")) {
+    return recordings;
+  }
+  read_metadata(source, [&](const JsonNode& root) {
+    for (const auto& [key, value] : root.scalars()) {
+      if (key.ends_with(suffix) && key != suffix) {
+        recordings.push_back(
+            {.kernel = key.substr(0, key.size() - suffix.size()),
+             .launch = {.source = Recorder::warp, .dynamic_shared_bytes = root[key].number()}});
+      }
+    }
+  });
+  return recordings;
 }
 
 bool is_from_triton(std::span<const Recording> recordings) {

@@ -13,9 +13,9 @@
 /// How a kernel was launched, by a profiler's account, or will be, by its compiler's.
 namespace ptxres {
 
-enum class Recorder : std::uint8_t { ncu, pytorch, jax, triton, xla, mosaic };
-inline constexpr std::array<std::string_view, 6> recorder_names{"ncu",    "pytorch", "jax",
-                                                                "triton", "xla",     "mosaic"};
+enum class Recorder : std::uint8_t { ncu, pytorch, jax, triton, xla, mosaic, warp };
+inline constexpr std::array<std::string_view, 7> recorder_names{"ncu", "pytorch", "jax", "triton",
+                                                                "xla", "mosaic",  "warp"};
 
 /// The launches of one kernel with one configuration.
 struct LaunchRecord {
@@ -42,6 +42,8 @@ struct Recording {
   std::optional<Arch> arch;
   std::optional<std::uint64_t> registers;
   std::optional<std::uint64_t> static_shared_bytes;
+  /// As `rounding_bytes`, for the static size.
+  std::uint64_t static_rounding_bytes = 0;
   LaunchRecord launch;
   /// Those of Triton's options that an autotuner can vary.
   Settings settings;
