@@ -119,8 +119,8 @@ Evidence given_log(const GatherOptions& options) {
 /// Its kernels are named as the profiler spells them, so `--kernel` cannot filter them yet.
 Evidence given_launches(const std::string& path) {
   const GatherOptions all_kernels;
-  const ProfileUnit unit{input_name(path),
-                         path == "-" ? std::make_shared<InputFile>("-") : nullptr};
+  const ProfileUnit unit{input_name(path), path == "-" ? std::make_shared<InputFile>("-") : nullptr,
+                         true};
   Evidence profile = guarded_evidence_of(unit, {&all_kernels, nullptr});
   if (profile.modules.empty() && profile.observations.empty()) {
     profile.observations.push_back(

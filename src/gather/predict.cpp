@@ -39,10 +39,11 @@ std::vector<LaunchSettings> known_launches(KernelFacts kernel, const Context& co
                                            std::span<const Recording> recordings) {
   kernel.settings = settings_for(context.options->policy, kernel);
   kernel.launches = records_of(kernel.name, recordings);
-  for (auto [entry, end] = context.profiled.equal_range(loose_key(kernel.demangled)); entry != end;
-       ++entry) {
-    if (likeness(entry->second.name, kernel.name, kernel.demangled) != Likeness::none) {
-      std::ranges::copy(entry->second.launches, std::back_inserter(kernel.launches));
+  for (const std::string& key : loose_keys(kernel.demangled)) {
+    for (auto [entry, end] = context.profiled.equal_range(key); entry != end; ++entry) {
+      if (likeness(entry->second.name, kernel.name, kernel.demangled) != Likeness::none) {
+        std::ranges::copy(entry->second.launches, std::back_inserter(kernel.launches));
+      }
     }
   }
   return launches_of(kernel);

@@ -43,8 +43,13 @@ Evidence evidence_of(const AutotunerUnit& unit, const Context& /*context*/) {
 Evidence evidence_of(const ProfileUnit& unit, const Context& context) {
   const std::shared_ptr<InputFile> file =
       unit.pipe ? unit.pipe : std::make_shared<InputFile>(unit.path);
-  return evidence_of(read_profile(unit.path, [&] { return file->next_piece(); }), unit.path,
-                     context.options->selection);
+  std::vector<Recording> recordings = read_profile(unit.path, [&] { return file->next_piece(); });
+  if (!unit.launches_only) {
+    for (Recording& recording : recordings) {
+      recording.launch.rounding_bytes += recording.static_rounding_bytes;
+    }
+  }
+  return evidence_of(std::move(recordings), unit.path, context.options->selection);
 }
 
 Evidence evidence_of(std::vector<Recording> recordings, const std::string& path,

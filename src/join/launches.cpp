@@ -134,7 +134,9 @@ std::vector<Evidence> with_launches_paired(std::vector<Evidence> all, const Requ
   for (Evidence& part : all) {
     for (KernelFacts& kernel :
          is_given_launches(part) ? std::span<KernelFacts>() : std::span(part.kernels)) {
-      by_key[loose_key(kernel.demangled)].push_back(&kernel);
+      for (const std::string& key : loose_keys(kernel.demangled)) {
+        by_key[key].push_back(&kernel);
+      }
     }
   }
   for (Evidence& part : all) {

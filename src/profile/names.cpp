@@ -43,6 +43,12 @@ std::string loose_key(std::string_view demangled) {
   return std::string(parts.base) + ' ' + essence_of(parts.arguments);
 }
 
+std::vector<std::string> loose_keys(std::string_view demangled) {
+  const std::string key = loose_key(demangled);
+  const std::string bare = key.substr(0, key.find(' ') + 1);
+  return key == bare ? std::vector{key} : std::vector{key, bare};
+}
+
 Likeness likeness(std::string_view recorded, std::string_view name, std::string_view demangled) {
   if (recorded == name) {
     return Likeness::same_symbol;
@@ -61,12 +67,17 @@ Likeness likeness(std::string_view recorded, std::string_view name, std::string_
       !("::" + std::string(real.scope)).ends_with("::" + std::string(seen.scope))) {
     return Likeness::none;
   }
+  if (seen.arguments.empty() && seen.parameters.empty()) {
+    return Likeness::same_template; // A bare name fits every overload and instance alike.
+  }
+  if (seen.arguments.empty() != real.arguments.empty()) {
+    return Likeness::none;
+  }
   if (essence_of(seen.parameters) == essence_of(real.parameters)) {
     return Likeness::same_parameters;
   }
   // Without a template, other parameters mean another overload.
-  return seen.parameters.empty() || !seen.arguments.empty() ? Likeness::same_template
-                                                            : Likeness::none;
+  return seen.arguments.empty() ? Likeness::none : Likeness::same_template;
 }
 
 } // namespace ptxres

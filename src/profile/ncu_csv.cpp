@@ -1,3 +1,4 @@
+#include "ptxres/profile/ncu_numbers.h"
 #include "ptxres/profile/profile.h"
 #include "ptxres/support/csv.h"
 #include "ptxres/support/error.h"
@@ -6,121 +7,148 @@
 #include "ptxres/support/text.h"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
+#include <utility>
 
-/// `ncu --csv`. Its details page has a row for each metric of a launch. Its raw page has a column
-/// for each, under a row of units.
+/// `ncu --csv`. A file holds a table for each run that was appended to it, among the output of the
+/// profiled programs. A details page has a row for each metric of a launch. A raw page has a column
+/// for each, under a row of units. A summary has a row for each metric of a group of launches.
 namespace ptxres {
 namespace {
 
-using Row = std::vector<std::string>;
+using Fields = std::vector<std::string>;
 
-struct Cell {
-  std::string_view value;
-  std::string_view unit;
+struct Header {
+  /// In lower case.
+  Fields names;
+  char separator = ',';
 };
 
-Error foreign_number(Cell cell) {
-  return Error(
-      formatted("'{}' is not a number as ncu writes them in an English locale", cell.value));
-}
-
-double number_in(Cell cell) {
-  // Commas group thousands. One that does not is a decimal comma, which must not be dropped.
-  const std::vector<std::string_view> groups = split(before(cell.value, "."), ',');
-  const bool is_grouped =
-      groups.empty() || std::all_of(groups.begin() + 1, groups.end(),
-                                    [](std::string_view group) { return group.size() == 3; });
-  constexpr double largest = 1e15;
-  const std::optional<double> number = parse_decimal(replace_all(cell.value, ",", ""));
-  if (!number || !is_grouped || *number < 0 || *number > largest) {
-    throw foreign_number(cell);
+std::optional<Header> header_in(std::string_view line) {
+  const std::string lower = lower_case(line);
+  if (!contains(lower, "kernel name")) {
+    return std::nullopt;
   }
-  return *number;
-}
-
-double scale_of(std::string_view unit,
-                std::initializer_list<std::pair<std::string_view, double>> scales) {
-  for (const auto& [spellings, scale] : scales) {
-    if (is_listed(before(unit, "/"), spellings)) {
-      return scale;
+  for (const char separator : {',', ';', '\t'}) {
+    // A program's output that lacks its last line break runs into the header.
+    const std::size_t first =
+        std::min({lower.find(R"("id")"), lower.find(R"("process id")"), lower.find(R"("domain")")});
+    const bool follows_output = first != std::string::npos && first != 0 &&
+                                !trim(lower.substr(0, first)).ends_with(separator);
+    Fields names = split_row(lower.substr(follows_output ? first : 0), separator).fields;
+    const auto has = [&](std::string_view name) { return std::ranges::count(names, name) != 0; };
+    if (has("kernel name") && (has("id") || has("invocations"))) {
+      return Header{std::move(names), separator};
     }
   }
-  throw Error(formatted("the unit '{}' is unknown here; export with --print-units base", unit));
+  return std::nullopt;
 }
 
-struct Size {
-  std::uint64_t bytes = 0;
-  std::uint64_t rounding = 0;
+/// One metric of a group of launches. Outside a summary the group is one launch, and these agree.
+struct Spread {
+  NcuCell least;
+  NcuCell most;
+  NcuCell mean;
 };
 
-/// `4.10 Kbyte` is anything within 5 of 4100. Of those sizes, 4096 is the one that a program would
-/// choose: it has the most factors of two.
-Size size_in(Cell cell) {
-  const double scale = scale_of(
-      cell.unit, {{"byte B", 1}, {"Kbyte KB", 1e3}, {"Mbyte MB", 1e6}, {"Kibyte KiB", 1024}});
-  // Bytes are whole, so a point before three digits groups thousands.
-  if (scale == 1 && after(cell.value, ".").size() == 3) {
-    throw foreign_number(cell);
-  }
-  const auto middle =
-      static_cast<std::uint64_t>(std::llround(std::min(number_in(cell) * scale, 1e15)));
-  // Whole numbers are printed without their two zeros.
-  const auto decimals =
-      static_cast<double>(std::max<std::size_t>(after(cell.value, ".").size(), 2));
-  const auto margin = static_cast<std::uint64_t>(scale / std::pow(10, decimals) / 2);
-  if (margin == 0 || middle <= margin) {
-    return {middle, 0};
-  }
-  const std::uint64_t high = middle + margin;
-  const std::uint64_t bytes = high & ~(std::bit_floor((middle - margin - 1) ^ high) - 1);
-  return {bytes, std::max(high - bytes, bytes - (middle - margin))};
+/// The launches that one or more rows describe.
+struct LaunchGroup {
+  /// The fields that tell its rows from the next group's.
+  Fields identity;
+  std::string first_metric;
+  /// With the most of each figure, and the time of all the launches.
+  Recording largest;
+  RoundedSize least_dynamic;
+  double mean_dynamic = 0;
+};
+
+bool is_absent(std::string_view value) {
+  return is_one_of(value, {"", "n/a", "N/A", "nan", "NaN", "no data"});
 }
 
-void take_metric(std::string_view name, Cell cell, Recording& recording) {
+void take_metric(std::string_view name, const Spread& metric, const NcuNumbers& numbers,
+                 LaunchGroup& group) {
+  Recording& recording = group.largest;
   LaunchRecord& launch = recording.launch;
-  const auto rounded_size = [&] {
-    const Size size = size_in(cell);
-    launch.rounding_bytes = std::max(launch.rounding_bytes, size.rounding);
-    return size.bytes;
-  };
-  if (is_one_of(cell.value, {"", "n/a", "nan", "no data"})) {
+  if (is_absent(metric.most.value)) {
     return;
   }
   if (is_one_of(name,
-                {"Dynamic Shared Memory Per Block", "launch__shared_mem_per_block_dynamic"})) {
-    launch.dynamic_shared_bytes = rounded_size();
+                {"dynamic shared memory per block", "launch__shared_mem_per_block_dynamic"})) {
+    const RoundedSize size = numbers.size_in(metric.most);
+    if (launch.dynamic_shared_bytes.value_or(size.bytes) != size.bytes) {
+      throw Error("this launch has another size in an earlier row; keep the header of each run");
+    }
+    launch.dynamic_shared_bytes = size.bytes;
+    launch.rounding_bytes = size.rounding;
+    group.least_dynamic = numbers.size_in(metric.least);
+    group.mean_dynamic = numbers.bytes_in(metric.mean);
   } else if (is_one_of(name,
-                       {"Static Shared Memory Per Block", "launch__shared_mem_per_block_static"})) {
-    recording.static_shared_bytes = size_in(cell).bytes;
-  } else if (is_one_of(name, {"Registers Per Thread", "launch__registers_per_thread"})) {
-    recording.registers = static_cast<std::uint64_t>(number_in(cell));
-  } else if (is_one_of(name, {"Cluster Size", "launch__cluster_size"}) && number_in(cell) >= 1) {
-    launch.cluster = static_cast<std::uint64_t>(number_in(cell));
-  } else if (is_one_of(name, {"Block Size", "launch__block_size"}) && !launch.block) {
-    launch.block = block_of(static_cast<std::uint64_t>(number_in(cell)));
-  } else if (is_one_of(name, {"Duration", "gpu__time_duration.sum"})) {
-    launch.seconds = number_in(cell) * scale_of(cell.unit, {{"ns nsecond", 1e-9},
-                                                            {"us usecond", 1e-6},
-                                                            {"ms msecond", 1e-3},
-                                                            {"s second", 1}});
+                       {"static shared memory per block", "launch__shared_mem_per_block_static"})) {
+    const RoundedSize size = numbers.size_in(metric.most);
+    recording.static_shared_bytes = size.bytes;
+    recording.static_rounding_bytes = size.rounding;
+  } else if (is_one_of(name, {"registers per thread", "launch__registers_per_thread"})) {
+    recording.registers = numbers.count_in(metric.most);
+  } else if (is_one_of(name, {"cluster size", "launch__cluster_size"})) {
+    const std::uint64_t blocks = numbers.count_in(metric.most);
+    launch.cluster = blocks == 0 ? std::nullopt : std::optional(blocks);
+  } else if (is_one_of(name, {"block size", "launch__block_size"}) && !launch.block) {
+    launch.block = block_of(numbers.count_in(metric.most));
+  } else if (is_one_of(name, {"duration", "gpu__time_duration.sum"})) {
+    launch.seconds =
+        numbers.seconds_in(metric.mean) * static_cast<double>(launch.count.value_or(1));
   }
 }
 
-/// `9.0`, which a spreadsheet saves as `9`.
+/// Where a summary's sizes differ, its launches are shared between the least size and the most, in
+/// the proportion that gives its average.
+std::vector<Recording> recordings_of(const LaunchGroup& group) {
+  const LaunchRecord& all = group.largest.launch;
+  const std::uint64_t count = all.count.value_or(1);
+  const std::uint64_t least = group.least_dynamic.bytes;
+  const std::uint64_t most = all.dynamic_shared_bytes.value_or(0);
+  if (most <= least || count < 2) {
+    return {group.largest};
+  }
+  const auto launches = static_cast<double>(count);
+  const double share =
+      (group.mean_dynamic - static_cast<double>(least)) / static_cast<double>(most - least);
+  const double large = std::clamp(std::round(share * launches), 1.0, launches - 1);
+  const auto part = [&](RoundedSize size, double its_launches) {
+    Recording recording = group.largest;
+    recording.launch.dynamic_shared_bytes = size.bytes;
+    recording.launch.rounding_bytes = size.rounding;
+    recording.launch.count = static_cast<std::uint64_t>(its_launches);
+    if (all.seconds) {
+      recording.launch.seconds = *all.seconds * its_launches / launches;
+    }
+    return recording;
+  };
+  return {part(group.least_dynamic, launches - large), part({most, all.rounding_bytes}, large)};
+}
+
+/// `--print-metric-name` chooses among `LABEL`, `NAME` and `LABEL (NAME)`.
+std::string metric_name(std::string_view field) {
+  if (field.ends_with(')') && contains(field, "__")) {
+    field.remove_suffix(1);
+    field.remove_prefix(field.rfind('(') + 1);
+  }
+  return lower_case(field);
+}
+
+/// `9.0`, which a spreadsheet saves as `9` or `9,0`.
 std::optional<Arch> arch_in(std::string_view capability) {
-  return capability.empty()
-             ? std::nullopt
-             : parse_arch(std::to_string(std::llround(number_in({capability, {}}) * 10)));
-}
-
-/// The fields without the spaces around them.
-Row trimmed(Row row) {
-  for (std::string& field : row) {
-    field = std::string(trim(field));
+  if (is_absent(capability)) {
+    return std::nullopt;
   }
-  return row;
+  const std::optional<double> number = parse_decimal(replace_all(capability, ",", "."));
+  const std::optional<Arch> arch =
+      number ? parse_arch(formatted("{:.0f}", *number * 10)) : std::nullopt;
+  if (!arch) {
+    throw Error(formatted("'{}' is not a compute capability", capability));
+  }
+  return arch;
 }
 
 /// `(256, 1, 1)`, which each launch's row has.
@@ -128,101 +156,234 @@ bool is_dimensions(std::string_view field) {
   return field.starts_with('(') && block_in_text(field).has_value();
 }
 
+/// A program that ends with an error code has still had all its launches recorded.
+bool says_ncu_failed(std::string_view line) {
+  return line.starts_with("==ERROR==") && !contains(line, "application returned an error code");
+}
+
+bool is_ncu_row(std::string_view line) {
+  return std::ranges::count_if(split_row(line, ',').fields, is_dimensions) == 2;
+}
+
+std::string_view field_at(const Fields& fields, std::size_t column) {
+  return column < fields.size() ? std::string_view(fields[column]) : "";
+}
+
+/// The fields up to the last that is not empty, since a spreadsheet fills each row up.
+std::size_t filled_width(const Fields& fields) {
+  return static_cast<std::size_t>(fields.rend() - std::ranges::find_if_not(fields.rbegin(),
+                                                                           fields.rend(),
+                                                                           &std::string::empty));
+}
+
+/// One table. Each line under its header is a launch's row, is known to be something else, or is
+/// an error.
 class Page {
 public:
-  explicit Page(Row header) : header_(std::move(header)) {}
-
-  void read_row(Row row) {
-    const bool is_details = has_column("Metric Name");
-    // On the details page, only a rule's row has the last columns.
-    const bool is_short =
-        row.size() <= (is_details ? column_of("Metric Value") : header_.size() - 1);
-    if (!parse_number(row.front())) { // The units, the header again, or a message.
-      if (!is_short && !row.front().empty() && std::ranges::count_if(row, is_dimensions) != 0) {
-        throw Error(
-            "other text is mixed into this row; ncu's --log-file keeps the program's output apart");
-      }
-      if (units_.empty() && row.size() == header_.size() && row.front().empty()) {
-        units_ = std::move(row);
-      }
-      return;
-    }
-    if (is_short) {
-      throw Error(formatted("this row is cut short, after {}", counted(row.size(), "field")));
-    }
-    const auto field = [&](std::string_view name) {
-      return column_of(name) < row.size() ? std::string_view(row[column_of(name)]) : "";
-    };
-    if (!is_details || row.front() != id_) {
-      finish_launch();
-      id_ = row.front();
-      current_ = {.kernel = std::string(field("Kernel Name")),
-                  .arch = arch_in(field("CC")),
-                  .launch = {.block = block_in_text(field("Block Size")), .count = 1}};
-    }
-    if (is_details) {
-      take_metric(field("Metric Name"), {field("Metric Value"), field("Metric Unit")}, current_);
-    }
-    for (std::size_t column = 0; !is_details && column < header_.size(); ++column) {
-      take_metric(header_[column],
-                  {row[column], column < units_.size() ? std::string_view(units_[column]) : ""},
-                  current_);
+  Page(Header header, Tally& tally) : header_(std::move(header)), tally_(&tally) {
+    for (std::size_t column = 0; column < header_.names.size(); ++column) {
+      columns_.emplace(header_.names[column], column);
     }
   }
 
-  std::vector<Recording> finish() {
-    finish_launch();
-    return tally_.take();
+  void read_line(std::string_view line, const Location& location) {
+    const CsvRow row = split_row(line, header_.separator);
+    if (is_launch(row)) {
+      refuse(open_row_);
+      refuse(doubtful_row_);
+      aside_width_ = 0;
+      open_row_ = row.is_open ? std::optional(location) : std::nullopt;
+      read_launch(row.fields);
+    } else if (open_row_ && std::ranges::none_of(row.fields, is_dimensions)) {
+      open_row_ = row.is_open ? std::nullopt : open_row_; // An odd quote closes the field.
+    } else if (is_units(row.fields)) {
+      units_ = row.fields;
+    } else {
+      pass_over(row, line.starts_with('"'), location);
+    }
+  }
+
+  /// `is_last` is false if another table follows, whose program may have printed a doubtful row.
+  void finish(bool is_last) {
+    refuse(open_row_);
+    refuse(is_last ? doubtful_row_ : std::nullopt);
+    finish_group();
   }
 
 private:
-  [[nodiscard]] std::size_t column_of(std::string_view name) const {
-    return static_cast<std::size_t>(std::ranges::find(header_, name) - header_.begin());
-  }
-  [[nodiscard]] bool has_column(std::string_view name) const {
-    return column_of(name) < header_.size();
-  }
+  static constexpr const char* cut_short = "this row is cut short, or does not fit its header";
 
-  void finish_launch() {
-    if (!current_.kernel.empty()) {
-      tally_.add(std::exchange(current_, {}));
+  static void refuse(const std::optional<Location>& row) {
+    if (row) {
+      throw Error(cut_short, *row);
     }
   }
 
-  Row header_;
-  Row units_;
-  std::string id_;
-  Recording current_;
-  Tally tally_;
+  void finish_group() {
+    if (group_) {
+      for (Recording& recording : recordings_of(*group_)) {
+        tally_->add(std::move(recording));
+      }
+    }
+    group_.reset();
+  }
+
+  [[nodiscard]] bool has(std::string_view name) const { return columns_.contains(name); }
+  [[nodiscard]] bool is_raw() const { return !has("metric name"); }
+  [[nodiscard]] bool is_summary() const { return !has("id"); }
+
+  /// Empty if the table or the row lacks it.
+  [[nodiscard]] std::string_view field(const Fields& fields, std::string_view name) const {
+    const auto column = columns_.find(name);
+    return column == columns_.end() ? "" : field_at(fields, column->second);
+  }
+
+  [[nodiscard]] bool is_launch(const CsvRow& row) const {
+    // On the details page only a rule's row has the last columns, and it can take several lines.
+    const auto value = columns_.find("metric value");
+    const std::size_t width = filled_width(header_.names);
+    const std::size_t needed = value == columns_.end() ? width : value->second + 1;
+    const std::string_view number = field(row.fields, is_summary() ? "invocations" : "id");
+    return row.fields.size() - (row.is_open ? 1 : 0) >= needed &&
+           (filled_width(row.fields) <= width || !field(row.fields, "rule name").empty()) &&
+           !number.empty() && is_digit(number.front()) &&
+           !field(row.fields, "kernel name").empty() &&
+           (!has("block size") || !has("grid size") ||
+            is_dimensions(field(row.fields, "block size")));
+  }
+
+  [[nodiscard]] bool is_units(const Fields& fields) const {
+    return is_raw() && fields.size() > columns_.at("kernel name") && filled_width(fields) != 0 &&
+           field(fields, "id").empty() && field(fields, "kernel name").empty() &&
+           std::ranges::none_of(fields, [](const std::string& unit) {
+             return !unit.empty() && (is_digit(unit.front()) || is_dimensions(unit));
+           });
+  }
+
+  /// Messages, blank rows and a program's output hold no launch. Nor do the small tables, each with
+  /// a header of its own, that `--print-details` puts among a launch's rows.
+  void pass_over(const CsvRow& row, bool is_quoted, const Location& location) {
+    const std::size_t width = filled_width(row.fields);
+    const bool starts_as_launch = parse_number(row.fields.front()) || (is_quoted && row.is_open);
+    if (std::ranges::any_of(row.fields, is_dimensions)) {
+      throw Error(starts_as_launch || row.is_open
+                      ? cut_short
+                      : "other text is mixed into this row; ncu's --log-file keeps the program's "
+                        "output apart");
+    }
+    if (!starts_as_launch) {
+      aside_width_ = width;
+    } else if (row.is_open || width != aside_width_ || width == 1) {
+      if (is_quoted) {
+        throw Error(cut_short);
+      }
+      doubtful_row_ = doubtful_row_.value_or(location);
+    }
+  }
+
+  void read_launch(const Fields& fields) {
+    const std::vector<std::pair<std::string, Spread>> metrics = metrics_in(fields);
+    for (const auto& [name, metric] : metrics) {
+      numbers_.learn_from(metric.most);
+    }
+    Fields identity;
+    for (const char* const name : {"id", "process id", "host name", "device", "kernel name",
+                                   "block size", "grid size", "invocations"}) {
+      identity.emplace_back(field(fields, name));
+    }
+    // A summary can list one kernel twice in a row, as for two NVTX ranges.
+    const std::string& first_metric = metrics.front().first;
+    if (!group_ || is_raw() || identity != group_->identity ||
+        (is_summary() && first_metric == group_->first_metric)) {
+      finish_group();
+      const std::uint64_t count =
+          is_summary() ? numbers_.count_in({field(fields, "invocations"), {}}) : 1;
+      group_ = {.identity = std::move(identity),
+                .first_metric = first_metric,
+                .largest = {.kernel = std::string(field(fields, "kernel name")),
+                            .arch = arch_in(field(fields, "cc")),
+                            .launch = {.block = block_in_text(field(fields, "block size")),
+                                       .count = count}}};
+    }
+    for (const auto& [name, metric] : metrics) {
+      take_metric(name, metric, numbers_, *group_);
+    }
+  }
+
+  [[nodiscard]] std::vector<std::pair<std::string, Spread>> metrics_in(const Fields& fields) const {
+    if (!is_raw()) {
+      const auto cell = [&](std::string_view statistic) {
+        return NcuCell{field(fields, is_summary() ? statistic : "metric value"),
+                       field(fields, "metric unit")};
+      };
+      return {{metric_name(field(fields, "metric name")),
+               {cell("minimum"), cell("maximum"), cell("average")}}};
+    }
+    std::vector<std::pair<std::string, Spread>> metrics;
+    for (const auto& [name, column] : columns_) {
+      const NcuCell cell{field_at(fields, column), field_at(units_, column)};
+      metrics.emplace_back(name, Spread{cell, cell, cell});
+    }
+    return metrics;
+  }
+
+  Header header_;
+  Tally* tally_;
+  std::map<std::string, std::size_t, std::less<>> columns_;
+  Fields units_;
+  NcuNumbers numbers_;
+  std::optional<LaunchGroup> group_;
+  /// The width of the latest line of text, which may be the header of a small table.
+  std::size_t aside_width_ = 0;
+  /// The first line that is either what is left of a launch's row, or a program's output.
+  std::optional<Location> doubtful_row_;
+  /// A row whose last field goes on in the next line.
+  std::optional<Location> open_row_;
 };
 
 } // namespace
 
-std::vector<Recording> read_ncu_csv(const std::string& name, const Pieces& text) {
-  CsvReader reader(text);
-  try {
-    // The profiled program's own output can come first, even on the header's line.
-    Row row = reader.next_row(false);
-    while (!row.empty() && (!trim(row.front()).ends_with("ID") ||
-                            std::ranges::count(trimmed(row), "Kernel Name") == 0)) {
-      row = reader.next_row(false);
+bool has_ncu_header(std::string_view text) {
+  LineReader lines([&] { return std::exchange(text, {}); });
+  while (const std::optional<std::string_view> line = lines.next()) {
+    if (header_in(*line)) {
+      return true;
     }
-    if (row.empty()) {
+  }
+  return false;
+}
+
+std::vector<Recording> read_ncu_csv(const std::string& name, const Pieces& text) {
+  LineReader lines(text);
+  Tally tally;
+  std::optional<Page> page;
+  try {
+    while (const std::optional<std::string_view> line = lines.next()) {
+      if (says_ncu_failed(*line)) {
+        throw Error(
+            formatted("ncu failed, so launches may be missing: {}", trim(after(*line, " "))));
+      }
+      if (std::optional<Header> header = header_in(*line)) {
+        if (page) {
+          page->finish(false);
+        }
+        page.emplace(std::move(*header), tally);
+      } else if (page) {
+        page->read_line(*line, {name, lines.number()});
+      } else if (is_ncu_row(*line)) {
+        throw Error("this row has no header above it");
+      }
+    }
+    if (!page) {
       throw Error("it has no launch records: it is not the output of ncu --csv, nor a trace from "
                   "PyTorch or JAX",
                   {.file = name});
     }
-    Page page(trimmed(std::move(row)));
-    while (!(row = reader.next_row(true)).empty()) {
-      if (reader.is_cut_short()) {
-        throw Error("this row is cut short, inside quotes");
-      }
-      page.read_row(trimmed(std::move(row)));
-    }
-    return page.finish();
+    page->finish(true);
+    return tally.take();
   } catch (const Error& error) {
     throw Error(error.what(),
-                error.location.file.empty() ? Location{name, reader.line()} : error.location);
+                error.location.file.empty() ? Location{name, lines.number()} : error.location);
   }
 }
 

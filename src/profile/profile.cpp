@@ -17,8 +17,7 @@ bool is_trace(std::string_view head) {
 } // namespace
 
 bool is_profile(std::string_view head) {
-  return is_trace(head) || head.starts_with("==PROF== ") ||
-         contains_any(head, {R"(,"Kernel Name",)", ",Kernel Name,"});
+  return is_trace(head) || head.starts_with("==PROF== ") || has_ncu_header(head);
 }
 
 std::vector<Recording> read_profile(const std::string& name, Pieces bytes) {
@@ -45,7 +44,11 @@ void Tally::add(Recording recording) {
     recordings_.push_back(std::move(recording));
     return;
   }
-  LaunchRecord& sum = recordings_[known->second].launch;
+  Recording& earlier = recordings_[known->second];
+  earlier.static_rounding_bytes =
+      std::max(earlier.static_rounding_bytes, recording.static_rounding_bytes);
+  LaunchRecord& sum = earlier.launch;
+  sum.rounding_bytes = std::max(sum.rounding_bytes, launch.rounding_bytes);
   sum.count = saturating_add(sum.count.value_or(0), launch.count.value_or(0));
   sum.seconds = total_seconds(std::array{sum, launch});
 }

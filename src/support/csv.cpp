@@ -3,45 +3,52 @@
 #include "ptxres/support/error.h"
 #include "ptxres/support/format.h"
 #include "ptxres/support/limits.h"
+#include "ptxres/support/text.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace ptxres {
 
-std::vector<std::string> CsvReader::next_row(bool spans_lines) {
-  std::vector<std::string> fields;
-  bool is_quoted = false;
-  char last = 0;
-  row_line_ = line_;
-  for (std::size_t bytes = 0; !piece_.empty() || !(piece_ = text_()).empty(); ++bytes) {
-    const char next = piece_.front();
-    piece_.remove_prefix(1);
-    if (bytes > limits::csv_row_bytes) {
-      throw Error(formatted("a row is longer than {} bytes", limits::csv_row_bytes));
-    }
-    const bool ends_crlf = next == '\n' && is_after_cr_;
-    is_after_cr_ = next == '\r';
-    if (ends_crlf) {
+std::optional<std::string_view> LineReader::next() {
+  line_.clear();
+  ++number_;
+  while (!piece_.empty() || !(piece_ = text_()).empty()) {
+    if (std::exchange(is_after_cr_, false) && consume(piece_, "\n")) {
       continue;
     }
-    const bool ends_line = next == '\n' || next == '\r';
-    if (fields.empty()) {
-      fields.emplace_back();
+    const auto length = static_cast<std::size_t>(
+        std::ranges::find_if(piece_, [](char c) { return c == '\n' || c == '\r'; }) -
+        piece_.begin());
+    line_ += piece_.substr(0, length);
+    piece_.remove_prefix(length);
+    if (line_.size() > limits::csv_row_bytes) {
+      throw Error(formatted("a row is longer than {} bytes", limits::csv_row_bytes));
     }
-    line_ += ends_line ? 1 : 0;
-    if (ends_line && (!is_quoted || !spans_lines)) {
-      return fields;
+    is_after_cr_ = consume(piece_, "\r");
+    if (is_after_cr_ || consume(piece_, "\n")) {
+      return line_;
     }
-    if (next == ',' && !is_quoted) {
-      fields.emplace_back();
-    } else if (next != '"' || (!is_quoted && last == '"')) {
-      fields.back() += next;
+  }
+  return line_.empty() ? std::nullopt : std::optional<std::string_view>(line_);
+}
+
+CsvRow split_row(std::string_view line, char separator) {
+  CsvRow row;
+  std::string field;
+  char last = 0;
+  for (const char next : line) {
+    if (next == separator && !row.is_open) {
+      row.fields.emplace_back(trim(field));
+      field.clear();
+    } else if (next != '"' || (!row.is_open && last == '"')) {
+      field += next;
     }
-    is_quoted ^= next == '"';
+    row.is_open ^= next == '"';
     last = next;
   }
-  is_cut_short_ = is_quoted;
-  return fields;
+  row.fields.emplace_back(trim(field));
+  return row;
 }
 
 } // namespace ptxres

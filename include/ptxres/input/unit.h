@@ -76,6 +76,8 @@ struct ProfileUnit {
   std::string path;
   /// Set for a pipe, which cannot be opened again.
   std::shared_ptr<InputFile> pipe;
+  /// Whether it is `--launches`, whose kernels take their static sizes from their code.
+  bool launches_only = false;
 };
 
 struct SavedReportUnit {

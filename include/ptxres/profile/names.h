@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 /// Profilers' names for kernels. Nsight Compute's own differ from the demangler's: it writes
 /// `<unnamed>`, `T1 *` for a template's parameter and `1` for `true`, and can cut namespaces off.
@@ -10,7 +11,11 @@ namespace ptxres {
 /// What all spellings of one kernel have in common: its bare name and its template arguments.
 std::string loose_key(std::string_view demangled);
 
-/// How surely a recorded name stands for a kernel that has the same `loose_key`. More is surer.
+/// The keys that a kernel's records can have: its own and, for a template, that of its bare name,
+/// which is all that `--print-kernel-base function` prints.
+std::vector<std::string> loose_keys(std::string_view demangled);
+
+/// How surely a recorded name stands for a kernel that has its key. More is surer.
 enum class Likeness : unsigned char {
   none,
   same_template,

@@ -19,6 +19,7 @@ bool is_profile(std::string_view head);
 /// Any of those, gzipped or not. Throws a located error if it is none, or is damaged.
 std::vector<Recording> read_profile(const std::string& name, Pieces bytes);
 
+bool has_ncu_header(std::string_view text);
 std::vector<Recording> read_ncu_csv(const std::string& name, const Pieces& text);
 std::vector<Recording> read_trace(const std::string& name, const Pieces& text);
 
