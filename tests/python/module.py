@@ -5,6 +5,7 @@ import os
 import sys
 import tempfile
 import types
+from unittest import mock
 
 import ptxres
 from harness import HEADER, Case, kernel, log_block, main
@@ -15,6 +16,35 @@ PTX = HEADER + kernel(shared=4000)
 def triton_kernel(num_warps, shared):
     metadata = collections.namedtuple("KernelMetadata", "num_warps shared target")(num_warps, shared, object())
     return types.SimpleNamespace(asm={"ptx": HEADER + ".extern .shared .b8 pool[];\n" + kernel(body="st.shared.u8 [pool], 1;")}, metadata=metadata)
+
+
+def numba_kernel(*linked):
+    """Its PTX is not what runs. Each of `linked` stands for a signature's cubin."""
+    libraries = [types.SimpleNamespace(get_cubin=lambda cubin=cubin: cubin) for cubin in linked]
+    overloads = {number: types.SimpleNamespace(library=library) for number, library in enumerate(libraries)}
+    return types.SimpleNamespace(overloads=overloads, inspect_asm=lambda: PTX)
+
+
+class CupyModule:
+    def load(self, cubin):
+        pass
+
+
+class CupyKernel:
+    """As in CuPy, a template's instances are in no public attribute, and compiling resets the kernel."""
+
+    function = types.SimpleNamespace(Module=CupyModule)
+    code, options, backend = "template", (), "nvrtc"
+
+    def __init__(self, *instances):
+        self._instances = instances
+        self.max_dynamic_shared_size_bytes = 90000
+
+    def compile(self, log_stream=None):
+        self.max_dynamic_shared_size_bytes = 0
+        if not self._instances:
+            raise SyntaxError("it does not compile")
+        self.function.Module().load((HEADER + "".join(map(kernel, self._instances))).encode())
 
 
 class Module(Case):
@@ -68,17 +98,27 @@ class Module(Case):
         with self.assertRaisesRegex(ptxres.CheckFailed, "4100"):
             ptxres.check(HEADER + kernel(shared=4100), static=True, baseline=paths[0])
 
-    def test_a_numba_kernel_has_each_signature(self):
-        compiled = types.SimpleNamespace(inspect_asm=lambda: {"f4": HEADER + kernel("a"), "f8": HEADER + kernel("b")})
-        self.assertEqual([row["name"] for row in ptxres.report(compiled, static=True)["kernels"]], ["a", "b"])
-        with self.assertRaisesRegex(ValueError, "not been compiled"):
-            ptxres.report(types.SimpleNamespace(inspect_asm=dict))
+    def names(self, item):
+        return [row["name"] for row in ptxres.report(item, static=True)["kernels"]]
 
-    def test_a_cupy_kernel_is_compiled_with_its_options(self):
-        compiler = types.SimpleNamespace(compile_using_nvrtc=lambda code, options, name_expressions: ((HEADER + kernel(code, int(options[0]))).encode(), {}))
-        sys.modules.update({"cupy._core.core": types.SimpleNamespace(assemble_cupy_compiler_options=tuple), "cupy.cuda.compiler": compiler})
-        (row,) = ptxres.report(types.SimpleNamespace(code="scan", options=("512",), backend="nvrtc"), static=True)["kernels"]
-        self.assertEqual((row["name"], row["usage"]["shared_bytes"]), ("scan", 512))
+    def test_a_numba_kernel_is_what_each_signature_linked(self):
+        first, second = ((HEADER + kernel(name)).encode() for name in "ab")
+        self.assertEqual(self.names(numba_kernel(first, types.SimpleNamespace(code=second))), ["a", "b"])
+        with self.assertRaisesRegex(ValueError, "not been compiled"):
+            ptxres.report(numba_kernel())
+
+    @mock.patch.dict(sys.modules, {"cupy.cuda.function": CupyKernel.function})
+    def test_a_cupy_kernel_is_what_cupy_loads(self):
+        template = CupyKernel("a", "b")
+        self.assertEqual(self.names(template), ["a", "b"])
+        self.assertEqual(template.max_dynamic_shared_size_bytes, 90000)
+        with self.assertRaises(SyntaxError):
+            ptxres.report(CupyKernel())
+        self.assertIs(CupyKernel.function.Module, CupyModule)
+
+    def test_a_cupy_module_from_a_file(self):
+        path = str(self.dir / self.write("k.ptx", PTX))
+        self.assertEqual(self.names(types.SimpleNamespace(code=None, file_path=path, options=(), backend="nvcc")), ["k"])
 
 
 if __name__ == "__main__":

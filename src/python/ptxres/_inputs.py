@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+import copy
 import importlib
+import io
 import json
 import os
+import threading
 from pathlib import Path
 from typing import Any
+
+_WATCHING_CUPY = threading.Lock()
 
 
 def paths_of(item: Any, folder: Path) -> list[str]:
@@ -35,11 +40,10 @@ def _files_of(item: Any) -> dict[str, str | bytes]:
         return {"bytes": bytes(item)}
     if hasattr(item, "asm") and hasattr(item, "metadata"):
         return _triton_files(item)
-    if hasattr(item, "inspect_asm"):
-        listings = item.inspect_asm()  # Numba has one for each signature.
-        return {f"signature{number}.ptx": text for number, text in enumerate(listings.values() if isinstance(listings, dict) else [listings], 1)}
+    if hasattr(item, "overloads") and hasattr(item, "inspect_asm"):
+        return _numba_files(item)
     if all(hasattr(item, name) for name in ("code", "options", "backend")):
-        return {"kernel.cubin": _cupy_cubin(item)}
+        return _cupy_files(item)
     raise TypeError(
         f"ptxres cannot read a {type(item).__name__}. Give each path, text, binary or compiled kernel as an argument of its own; "
         "for Triton, that is what a launch or warmup() returns"
@@ -53,10 +57,36 @@ def _triton_files(kernel: Any) -> dict[str, str | bytes]:
     return {**code, "kernel.json": json.dumps(fields, default=str)}
 
 
-def _cupy_cubin(kernel: Any) -> bytes:
-    """CuPy keeps no copy of a RawKernel's code, so it compiles it again, with the options that it adds itself."""
-    compiler = importlib.import_module("cupy.cuda.compiler")
-    options = (*importlib.import_module("cupy._core.core").assemble_cupy_compiler_options(tuple(kernel.options)), "-ftz=true")
-    if kernel.backend == "nvcc":
-        return bytes(compiler.compile_using_nvcc(kernel.code, options))
-    return bytes(compiler.compile_using_nvrtc(kernel.code, options, name_expressions=getattr(kernel, "name_expressions", None))[0])
+def _numba_files(kernel: Any) -> dict[str, str | bytes]:
+    """Numba applies max_registers and adds other files when it links, so its PTX is not what runs."""
+    files: dict[str, str | bytes] = {}
+    for number, overload in enumerate(kernel.overloads.values(), 1):
+        linked = overload.library.get_cubin()
+        # numba-cuda wraps the bytes in an ObjectCode.
+        files[f"signature{number}.cubin"] = bytes(getattr(linked, "code", linked))
+    return files
+
+
+def _cupy_files(kernel: Any) -> dict[str, str | bytes]:
+    """CuPy keeps no cubin, and hides some of what decides it, such as a template's instances.
+
+    So it builds a copy of the kernel in its own way, and this takes the cubin that it loads.
+    """
+    if kernel.code is None:
+        return {Path(kernel.file_path).name: Path(kernel.file_path).read_bytes()}
+    function: Any = importlib.import_module("cupy.cuda.function")
+    cubins: dict[int, bytes] = {}  # By thread, since others may be compiling too.
+    with _WATCHING_CUPY:
+        module_type = function.Module
+
+        def load(module: Any, cubin: bytes) -> None:
+            cubins[threading.get_ident()] = cubin
+            module_type.load(module, cubin)
+
+        function.Module = type("Module", (module_type,), {"load": load})
+        try:
+            # CuPy remembers its modules by their log stream too, so a new stream loads a new one.
+            copy.copy(kernel).compile(log_stream=io.StringIO())
+        finally:
+            function.Module = module_type
+    return {"kernel.cubin": cubins[threading.get_ident()]}
