@@ -4,6 +4,8 @@ import json
 import os
 import re
 import shutil
+import sys
+import tarfile
 import unittest
 from pathlib import Path
 
@@ -57,6 +59,25 @@ class Packages(Case):
         self.run_tool("dpkg-deb", "-x", package, "unpacked")
         self.check_tree(self.dir / "unpacked/usr")
         self.assertRegex(self.run_tool("dpkg-deb", "-f", package, "Depends").stdout, r"^(lib(c6|bz2|lzma|nettle)[^,]*(, |$))+$")
+
+    def test_the_source_distribution_holds_the_sources_and_configures(self):
+        (backend,) = re.findall(r"scikit-build-core==\S+", (ROOT / "src/packaging/requirements.txt").read_text())
+        self.run_tool(sys.executable, "-m", "venv", "env")
+        python = self.dir / "env/bin/python"
+        self.run_tool(python, "-m", "pip", "install", "-q", backend, env={"XDG_CACHE_HOME": os.path.expanduser("~/.cache")})
+        script = "import sys; from scikit_build_core.build import build_sdist; build_sdist(sys.argv[1])"
+        self.run_tool(python, "-c", script, self.dir / "dist", cwd=ROOT / "src/python")
+        (package,) = (self.dir / "dist").iterdir()
+
+        with tarfile.open(package) as archive:
+            packed = {name.partition("/program/")[2] for name in archive.getnames()}
+        sources = {path.relative_to(ROOT).as_posix() for pattern in ("src/**/*.cpp", "include/**/*.h") for path in ROOT.glob(pattern)}
+        self.assertEqual(sources - packed, set())
+
+        # pip goes through every step, but compiles nothing.
+        settings = ("cmake.define.PTXRES_PINNED=OFF", "build.targets=help", "install.components=none")
+        self.run_tool(python, "-m", "pip", "install", "--no-build-isolation", package, *(f"--config-settings={setting}" for setting in settings))
+        self.run_tool(python, "-c", "import ptxres")
 
     @needs("zsh")
     def test_completions(self):
