@@ -50,8 +50,8 @@ bool is_dropped_option(std::string_view name) {
             "--run-args -fdevice-time-trace --fdevice-time-trace -Xlinker --linker-options");
 }
 
-/// nvcc builds shell commands from its arguments. It double-quotes most, and passes on those of the
-/// `-X` options as they are.
+/// nvcc builds shell commands from its arguments. It double-quotes paths and macros, and passes on
+/// unknown flags and the values of the `-X` options as they are.
 void refuse_shell_syntax(const std::string& argument, bool unquoted) {
   if (contains_any(argument, {"`", "$", "\n"}) ||
       (conventions().has_backslash_paths && contains_any(argument, {"%", "^"})) ||
@@ -60,6 +60,13 @@ void refuse_shell_syntax(const std::string& argument, bool unquoted) {
     throw Error(formatted("nvcc would hand '{}' to a shell, which would run or expand part of it",
                           argument));
   }
+}
+
+bool is_quoted_by_nvcc(std::string_view argument) {
+  return !argument.starts_with('-') ||
+         starts_with_any(argument, {"-D", "-U", "-I", "-L", "-isystem=", "-include="}) ||
+         is_listed(before(argument, "="),
+                   "--define-macro --include-path --system-include --pre-include");
 }
 
 /// Whether a backslash escapes the first character of `rest`. On Windows, only a run of them that
@@ -267,7 +274,7 @@ std::vector<std::string> device_flags(std::span<const std::string> flags) {
     const auto value = [&] { return take_value(flag, pending); };
     const auto keep_unknown = [&] {
       for (std::string& word : unknown_filter.keep_of(flag)) {
-        refuse_shell_syntax(word, false);
+        refuse_shell_syntax(word, !is_quoted_by_nvcc(word));
         kept.push_back(std::move(word));
       }
     };

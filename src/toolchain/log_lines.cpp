@@ -325,17 +325,17 @@ void LogScanner::scan_line(std::string_view raw, bool ended) {
   }
   const std::string plain = normalise(raw);
   std::string_view line = plain;
-  const std::string prefix = strip_prefix(line);
+  const Prefixes prefixes = strip_prefix(line);
   const std::vector<JoinedLine> joined = lines_joined_in(line);
   if (joined.empty()) {
-    scan_plain_line(prefix, line, ended);
+    scan_plain_line(prefixes, line, ended);
   }
   for (const JoinedLine& piece : joined) {
-    scan_plain_line(prefix, trim(piece.text), piece.is_whole);
+    scan_plain_line(prefixes, trim(piece.text), piece.is_whole);
   }
 }
 
-std::string LogScanner::strip_prefix(std::string_view& line) const {
+LogScanner::Prefixes LogScanner::strip_prefix(std::string_view& line) const {
   const std::string_view whole = line;
   // The rest of a wrapped message does not show where its prefix ends, but its first line did.
   if (open_.size() > open_.count("")) {
@@ -345,8 +345,10 @@ std::string LogScanner::strip_prefix(std::string_view& line) const {
   if (line.empty()) {
     return {};
   }
-  const char* const start = find_message(line).value_or(line).data();
-  return prefix_of(whole.substr(0, static_cast<std::size_t>(start - whole.data())));
+  const auto prefix_before = [&](std::string_view part) {
+    return prefix_of(whole.substr(0, static_cast<std::size_t>(part.data() - whole.data())));
+  };
+  return {prefix_before(line), prefix_before(find_message(line).value_or(line))};
 }
 
 LogScanner::Held* LogScanner::open_message(const std::string& prefix) const {
@@ -355,12 +357,12 @@ LogScanner::Held* LogScanner::open_message(const std::string& prefix) const {
   return open == open_.end() ? nullptr : open->second;
 }
 
-void LogScanner::scan_plain_line(const std::string& prefix, std::string_view line, bool ended) {
+void LogScanner::scan_plain_line(const Prefixes& prefixes, std::string_view line, bool ended) {
   if (line.empty()) {
     return;
   }
   const std::optional<std::string_view> start = find_message(line);
-  if (Held* const held = open_message(prefix);
+  if (Held* const held = open_message(prefixes.known);
       held != nullptr && held->text.size() < longest_message) {
     // "8 bytes stack" could start a frame line, unless a list of figures is waiting for it.
     const bool stands_alone = start && !(lacks_only_prefix(*start) && is_bare_prefix(held->text)) &&
@@ -377,13 +379,14 @@ void LogScanner::scan_plain_line(const std::string& prefix, std::string_view lin
     }
   }
   latest_ = nullptr;
-  open_.erase(prefix);
+  open_.erase(prefixes.known);
   if (start) {
-    hold({prefix, std::string(start->substr(0, longest_message)), line_ + 1, ended});
+    hold({prefixes.whole, std::string(start->substr(0, longest_message)), line_ + 1, ended},
+         prefixes.known);
   }
 }
 
-void LogScanner::hold(Held message) {
+void LogScanner::hold(Held message, const std::string& known_prefix) {
   if (message.prefix.empty()) {
     open_.clear(); // Another paste starts here.
   }
@@ -392,6 +395,9 @@ void LogScanner::hold(Held message) {
   held_bytes_ += sizeof(Held) + message.prefix.size() + message.text.size();
   latest_ = &held_.emplace_back(std::move(message));
   open_[latest_->prefix] = latest_;
+  if (!known_prefix.empty()) {
+    open_[known_prefix] = latest_;
+  }
   constexpr std::size_t most_held_bytes = limits::mebibyte;
   while (held_bytes_ > most_held_bytes && held_.size() > 1) {
     release_oldest();
@@ -407,9 +413,7 @@ void LogScanner::release_oldest() {
     take_(*message);
   }
   jobs_.remove(held.prefix);
-  if (const auto open = open_.find(held.prefix); open != open_.end() && open->second == &held) {
-    open_.erase(open);
-  }
+  std::erase_if(open_, [&](const auto& open) { return open.second == &held; });
   latest_ = latest_ == &held ? nullptr : latest_;
   held_bytes_ -= sizeof(Held) + held.prefix.size() + held.text.size();
   held_.pop_front();

@@ -58,12 +58,13 @@ class Commands(Case):
             ("PTXAS_FLAGS=-O0 nvcc", "sets PTXAS_FLAGS"),
             ("env --chdir=other nvcc", "cannot tell what env makes"),
             ("'NVCC_APPEND_FLAGS=$MORE -DA' nvcc", "to a shell"),
+            ("nvcc -forward-unknown-to-host-compiler '-Wp,-DA>b'", "to a shell"),
         ):
             self.assertIn(words, self.ptxres(self.database(command), code=2).stderr)
 
     def test_dependency_flags_are_dropped_and_their_neighbours_kept(self):
         for flags, expected in (
-            ("-Wp,-MD,k.d", []),
+            ("-Wp,-MD,k.d '-DT=list<int>'", ["-DT=list<int>"]),
             ("-Wp,-DA,-MMD,k.d,-MP,-MT,k.o,-DB", ["-Wp,-DA,-DB"]),
             ("-Wp,-MD -Wp,k.d -MFk.d -DA", ["-DA"]),
             ("-Xpreprocessor -MD -Xpreprocessor k.d -DA", ["-DA"]),

@@ -76,6 +76,15 @@ class Jobs(Case):
         self.check("\n".join([*first, *second, ""]))
         self.check(mixed("[job {job}] ", first, second))
 
+    def test_a_wrapped_error_that_msbuild_has_labelled(self):
+        log = (
+            "1>CUDACOMPILE : ptxas error : Entry function 'k' uses too much shared data\n"
+            "2>other.cpp\n"
+            "1>(0xd000 bytes, 0xc000 max)\n"
+        )
+        report = self.report(self.write("build.log", log), code=1)
+        self.assertEqual([finding["value"] for finding in report["findings"]], [0xD000])
+
     def test_jobs_that_no_prefix_tells_apart_are_not_guessed_at(self):
         for prefix in ("[build] ", *OTHER_PREFIXES):
             report = self.report(self.write("build.log", mixed(prefix)), code=None)

@@ -67,13 +67,21 @@ private:
     bool ended;
   };
 
+  /// Both are as `prefix_of` gives them.
+  struct Prefixes {
+    /// What is known to be no part of a message: wrappers, and the prefix of an open message.
+    std::string known;
+    /// That and all else before the line's message.
+    std::string whole;
+  };
+
   void scan_line(std::string_view raw, bool ended);
-  /// Takes a line's prefix off, and returns it.
-  std::string strip_prefix(std::string_view& line) const;
-  void scan_plain_line(const std::string& prefix, std::string_view line, bool ended);
+  /// Takes the known prefix off the line.
+  Prefixes strip_prefix(std::string_view& line) const;
+  void scan_plain_line(const Prefixes& prefixes, std::string_view line, bool ended);
   /// The message that a line with this prefix may continue, if any.
   [[nodiscard]] Held* open_message(const std::string& prefix) const;
-  void hold(Held message);
+  void hold(Held message, const std::string& known_prefix);
   void release_oldest();
 
   std::function<void(const LogMessage&)> take_;
