@@ -82,9 +82,10 @@ NcuNumbers::Number NcuNumbers::number_in(NcuCell cell, bool counts_units) const 
   if (by_point && by_comma && by_point != by_comma) {
     // One mark before three digits. ncu's own are a comma in a count, and a point in the rest.
     const bool is_as_ncu_writes = contains(total_in(cell), counts_units ? "," : ".");
+    const bool shows_point = is_as_ncu_writes || (has_decimal_point_ && !counts_units);
     if (has_decimal_comma_ && !has_decimal_point_) {
       text = by_comma;
-    } else if (has_decimal_comma_ || !(is_as_ncu_writes || (has_decimal_point_ && !counts_units))) {
+    } else if (has_decimal_comma_ || !shows_point) {
       throw unreadable(cell);
     }
   } else if (!by_point && !counts_units && !contains(total_in(cell), ",")) {

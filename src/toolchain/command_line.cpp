@@ -272,21 +272,22 @@ std::vector<std::string> device_flags(std::span<const std::string> flags) {
     const std::string flag = take_next(pending);
     const std::string_view name = before(flag, "=");
     const auto value = [&] { return take_value(flag, pending); };
-    const auto keep_unknown = [&] {
-      for (std::string& word : unknown_filter.keep_of(flag)) {
+    const auto keep_unknown = [&](const std::string& argument) {
+      for (std::string& word : unknown_filter.keep_of(argument)) {
         refuse_shell_syntax(word, !is_quoted_by_nvcc(word));
         kept.push_back(std::move(word));
       }
     };
-    if (unknown_filter.awaits_value()) {
-      keep_unknown();
+    if (flag == "-Xpreprocessor") {
+      keep_unknown(flag);
+      keep_unknown(take_next(pending));
     } else if (is_one_of(name, {"-dc", "--device-c"})) {
       kept.emplace_back("-rdc=true");
     } else if (is_one_of(name, {"-rdc", "--relocatable-device-code"})) {
       kept.emplace_back(value() == "true" ? "-rdc=true" : "-rdc=false");
     } else if (is_dropped_option(name)) {
       value();
-    } else if ((name.starts_with("-X") && name != "-Xpreprocessor") || name.ends_with("-options")) {
+    } else if (name.starts_with("-X") || name.ends_with("-options")) {
       const std::string passed = value();
       refuse_shell_syntax(flag + ' ' + passed, true);
       const bool is_for_host = is_one_of(name, {"-Xcompiler", "--compiler-options"});
@@ -296,7 +297,7 @@ std::vector<std::string> device_flags(std::span<const std::string> flags) {
       }
     } else if (!is_dropped_switch(name) &&
                !(flag.starts_with("-t") && parse_number(flag.substr(2)))) {
-      keep_unknown();
+      keep_unknown(flag);
     }
   }
   return kept;

@@ -41,9 +41,9 @@ bool is_word_boundary(std::string_view text, std::size_t at) {
   return at == text.size() || !is_word(text[at - 1]) || !is_word(text[at]);
 }
 
-/// Returns the prefix that all of `text` makes, and shows `visit` each shorter one with its length.
-template <typename Visit> std::string scan_prefix(std::string_view text, const Visit& visit) {
-  text = text.substr(0, longest_prefix);
+/// Returns the prefix that all of `line` makes, and shows `visit` each shorter one.
+std::string scan_prefix(std::string_view line, const PrefixVisitor& visit) {
+  const std::string_view text = line.substr(0, longest_prefix);
   std::string name;
   bool is_in_brackets = false;
   for (std::size_t at = 0; at < text.size();) {
@@ -61,7 +61,9 @@ template <typename Visit> std::string scan_prefix(std::string_view text, const V
         name.empty() && !is_word(next) && static_cast<unsigned char>(next) < 0x80;
     if (next != ' ' && !is_quoting) {
       if (starts_word && !name.empty()) {
-        visit(name, at);
+        if (!visit(name, line.substr(at))) {
+          break;
+        }
         name += is_word(name.back()) && is_word(next) ? " " : "";
       }
       name += next;
@@ -74,17 +76,11 @@ template <typename Visit> std::string scan_prefix(std::string_view text, const V
 } // namespace
 
 std::string prefix_of(std::string_view text) {
-  return scan_prefix(text, [](const std::string& /*name*/, std::size_t /*length*/) {});
+  return scan_prefix(text,
+                     [](const std::string& /*prefix*/, std::string_view /*rest*/) { return true; });
 }
 
-std::string_view after_prefix(std::string_view line,
-                              const std::function<bool(const std::string&)>& is_known) {
-  std::size_t longest = 0;
-  scan_prefix(line, [&](const std::string& name, std::size_t length) {
-    longest = is_known(name) ? length : longest;
-  });
-  return line.substr(longest);
-}
+void visit_prefixes(std::string_view line, const PrefixVisitor& visit) { scan_prefix(line, visit); }
 
 void Jobs::add(const std::string& prefix, bool is_inside_block) {
   Sightings& seen = sightings_[prefix];

@@ -338,9 +338,11 @@ void LogScanner::scan_line(std::string_view raw, bool ended) {
 LogScanner::Prefixes LogScanner::strip_prefix(std::string_view& line) const {
   const std::string_view whole = line;
   // The rest of a wrapped message does not show where its prefix ends, but its first line did.
-  if (open_.size() > open_.count("")) {
-    line = after_prefix(line, [&](const std::string& prefix) { return open_.contains(prefix); });
-  }
+  visit_prefixes(whole, [&](const std::string& prefix, std::string_view rest) {
+    line = open_.contains(prefix) ? rest : line;
+    const auto longer = open_.upper_bound(prefix);
+    return longer != open_.end() && longer->first.starts_with(prefix);
+  });
   strip_wrappers(line);
   if (line.empty()) {
     return {};

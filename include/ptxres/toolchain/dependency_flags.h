@@ -15,9 +15,6 @@ public:
   /// The same for the value of an `-Xcompiler`, which is a list of them.
   std::string keep_of_list(const std::string& list);
 
-  /// Whether the next argument is the value of the latest.
-  [[nodiscard]] bool awaits_value() const { return drops_next_ || next_is_for_preprocessor_; }
-
 private:
   bool keeps_for_preprocessor(std::string_view argument);
 

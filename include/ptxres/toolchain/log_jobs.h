@@ -16,9 +16,10 @@ namespace ptxres {
 /// differ among the lines of one job.
 std::string prefix_of(std::string_view text);
 
-/// The line after the longest prefix that `is_known`; all of it if there is none.
-std::string_view after_prefix(std::string_view line,
-                              const std::function<bool(const std::string&)>& is_known);
+/// Shows `visit` each prefix that the line could have, the shortest first, with the rest of the
+/// line. It stops when `visit` returns false.
+using PrefixVisitor = std::function<bool(const std::string& prefix, std::string_view rest)>;
+void visit_prefixes(std::string_view line, const PrefixVisitor& visit);
 
 /// Tells the prefixes that name jobs from those that only happen to be there, such as line numbers,
 /// an exception's name, or another program's unfinished line.
