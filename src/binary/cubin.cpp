@@ -6,6 +6,7 @@
 #include "ptxres/support/text.h"
 
 #include <algorithm>
+#include <set>
 #include <unordered_map>
 
 namespace ptxres {
@@ -316,6 +317,32 @@ Cubin read_cubin(ByteView file) {
     throw Error(formatted("no cubin header at offset {}", file.origin()));
   }
   return CubinReader(file).read();
+}
+
+std::vector<std::string> kernels_launched_from_device(ByteView file) {
+  constexpr std::uint32_t descriptor_low = 0x3E;
+  constexpr std::uint32_t descriptor_high = 0x3F;
+  const Elf elf = read_elf(file);
+  const std::vector<ElfSymbol> symbols = read_symbols(elf);
+  std::set<std::string_view> names;
+  for (const ElfSection& section : elf.sections) {
+    if (contains(before(section.name, ".text."), "debug")) {
+      continue;
+    }
+    for (const ElfRelocation& relocation : read_relocations(elf, section)) {
+      if (relocation.symbol >= symbols.size()) {
+        continue;
+      }
+      const ElfSymbol& symbol = symbols[relocation.symbol];
+      // A kernel's code also refers to itself for the addresses that its calls return to.
+      const bool is_own_label = symbol.section == section.info &&
+          relocation.type != descriptor_low && relocation.type != descriptor_high;
+      if (symbol.is_function && (symbol.other & entry_flag) != 0 && !is_own_label) {
+        names.insert(symbol.name);
+      }
+    }
+  }
+  return {names.begin(), names.end()};
 }
 
 } // namespace ptxres

@@ -7,7 +7,10 @@
 namespace ptxres {
 namespace {
 
-constexpr std::uint32_t symbol_table_type = 2;
+constexpr std::uint32_t relocations_with_addends = 4;
+constexpr std::uint32_t relocations_without_addends = 9;
+constexpr std::uint32_t extended_indices_section = 18;
+constexpr std::uint16_t first_reserved_index = 0xFF00;
 constexpr std::uint16_t extended_index = 0xFFFF;
 
 /// The fields after a header's first two are as wide as the class.
@@ -16,6 +19,7 @@ ElfSection read_section(ByteView header, bool wide) {
     return {{},
             header.u32(4),
             header.u64(8),
+header.u64(16),
             header.u64(24),
             header.u64(32),
             header.u32(40),
@@ -25,6 +29,7 @@ ElfSection read_section(ByteView header, bool wide) {
   return {{},
           header.u32(4),
           header.u32(8),
+header.u32(12),
           header.u32(16),
           header.u32(20),
           header.u32(24),
@@ -50,6 +55,7 @@ Elf read_elf(ByteView file) {
   Elf elf{.file = file,
           .is_64_bit = wide,
           .is_relocatable = header.u16(16) == 1,
+          .has_fixed_addresses = header.u16(16) == 2,
           .abi_version = header.u8(8),
           .version = header.u32(20),
           .flags = header.u32(wide ? 48 : 36)};
@@ -80,8 +86,8 @@ Elf read_elf(ByteView file) {
   return elf;
 }
 
-std::vector<ElfSymbol> read_symbols(const Elf& elf) {
-  const auto section = std::ranges::find(elf.sections, symbol_table_type, &ElfSection::type);
+std::vector<ElfSymbol> read_symbols(const Elf& elf, std::uint32_t type) {
+  const auto section = std::ranges::find(elf.sections, type, &ElfSection::type);
   if (section == elf.sections.end()) {
     return {};
   }
@@ -91,6 +97,7 @@ std::vector<ElfSymbol> read_symbols(const Elf& elf) {
   }
   const ByteView table = elf.content(*section);
   const ByteView names = elf.content(elf.sections[section->link]);
+  const auto extended = std::ranges::find(elf.sections, extended_indices_section, &ElfSection::type);
   const bool wide = elf.is_64_bit;
   const std::uint64_t step = wide ? 24 : 16;
   std::vector<ElfSymbol> symbols;
@@ -98,15 +105,37 @@ std::vector<ElfSymbol> read_symbols(const Elf& elf) {
     const ByteView entry = table.from(at);
     const unsigned info = entry.u8(wide ? 4 : 12);
     const bool is_function = (info & 0xFU) == 2;
-    symbols.push_back({.name = is_function ? names.string(entry.u32(0), limits::name_bytes) : "",
+    const std::uint16_t index = entry.u16(wide ? 6 : 14);
+    std::uint32_t holder = index < first_reserved_index ? index : 0;
+    if (index == extended_index && extended != elf.sections.end()) {
+      holder = elf.content(*extended).u32(symbols.size() * 4);
+    }
+    const bool is_named = is_function || (index == 0 && entry.u32(0) != 0);
+    symbols.push_back({.name = is_named ? names.string(entry.u32(0), limits::name_bytes) : "",
                        .value = wide ? entry.u64(8) : entry.u32(4),
                        .size = wide ? entry.u64(16) : entry.u32(8),
                        .other = entry.u8(wide ? 5 : 13),
                        .is_function = is_function,
                        .is_local = info >> 4U == 0,
-                       .is_defined = entry.u16(wide ? 6 : 14) != 0});
+                       .is_defined = index != 0, .section = holder});
   }
   return symbols;
+}
+
+std::vector<ElfRelocation> read_relocations(const Elf& elf, const ElfSection& section) {
+  const bool has_addends = section.type == relocations_with_addends;
+  if (!elf.is_64_bit || (!has_addends && section.type != relocations_without_addends)) {
+    return {};
+  }
+  const ByteView table = elf.content(section);
+  const std::uint64_t step = has_addends ? 24 : 16;
+  std::vector<ElfRelocation> relocations;
+  relocations.reserve(table.size() / step);
+  for (std::uint64_t at = 0; at + step <= table.size(); at += step) {
+    relocations.push_back({.offset = table.u64(at), .type = table.u32(at + 8), .symbol = table.u32(at + 12),
+                           .addend = has_addends ? table.u64(at + 16) : 0});
+  }
+  return relocations;
 }
 
 } // namespace ptxres

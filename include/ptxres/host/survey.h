@@ -1,0 +1,57 @@
+#pragma once
+
+#include "ptxres/host/launches.h"
+#include "ptxres/host/trace.h"
+
+#include <deque>
+#include <map>
+#include <set>
+#include <vector>
+
+namespace ptxres::host {
+
+/// Every place in the code that may name a function or a handle, found in one pass without decoding.
+class ReferenceIndex {
+public:
+  explicit ReferenceIndex(const Code& code);
+
+  /// The references to these addresses. One that goes through a table of the linker's is given
+  /// with its final target.
+  [[nodiscard]] std::vector<Reference> references_to(const std::set<Address>& targets) const;
+
+private:
+  const Code& code_;
+  std::deque<Reference> references_;
+};
+
+struct RegisteredKernel {
+  Address stub = 0;
+  std::string_view name;
+  std::optional<std::uint64_t> fatbin_offset;
+
+  auto operator<=>(const RegisteredKernel&) const = default;
+};
+
+struct Registry {
+  std::set<RegisteredKernel> kernels;
+  /// Whether every call that registers a kernel was read.
+  bool is_whole = true;
+};
+
+Registry find_kernels(Code& code, const ReferenceIndex& index, Runtime& runtime);
+
+/// All the code that deals with the kernels.
+struct Survey {
+  Watch watch;
+  /// By the function's address.
+  std::map<Address, Trace> traces;
+  /// The watched addresses that are named in code which could not be followed.
+  std::set<Address> unfollowed;
+};
+
+Survey survey_kernels(const Registry& registry, Code& code, const ReferenceIndex& index, Runtime& runtime);
+
+/// The function that the byte belongs to, which for a cold part is its owner. Null if there is none.
+const Function* owner_of(const Code& code, Address place);
+
+} // namespace ptxres::host
