@@ -193,4 +193,23 @@ void apply_runtime_call(Callee callee, CallSite site, State& state, Surroundings
   }
 }
 
+std::map<Address, Marks> find_handles(const Body& body, const Code& code, Runtime& runtime, Watch& watch) {
+  Surroundings surroundings{code.program(), watch};
+  Trace trace;
+  std::size_t run = 0; // Where the steps start that lead straight to this one.
+  for (std::size_t i = 0; i < body.steps.size(); ++i) {
+    const Step& step = body.steps[i];
+    run = step.is_label ? i : run;
+    if (step.op == Op::call && runtime.callee_at(code.callee_of(step)).role == Role::get_handle) {
+      State state(surroundings);
+      for (; run < i; ++run) {
+        execute(state, body.steps[run]);
+      }
+      get_handle(state, surroundings, trace);
+    }
+    run = step.op >= Op::jump ? i + 1 : run;
+  }
+  return std::move(trace.handles);
+}
+
 } // namespace ptxres::host

@@ -184,6 +184,13 @@ Address Code::destination(Address address) const {
   return found == detours_.end() ? address : found->second;
 }
 
+Address Code::callee_of(const Step& call) const {
+  if (call.source.kind == OperandKind::in_program) {
+    return program_.pointer_at(call.source.value).value_or(0);
+  }
+  return call.source.kind == OperandKind::address ? destination(call.source.value) : 0;
+}
+
 bool Code::spend(std::uint64_t steps) {
   work_left_ -= std::min(work_left_, steps);
   return work_left_ != 0;

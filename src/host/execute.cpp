@@ -18,6 +18,9 @@ Value pointer_to(const State& state, const Operand& memory) {
   if (memory.kind == OperandKind::in_program) {
     return state.address_value(memory.value);
   }
+    if (memory.base != abi::no_register && memory.index == abi::no_register && state.registers[memory.base].kind == ValueKind::stack && is_near(state.registers[memory.base].bits + memory.value)) {
+    return Value::place(ValueKind::stack, state.registers[memory.base].bits + memory.value);
+  }
   Value pointer = literal(state, memory.value);
   if (memory.base != abi::no_register) {
     pointer = memory.value == 0 ? state.registers[memory.base] : state.sum(state.registers[memory.base], pointer);

@@ -132,12 +132,12 @@ private:
   std::unordered_map<Address, Findings> findings_;
 };
 
-FileLaunches read_program(const Program& program) {
+FileLaunches read_program(const Program& program, const Buffer& file) {
   if (std::ranges::count(program.regions, ".nvFatBinSegment", &Region::name) == 0) {
     return {.reading = program.regions.empty() ? Reading::not_followed : Reading::read};
   }
   Code code(program);
-  const ReferenceIndex index(code);
+  const ReferenceIndex index(code, file);
   Runtime runtime(code);
   const Registry registry = find_kernels(code, index, runtime);
   if (registry.kernels.empty()) {
@@ -159,14 +159,14 @@ FileLaunches read_program(const Program& program) {
 
 } // namespace
 
-FileLaunches read_launches(ByteView file) {
+FileLaunches read_launches(ByteView bytes, const Buffer& file) {
   constexpr std::uint64_t machine_end = 20;
   // The two bytes after the magic say "64 bits" and "little-endian".
-  if (file.size() < machine_end || !file.bytes().starts_with(elf_magic) || file.u16(4) != 0x0102 || file.u16(18) != abi::elf_machine) {
+  if (bytes.size() < machine_end || !bytes.bytes().starts_with(elf_magic) || bytes.u16(4) != 0x0102 || bytes.u16(18) != abi::elf_machine) {
     return {.reading = Reading::other_machine};
   }
   try {
-    return read_program(load_program(read_elf(file)));
+    return read_program(load_program(read_elf(bytes)), file);
   } catch (const Error&) {
     return {.reading = Reading::not_followed};
   }

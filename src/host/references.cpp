@@ -1,5 +1,7 @@
 #include "ptxres/host/survey.h"
 
+#include "ptxres/support/platform/file.h"
+
 #include <algorithm>
 
 namespace ptxres::host {
@@ -31,8 +33,8 @@ Range data_span(const Program& program) {
 
 } // namespace
 
-ReferenceIndex::ReferenceIndex(const Code& code) : code_(code) {
-  constexpr std::uint64_t batch_bytes = 16'384;
+ReferenceIndex::ReferenceIndex(const Code& code, const Buffer& file) : code_(code) {
+  constexpr std::uint64_t batch_bytes = 1 << 18;
   const Program& program = code.program();
   AddressFilter entries;
   for (const Function& function : code.functions()) {
@@ -54,6 +56,9 @@ ReferenceIndex::ReferenceIndex(const Code& code) : code_(code) {
     for (Address at = region.range.begin; at < end; at += batch_bytes) {
       batch.clear();
       find_references(program, {at, std::min(at + batch_bytes, end)}, batch);
+            if (!program.is_object && end - at > batch_bytes) { // An object's code is a copy.
+        release_pages(file.part(program.bytes_at(at).bytes().substr(0, batch_bytes)));
+      }
       for (const auto [place, target] : batch) {
         // An instruction that ends in a one-byte operand seems to name the byte before its word.
         const std::uint32_t word = (target + 1) & ~7U;

@@ -104,7 +104,9 @@ Registry find_kernels(Code& code, const ReferenceIndex& index, Runtime& runtime)
     const std::set<Address>& wrappers = wrappers_of[caller];
     const std::optional<std::uint64_t> fatbin = wrappers.size() == 1 ? fatbin_offset_of(program, *wrappers.begin()) : std::nullopt;
     for (const auto& [site, registration] : trace->registrations) {
-      registry.kernels.insert({registration.stub, registration.name, fatbin});
+      if (site.context == 0) { // A callee's are found from that callee.
+registry.kernels.insert({registration.stub, registration.name, fatbin});
+}
     }
   }
   return registry;

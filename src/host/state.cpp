@@ -8,14 +8,21 @@ namespace {
 
 constexpr std::size_t most_slots = 256;
 constexpr std::int64_t word_bytes = 8;
-/// A larger offset is taken to be unknown, so sums of offsets do not overflow.
-constexpr std::int64_t largest_offset = std::int64_t{1} << 40;
+
 
 std::int64_t word_holding(std::int64_t offset) { return offset & -word_bytes; }
 
-bool is_kept_by_callee(Register name) {
-  return name == abi::stack_pointer || std::ranges::count(abi::preserved, name) != 0;
-}
+/// The registers that a callee may change.
+constexpr auto scratch_registers = [] {
+  std::array<Register, abi::first_temporary - abi::preserved.size() - 1> names{};
+  std::size_t count = 0;
+  for (Register name = 0; name < abi::first_temporary; ++name) {
+    if (name != abi::stack_pointer && std::ranges::count(abi::preserved, name) == 0) {
+      names[count++] = name;
+    }
+  }
+  return names;
+}();
 
 } // namespace
 
@@ -69,8 +76,7 @@ Value State::sum(const Value& left, const Value& right) const {
     if (is_place && distance->constant()) {
       Value moved = Value::place(base->kind, base->bits + distance->bits);
       moved.marks = value.marks;
-      const bool is_near = moved.offset() > -largest_offset && moved.offset() < largest_offset;
-      return is_near ? moved : value;
+      return is_near(moved.bits) ? moved : value;
     }
     const std::optional<Address> table = address_in(*base);
     if (table && !distance->constant() && value.frames == 0 && surroundings_->program.is_in(RegionKind::constant, *table)) {
@@ -267,11 +273,7 @@ void State::retire_arguments() {
 }
 
 void State::finish_known_call() {
-  for (Register name = 0; name < abi::register_count; ++name) {
-    if (!is_kept_by_callee(name)) {
-      registers[name] = {};
-    }
-  }
+  for (const Register name : scratch_registers) { registers[name] = {}; }
   retire_arguments();
 }
 
@@ -288,11 +290,7 @@ void State::finish_unknown_call(bool may_keep_registers) {
     }
   }
   forget_exposed();
-  for (Register name = 0; name < abi::register_count; ++name) {
-    if (!is_kept_by_callee(name)) {
-      registers[name] = may_keep_registers ? blur(registers[name]) : Value();
-    }
-  }
+  for (const Register name : scratch_registers) { registers[name] = may_keep_registers ? blur(registers[name]) : Value(); }
   retire_arguments();
   just_opted_in = 0;
   // The callee may be a stub. It took the newest configuration if an older one is still wanted.
@@ -312,9 +310,11 @@ void State::enter_call() {
 void State::leave_call() {
   const Frame frame = frames_.back();
   const auto outer = static_cast<std::uint16_t>((1U << frames_.size()) - 1);
-  for (Value& value : registers) {
-    const bool is_dangling = value.kind == ValueKind::stack && value.offset() < frame.top;
-    value = is_dangling ? Value() : value;
+  for (const Register name : scratch_registers) {
+    Value& value = registers[name];
+    if (value.kind == ValueKind::stack && value.offset() < frame.top) {
+      value = {};
+    }
     value.frames &= outer;
   }
   frames_.pop_back();

@@ -7,8 +7,9 @@ namespace ptxres::host {
 namespace {
 
 /// Each round goes from the watched addresses to the functions that name them, which may add more.
-constexpr unsigned most_rounds = 16;
-constexpr unsigned most_walks_in_a_row = 4;
+constexpr unsigned most_rounds = 24;
+/// Stubs are no longer than this. With those done first, most other functions need only one walk.
+constexpr std::uint64_t short_function_bytes = 1024;
 
 class Surveyor {
 public:
@@ -22,8 +23,12 @@ public:
     }
     survey_.unfollowed.insert(unsearched_.begin(), unsearched_.end());
     for (const auto& [address, user] : users_) {
+      if (is_plain_stub(address, user)) {
+        continue;
+      }
+      const bool is_up_to_date = is_current(address, user);
       for (const Reference& reference : user.references) {
-        if (!is_current(user) || !is_followed(user, reference.place)) {
+        if (!is_up_to_date || !is_followed(user, reference.place)) {
           survey_.unfollowed.insert(reference.target);
         }
       }
@@ -35,80 +40,122 @@ private:
   /// A function that names a watched address.
   struct User {
     std::vector<Reference> references;
-    /// What was known when it was last walked; the first is 0 if it never was.
+    /// How many addresses had been watched when the last of those that it names was.
+    std::size_t needs_watched = 0;
+    /// What was known when it was last walked.
     std::size_t watched = 0;
     unsigned discoveries = 0;
-    /// The code that the walk accounts for.
+    /// The code that the walk accounts for, in order.
     std::vector<Range> followed;
   };
 
   static bool is_followed(const User& user, Address place) {
-    return std::ranges::any_of(user.followed, [&](const Range& range) { return range.contains(place); });
+    const auto next = std::ranges::upper_bound(user.followed, place, {}, &Range::end);
+    return next != user.followed.end() && next->contains(place);
   }
 
-  [[nodiscard]] bool is_current(const User& user) const {
-    const auto was_watched = [&](const Reference& reference) { return serials_.at(reference.target) < user.watched; };
-    return user.discoveries == runtime_.discoveries() && std::ranges::all_of(user.references, was_watched);
+  /// A stub that names no other kernel needs no walk of its own. Either a walk enters it, or its
+  /// kernel escapes anyway, or it never runs.
+  [[nodiscard]] bool is_plain_stub(Address address, const User& user) const {
+    const auto leads_to_it = [&](Address target) {
+      const auto found = survey_.watch.stubs().find(target);
+      return found != survey_.watch.stubs().end() && found->second.size() == 1 && found->second.contains(address);
+    };
+    return leads_to_it(address) && std::ranges::all_of(user.references, leads_to_it, &Reference::target);
   }
 
-  /// Whether the address is new.
-  bool watch(Address address, Address stub) {
+  /// Whether its last walk knew all that is known now of it, and of the functions that it entered.
+  [[nodiscard]] bool is_current(Address address, const User& user) const {
+    const auto was_known = [&](Address function) {
+      const auto found = users_.find(function);
+      return found == users_.end() || found->second.needs_watched <= user.watched;
+    };
+    const auto trace = survey_.traces.find(address);
+    return user.discoveries == runtime_.discoveries() && user.needs_watched <= user.watched &&
+           (trace == survey_.traces.end() || std::ranges::all_of(trace->second.callees, was_known));
+  }
+
+  void watch(Address address, Address stub) {
     survey_.watch.add(address, stub);
-    const bool is_new = serials_.emplace(address, serials_.size()).second;
-    if (is_new) {
+    if (serials_.emplace(address, serials_.size() + 1).second) {
       unsearched_.insert(address);
     }
-    return is_new;
   }
 
-  bool watch_all(Address address, Marks marks) {
-    bool is_new = false;
+  /// Notes that the address leads to each kernel that the marks do.
+  void watch_all(Address address, Marks marks) {
     for (const Address source : std::vector(survey_.watch.addresses(marks))) {
       for (const Address stub : std::set(survey_.watch.stubs().at(source))) {
-        is_new |= watch(address, stub);
+        watch(address, stub);
       }
     }
-    return is_new;
   }
 
-  /// False if there was nothing to do.
-  bool walk_round() {
+  void watch_handles(const std::map<Address, Marks>& handles) {
+    for (const auto& [variable, kernels] : handles) {
+      watch_all(variable, kernels);
+    }
+  }
+
+  void find_users() {
     for (const Reference& reference : index_.references_to(std::exchange(unsearched_, {}))) {
       if (const Function* owner = owner_of(code_, reference.place)) {
-        users_[owner->range.begin].references.push_back(reference);
+        User& user = users_[owner->range.begin];
+        user.references.push_back(reference);
+        user.needs_watched = std::max(user.needs_watched, serials_.at(reference.target));
       } else {
         survey_.unfollowed.insert(reference.target);
       }
     }
-    // Stubs are short. With those first, most of their callers need only one walk.
+  }
+
+  /// False if there was nothing to do.
+  bool walk_round() {
+    if (!unsearched_.empty()) {
+      find_users();
+    }
     std::vector<std::pair<std::uint64_t, Address>> stale;
     for (const auto& [address, user] : users_) {
-      if (!is_current(user)) {
+      if (!is_current(address, user) && !is_plain_stub(address, user)) {
         stale.emplace_back(function_at(code_.functions(), address)->range.size(), address);
       }
     }
     std::ranges::sort(stale);
     for (const auto& [size, address] : stale) {
+      if (size > short_function_bytes && stale.front().first <= short_function_bytes) {
+        break;
+      }
       walk(address, users_.at(address));
     }
     return !stale.empty();
   }
 
+  void look_for_handles(Address function) {
+    const std::shared_ptr<const Body> body = searched_for_handles_.insert(function).second ? code_.body_at(function) : nullptr;
+    if (body) {
+      watch_handles(find_handles(*body, code_, runtime_, survey_.watch));
+    }
+  }
+
   void walk(Address function, User& user) {
     const std::shared_ptr<const Body> body = code_.body_at(function);
-    std::optional<Trace> trace;
-    bool has_new_handle = true;
-    for (unsigned walks = 0; has_new_handle && walks < most_walks_in_a_row; ++walks) {
-      user.watched = serials_.size();
-      user.discoveries = runtime_.discoveries();
-      trace = body ? trace_function(body, code_, runtime_, survey_.watch) : std::nullopt;
-      has_new_handle = trace && watch_handles(*trace);
+    if (body) {
+      look_for_handles(function);
+      for (const Step& step : body->steps) {
+        if ((step.op == Op::call || step.op == Op::tail_call) && serials_.contains(code_.callee_of(step))) {
+          look_for_handles(code_.callee_of(step));
+        }
+      }
     }
+    user.watched = serials_.size();
+    user.discoveries = runtime_.discoveries();
     user.followed.clear();
     survey_.traces.erase(function);
-    if (!trace || has_new_handle) {
+    std::optional<Trace> trace = body ? trace_function(body, code_, runtime_, survey_.watch) : std::nullopt;
+    if (!trace) {
       return;
     }
+    watch_handles(trace->handles);
     if (trace->takes_configuration) {
       // Its launches are its callers' to complete, and they are found when those are walked.
       for (const auto& [site, launch] : std::exchange(trace->launches, {})) {
@@ -117,14 +164,6 @@ private:
     }
     user.followed = reachable_ranges(*body, trace->cases);
     survey_.traces.emplace(function, std::move(*trace));
-  }
-
-  bool watch_handles(const Trace& trace) {
-    bool has_new = false;
-    for (const auto& [variable, kernels] : trace.handles) {
-      has_new |= watch_all(variable, kernels);
-    }
-    return has_new;
   }
 
   static std::vector<Range> reachable_ranges(const Body& body, const std::vector<std::uint32_t>& cases) {
@@ -142,6 +181,7 @@ private:
         ranges.back().end = body.steps[i + 1].address;
       }
     }
+        std::ranges::sort(ranges, {}, &Range::begin);
     return ranges;
   }
 
@@ -152,6 +192,7 @@ private:
   /// The order in which the addresses came to be watched.
   std::unordered_map<Address, std::size_t> serials_;
   std::set<Address> unsearched_;
+std::set<Address> searched_for_handles_;
   std::map<Address, User> users_;
 };
 

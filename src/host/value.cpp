@@ -50,9 +50,9 @@ Value calculate(Op op, const Value& left, const Value& right, unsigned size) {
   }
 }
 
-bool Watch::add(Address address, Address stub) {
+void Watch::add(Address address, Address stub) {
   single_.emplace(address, name_set({address}));
-  return stubs_[address].insert(stub).second;
+  stubs_[address].insert(stub);
 }
 
 Marks Watch::marks_of(Address address) const {

@@ -184,8 +184,7 @@ private:
     }
     const auto calls_to = [&](Role role) {
       return std::ranges::count_if(steps, [&](const Step& each) {
-        const Address callee = each.source.kind == OperandKind::in_program ? code_.program().pointer_at(each.source.value).value_or(0) : each.source.value;
-        return is_call(each) && runtime_.callee_at(code_.destination(callee)).role == role;
+        return is_call(each) && runtime_.callee_at(code_.callee_of(each)).role == role;
       });
     };
     const auto is_jump = [](const Step& each) { return each.op == Op::jump; };
@@ -249,7 +248,8 @@ private:
     }
     const Address address = code_.destination(*named);
     const Callee callee = runtime_.recognise(address, state);
-    if (callee.role == Role::returns_twice) {
+    // A call into the middle of a function changes where that function returns to.
+    if (callee.role == Role::returns_twice || (address != body_of(at).entry() && body_of(at).step_holding(address) != Step::none && step_at(at).op == Op::call)) {
       fail_in(at.context);
       return false;
     }
@@ -336,7 +336,8 @@ private:
         return false;
       }
       callees_.emplace(key, static_cast<std::uint32_t>(contexts_.size()));
-      contexts_.push_back({std::move(body), at.context, at.step, at.order, depth});
+      trace_.callees.insert(address);
+contexts_.push_back({std::move(body), at.context, at.step, at.order, depth});
     }
     State entered = state;
     entered.enter_call();
@@ -346,7 +347,10 @@ private:
 
   void leave(Place at, State& state) {
     const Context& context = contexts_[at.context];
-    if (at.context == 0) {
+        const Op before = at.step == 0 ? Op::nothing : body_of(at).steps[at.step - 1].op;
+    if (!state.is_frame_empty() && before != Op::tail_call && before != Op::jump) {
+      fail_in(at.context);
+    } else if (at.context == 0) {
       for (const Register name : abi::results) {
         state.give_away(state.registers[name]);
       }

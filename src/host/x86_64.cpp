@@ -274,6 +274,11 @@ private:
     case ZYDIS_MNEMONIC_MOVD: case ZYDIS_MNEMONIC_VMOVD: case ZYDIS_MNEMONIC_MOVQ: case ZYDIS_MNEMONIC_VMOVQ:
       return is_vector(target) ? assemble({piece(right, 0, std::min<unsigned>(right.size, 8)), immediate(0)})
                                : emit(Op::move, target, piece(right, 0, target.size));
+        case ZYDIS_MNEMONIC_MOVSD: case ZYDIS_MNEMONIC_VMOVSD: case ZYDIS_MNEMONIC_MOVLPS: case ZYDIS_MNEMONIC_VMOVLPS:
+      if (!is_vector(target)) {
+        return emit(Op::move, target, piece(right, 0, 8));
+      }
+      return assemble({piece(right, 0, 8), is_vector(right) || instruction_.opcode == 0x12 ? piece(left, 8, 8) : immediate(0)});
     case ZYDIS_MNEMONIC_PXOR: case ZYDIS_MNEMONIC_VPXOR: case ZYDIS_MNEMONIC_XORPS: case ZYDIS_MNEMONIC_VXORPS:
       return names_one_register(count - 2, count - 1) && assemble({immediate(0), immediate(0)});
     case ZYDIS_MNEMONIC_MOVHPS: case ZYDIS_MNEMONIC_VMOVHPS: case ZYDIS_MNEMONIC_MOVLHPS: case ZYDIS_MNEMONIC_VMOVLHPS:
@@ -379,7 +384,24 @@ std::uint32_t field_at(const char* code) {
 } // namespace
 
 struct Decoder::Tables {
+  /// An instruction that was decoded lately, and means the same at any address.
+  struct Recent {
+    std::string_view bytes;
+    std::vector<Step> steps;
+  };
+
+  /// Most instructions repeat. Their length is not known until they are decoded, so one is looked
+  /// for by its first bytes, for each of these lengths.
+  static constexpr std::array<unsigned, 7> key_lengths{7, 3, 4, 5, 2, 1, 6};
+  static constexpr unsigned hash_bits = 14;
+
+  Recent& place_for(std::uint64_t start, unsigned length) {
+    const std::uint64_t key = (start << (64 - (8 * length))) >> (56 - (8 * length));
+    return recent[((key | length) * 0x9E37'79B9'7F4A'7C15U) >> (64 - hash_bits)];
+  }
+
   ZydisDecoder zydis{};
+  std::vector<Recent> recent = std::vector<Recent>(1U << hash_bits);
 };
 
 Decoder::Decoder() : tables_(std::make_unique<Tables>()) {
@@ -389,12 +411,29 @@ Decoder::Decoder() : tables_(std::make_unique<Tables>()) {
 Decoder::~Decoder() = default;
 
 std::size_t Decoder::decode(std::string_view code, Address address, std::vector<Step>& steps) {
+    std::uint64_t start = 0;
+  std::memcpy(&start, code.data(), std::min(code.size(), sizeof start));
+  const std::size_t first = steps.size();
+  for (const unsigned length : Tables::key_lengths) {
+    const Tables::Recent& recent = tables_->place_for(start, length);
+    if (!recent.bytes.empty() && code.starts_with(recent.bytes)) {
+      for (const Step& step : recent.steps) {
+        steps.emplace_back(step).address = static_cast<std::uint32_t>(address);
+      }
+      return recent.bytes.size();
+    }
+  }
   ZydisDecodedInstruction instruction;
   std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> operands;
   if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&tables_->zydis, code.data(), code.size(), &instruction, operands.data()))) {
     return 0;
   }
   Lowering(instruction, operands.data(), address, steps).lower();
+  if ((instruction.attributes & ZYDIS_ATTRIB_IS_RELATIVE) == 0) {
+    Tables::Recent& recent = tables_->place_for(start, std::min<unsigned>(7, instruction.length));
+    recent.bytes = code.substr(0, instruction.length);
+    recent.steps.assign(steps.begin() + static_cast<std::ptrdiff_t>(first), steps.end());
+  }
   return instruction.length;
 }
 

@@ -49,7 +49,9 @@ public:
   std::shared_ptr<const Body> body_at(Address entry);
   /// The function that an entry of the linker's jump table (PLT) leads to; else the address itself.
   [[nodiscard]] Address destination(Address address) const;
-  /// Each such entry, and where it leads.
+    /// The function that a call names, directly or through the linker's tables; else 0.
+  [[nodiscard]] Address callee_of(const Step& call) const;
+  /// Each entry of the jump table, and where it leads.
   [[nodiscard]] const std::unordered_map<Address, Address>& detours() const { return detours_; }
 
   /// Takes from the work that the whole file is allowed. False once that is used up.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ptxres/support/buffer.h"
 #include "ptxres/support/byte_view.h"
 #include "ptxres/target/occupancy.h"
 
@@ -63,7 +64,8 @@ struct FileLaunches {
 };
 
 /// Reads a program, a shared library or an object. It does not throw for any content, and calls
-/// share nothing, so they may run in parallel.
-FileLaunches read_launches(ByteView file);
+/// share nothing, so they may run in parallel. If `bytes` is a part of a mapped `file`, pages are given
+/// back as they are searched.
+FileLaunches read_launches(ByteView bytes, const Buffer& file = {});
 
 } // namespace ptxres::host

@@ -13,7 +13,7 @@ namespace ptxres::host {
 /// Every place in the code that may name a function or a handle, found in one pass without decoding.
 class ReferenceIndex {
 public:
-  explicit ReferenceIndex(const Code& code);
+  ReferenceIndex(const Code& code, const Buffer& file);
 
   /// The references to these addresses. One that goes through a table of the linker's is given
   /// with its final target.

@@ -44,6 +44,12 @@ struct Value {
   bool operator==(const Value&) const = default;
 };
 
+/// A place that is further away is taken to be unknown, so sums of offsets do not overflow.
+inline constexpr std::int64_t largest_offset = std::int64_t{1} << 40;
+constexpr bool is_near(std::uint64_t place) {
+  return static_cast<std::int64_t>(place) > -largest_offset && static_cast<std::int64_t>(place) < largest_offset;
+}
+
 constexpr std::uint64_t mask_of(unsigned bytes) {
   return bytes >= 8 ? ~std::uint64_t{0} : (std::uint64_t{1} << (bytes * 8)) - 1;
 }
@@ -60,8 +66,8 @@ Value calculate(Op op, const Value& left, const Value& right, unsigned size);
 /// handle, and each function that launches it with a configuration that its caller pushed.
 class Watch {
 public:
-  /// Notes that the address leads to the kernel with this stub. False if that was known.
-  bool add(Address address, Address stub);
+  /// Notes that the address leads to the kernel with this stub.
+  void add(Address address, Address stub);
   [[nodiscard]] const std::map<Address, std::set<Address>>& stubs() const { return stubs_; }
 
   /// 0 unless the address is watched.
