@@ -142,6 +142,19 @@ void get_handle(State& state, Surroundings& surroundings, Trace& trace) {
   }
 }
 
+void set_memory(State& state) {
+  constexpr std::uint64_t longest = 1024;
+  const Value start = state.argument(0);
+  const std::uint64_t size = state.argument(2).constant().value_or(longest + 1);
+  if (size > longest) {
+    state.disturb(state.blur(start), longest);
+  }
+  const bool is_zero = state.argument(1).constant(1) == 0U;
+  for (std::uint64_t at = 0; size <= longest && at < size; at += 8) {
+    state.store(state.sum(start, Value::number(at)), static_cast<unsigned>(std::min<std::uint64_t>(8, size - at)), is_zero ? Value::number(0) : Value());
+  }
+}
+
 void register_kernel(CallSite site, State& state, const Program& program, Trace& trace) {
   const std::optional<Address> stub = state.address_in(state.argument(1));
   const std::string_view name = program.string_at(state.address_in(state.argument(3)).value_or(0));
@@ -156,15 +169,24 @@ void register_kernel(CallSite site, State& state, const Program& program, Trace&
 } // namespace
 
 void apply_runtime_call(Callee callee, CallSite site, State& state, Surroundings& surroundings, Trace& trace) {
+    // Push and Pop fail only where no launch follows.
+  const Value success = state.insert({}, Value::number(0), 0, 4);
+  Value result;
   switch (callee.role) {
+  case Role::set_memory:
+    result = state.argument(0);
+    set_memory(state);
+    break;
   case Role::register_kernel:
     register_kernel(site, state, surroundings.program, trace);
     break;
   case Role::push_configuration:
     push_configuration(state);
+result = success;
     break;
   case Role::pop_configuration:
     pop_configuration(state, trace);
+result = success;
     break;
   case Role::get_handle:
     get_handle(state, surroundings, trace);
@@ -187,10 +209,7 @@ void apply_runtime_call(Callee callee, CallSite site, State& state, Surroundings
     }
   }
   state.finish_known_call();
-  // These two fail only where no launch follows.
-  if (callee.role == Role::push_configuration || callee.role == Role::pop_configuration) {
-    state.registers[abi::results[0]] = state.insert({}, Value::number(0), 0, 4);
-  }
+  state.registers[abi::results[0]] = result;
 }
 
 std::map<Address, Marks> find_handles(const Body& body, const Code& code, Runtime& runtime, Watch& watch) {

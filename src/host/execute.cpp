@@ -5,8 +5,7 @@ namespace {
 
 /// The most bytes of a fill or a copy that are followed one item at a time.
 constexpr std::uint64_t longest_block = 1024;
-/// Stands for the unknown size of an array on the stack, or of the padding that aligns a frame.
-constexpr std::int64_t stack_gap = std::int64_t{1} << 24;
+
 
 /// Where addresses are fixed, any number may be one.
 Value literal(const State& state, std::uint64_t number) {

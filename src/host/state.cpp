@@ -272,6 +272,13 @@ void State::retire_arguments() {
   is_zero.reset();
 }
 
+void State::lose_stack_pointer() {
+  const std::int64_t top = frames_.empty() ? 0 : frames_.back().top;
+  stack_pointer() = Value::place(ValueKind::stack, static_cast<std::uint64_t>(top - stack_gap));
+  give_away(stack_pointer());
+  forget_exposed();
+}
+
 void State::finish_known_call() {
   for (const Register name : scratch_registers) { registers[name] = {}; }
   retire_arguments();
@@ -335,12 +342,19 @@ bool State::weaken(Value& value, const Value& other) const {
 }
 
 bool State::merge_slots(const State& other) {
-  if (slots_ == other.slots_) {
-    return false;
+  
+    if (std::ranges::equal(slots_, other.slots_, {}, &Slot::offset, &Slot::offset)) {
+    bool changed = false;
+    for (std::size_t i = 0; i < slots_.size(); ++i) {
+      changed |= weaken(slots_[i].value, other.slots_[i].value) || (other.slots_[i].is_fresh && !slots_[i].is_fresh);
+      slots_[i].is_fresh |= other.slots_[i].is_fresh;
+    }
+    return changed;
   }
   std::vector<Slot> merged;
   merged.reserve(slots_.size() + other.slots_.size());
-  auto own = slots_.cbegin();
+  bool changed = false;
+auto own = slots_.cbegin();
   auto theirs = other.slots_.cbegin();
   while (own != slots_.end() || theirs != other.slots_.end()) {
     const std::int64_t offset = std::min(own == slots_.end() ? 2 * largest_offset : own->offset,
@@ -351,13 +365,14 @@ bool State::merge_slots(const State& other) {
     if (slot.is_fresh || slot.value != Value()) {
       merged.push_back(slot);
     }
+    changed |= slot.is_fresh != left.is_fresh || slot.value != left.value;
   }
   while (merged.size() > most_slots) {
     give_away(merged.back().value);
     merged.pop_back();
   }
-  merged.swap(slots_);
-  return merged != slots_;
+  slots_ = std::move(merged);
+  return changed;
 }
 
 bool State::merge_pending(const Pending& other) {

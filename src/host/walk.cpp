@@ -21,7 +21,14 @@ constexpr std::uint64_t long_callee_bytes = 16'384;
 struct Lessons {
   std::set<Address> opaque_callees;
   std::set<Address> calls_that_never_return;
+  /// Where exceptions seem to land with different stacks. The compiler leaves out what a call has
+  /// pushed if it knows that the call cannot throw.
+  std::set<Address> unsure_landings;
   bool follows_long_callees = true;
+
+  [[nodiscard]] std::size_t count() const {
+    return opaque_callees.size() + calls_that_never_return.size() + unsure_landings.size() + (follows_long_callees ? 0 : 1);
+  }
 };
 
 /// A function, as it is reached through one chain of calls.
@@ -33,6 +40,8 @@ struct Context {
   /// The step of the outermost function that the chain starts at.
   std::uint32_t outermost_call = Step::none;
   std::size_t depth = 0;
+/// Whether a call of the chain has a place for exceptions to land.
+bool has_handler_above = false;
   std::vector<std::uint32_t> cases;
   bool has_computed_jump = false;
 };
@@ -124,11 +133,14 @@ private:
     return false;
   }
 
-  void flow_to(Place to, const State& state) {
-    const auto [entry, is_new] = states_.try_emplace(to, state);
-    if (!is_new && entry->second.stack_pointer() != state.registers[abi::stack_pointer]) {
+  template <typename Arriving> void flow_to(Place to, Arriving&& state) {
+    const auto known = states_.lower_bound(to);
+    if (known == states_.end() || known->first != to) {
+      states_.emplace_hint(known, to, std::forward<Arriving>(state));
+      queue_.insert(to);
+    } else if (known->second.stack_pointer() != state.registers[abi::stack_pointer]) {
       blame_call_before(to);
-    } else if (spend(1) && (is_new || entry->second.merge(state))) {
+    } else if (spend(1) && known->second.merge(state)) {
       queue_.insert(to);
     }
   }
@@ -164,7 +176,7 @@ private:
       }
       at = place(at.context, at.step + 1);
       if ((++step)->is_label) {
-        flow_to(at, state);
+        flow_to(at, std::move(state));
         return;
       }
     }
@@ -275,21 +287,32 @@ private:
 
   /// An exception may land in this function, or in any that led to it.
   void throw_from(Place at, const State& state) {
-    if (at.context == 0 && step_at(at).label == Step::none) {
+    if (step_at(at).label == Step::none && !contexts_[at.context].has_handler_above) {
       return;
     }
     for (State unwound = state;; unwound.leave_call()) {
       if (const Step& step = step_at(at); step.label != Step::none) {
         State landed = unwound;
         landed.finish_known_call();
-        landed.stack_pointer() = landed.sum(landed.stack_pointer(), Value::number(step.dropped_bytes));
-        flow_to(place(at.context, step.label), landed);
+                landed.stack_pointer() = landed.sum(landed.stack_pointer(), Value::number(step.dropped_bytes));
+        land(place(at.context, step.label), std::move(landed));
       }
       if (at.context == 0) {
         return;
       }
       at = place(contexts_[at.context].caller, contexts_[at.context].call);
     }
+  }
+
+    void land(Place pad, State state) {
+    const auto known = states_.find(pad);
+    if (lessons_.unsure_landings.contains(step_at(pad).address)) {
+      state.lose_stack_pointer();
+    } else if (known != states_.end() && known->second.stack_pointer() != state.stack_pointer()) {
+      lessons_.unsure_landings.insert(step_at(pad).address);
+      failed_ = true;
+    }
+    flow_to(pad, std::move(state));
   }
 
   bool is_worth_entering(Address address, const State& state) {
@@ -337,11 +360,11 @@ private:
       }
       callees_.emplace(key, static_cast<std::uint32_t>(contexts_.size()));
       trace_.callees.insert(address);
-contexts_.push_back({std::move(body), at.context, at.step, at.order, depth});
+contexts_.push_back({std::move(body), at.context, at.step, at.order, depth, step_at(at).label != Step::none || contexts_[at.context].has_handler_above});
     }
-    State entered = state;
+        State entered = state;
     entered.enter_call();
-    flow_to(place(callees_.at(key), 0), entered);
+    flow_to(place(callees_.at(key), 0), std::move(entered));
     return true;
   }
 
@@ -356,7 +379,7 @@ contexts_.push_back({std::move(body), at.context, at.step, at.order, depth});
       }
     } else if (!lessons_.calls_that_never_return.contains(step_at(place(context.caller, context.call)).address)) {
       state.leave_call();
-      flow_to(place(context.caller, context.call + 1), state);
+      flow_to(place(context.caller, context.call + 1), std::move(state));
     }
   }
 
@@ -378,10 +401,8 @@ contexts_.push_back({std::move(body), at.context, at.step, at.order, depth});
 
 std::optional<Trace> trace_function(const std::shared_ptr<const Body>& body, Code& code, Runtime& runtime, Watch& watch) {
   Lessons lessons;
-  const auto learnt = [&] {
-    return lessons.opaque_callees.size() + lessons.calls_that_never_return.size() + (lessons.follows_long_callees ? 0 : 1);
-  };
-  for (std::size_t attempt = 0; attempt < most_attempts && learnt() >= attempt && code.spend(1); ++attempt) {
+  
+  for (std::size_t attempt = 0; attempt < most_attempts && lessons.count() >= attempt && code.spend(1); ++attempt) {
     if (std::optional<Trace> trace = Walk(body, code, runtime, watch, lessons).run()) {
       return trace;
     }

@@ -383,25 +383,31 @@ std::uint32_t field_at(const char* code) {
 
 } // namespace
 
+/// Most instructions repeat, so the steps of those that mean the same at any address are kept.
 struct Decoder::Tables {
-  /// An instruction that was decoded lately, and means the same at any address.
+  using Words = std::array<std::uint64_t, 2>;
+
   struct Recent {
-    std::string_view bytes;
+    Words bytes{};
+    std::size_t length = 0;
     std::vector<Step> steps;
   };
 
-  /// Most instructions repeat. Their length is not known until they are decoded, so one is looked
-  /// for by its first bytes, for each of these lengths.
-  static constexpr std::array<unsigned, 7> key_lengths{7, 3, 4, 5, 2, 1, 6};
-  static constexpr unsigned hash_bits = 14;
+  static std::size_t hash(std::uint64_t key, unsigned bits) { return (key * 0x9E37'79B9'7F4A'7C15U) >> (64 - bits); }
 
-  Recent& place_for(std::uint64_t start, unsigned length) {
-    const std::uint64_t key = (start << (64 - (8 * length))) >> (56 - (8 * length));
-    return recent[((key | length) * 0x9E37'79B9'7F4A'7C15U) >> (64 - hash_bits)];
+  /// The first bytes, and zeros after them.
+  static Words cut(const Words& bytes, std::size_t length) {
+    const auto low = [](std::size_t count) { return count >= 8 ? ~std::uint64_t{0} : (std::uint64_t{1} << (8 * count)) - 1; };
+    return {bytes[0] & low(length), length > 8 ? bytes[1] & low(length - 8) : 0};
   }
 
+  /// The length of the last instruction that started alike, which is most likely this one's too.
+  std::uint8_t& likely_length(const Words& bytes) { return lengths[hash(cut(bytes, 3)[0], 16)]; }
+  Recent& place_for(const Words& instruction) { return recent[hash(instruction[0] + (instruction[1] * 31), 13)]; }
+
   ZydisDecoder zydis{};
-  std::vector<Recent> recent = std::vector<Recent>(1U << hash_bits);
+  std::array<std::uint8_t, 1U << 16U> lengths{};
+  std::array<Recent, 1U << 13U> recent;
 };
 
 Decoder::Decoder() : tables_(std::make_unique<Tables>()) {
@@ -411,28 +417,29 @@ Decoder::Decoder() : tables_(std::make_unique<Tables>()) {
 Decoder::~Decoder() = default;
 
 std::size_t Decoder::decode(std::string_view code, Address address, std::vector<Step>& steps) {
-    std::uint64_t start = 0;
-  std::memcpy(&start, code.data(), std::min(code.size(), sizeof start));
-  const std::size_t first = steps.size();
-  for (const unsigned length : Tables::key_lengths) {
-    const Tables::Recent& recent = tables_->place_for(start, length);
-    if (!recent.bytes.empty() && code.starts_with(recent.bytes)) {
-      for (const Step& step : recent.steps) {
-        steps.emplace_back(step).address = static_cast<std::uint32_t>(address);
-      }
-      return recent.bytes.size();
+  Tables::Words bytes{};
+  code.copy(std::bit_cast<char*>(bytes.data()), sizeof bytes);
+  std::uint8_t& length = tables_->likely_length(bytes);
+  const Tables::Words likely = Tables::cut(bytes, length);
+  if (const Tables::Recent& recent = tables_->place_for(likely); length != 0 && length <= code.size() && recent.length == length && recent.bytes == likely) {
+    for (const Step& step : recent.steps) {
+      steps.emplace_back(step).address = static_cast<std::uint32_t>(address);
     }
+    return length;
   }
   ZydisDecodedInstruction instruction;
   std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> operands;
   if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&tables_->zydis, code.data(), code.size(), &instruction, operands.data()))) {
     return 0;
   }
+  const auto first = static_cast<std::ptrdiff_t>(steps.size());
   Lowering(instruction, operands.data(), address, steps).lower();
   if ((instruction.attributes & ZYDIS_ATTRIB_IS_RELATIVE) == 0) {
-    Tables::Recent& recent = tables_->place_for(start, std::min<unsigned>(7, instruction.length));
-    recent.bytes = code.substr(0, instruction.length);
-    recent.steps.assign(steps.begin() + static_cast<std::ptrdiff_t>(first), steps.end());
+    length = instruction.length;
+    Tables::Recent& recent = tables_->place_for(Tables::cut(bytes, length));
+    recent.bytes = Tables::cut(bytes, length);
+    recent.length = length;
+    recent.steps.assign(steps.begin() + first, steps.end());
   }
   return instruction.length;
 }

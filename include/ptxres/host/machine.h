@@ -119,7 +119,7 @@ public:
   ~Decoder();
 
   /// Appends one step or more for the first instruction, and returns its length; 0 if it is invalid.
-  /// The code must outlive the decoder.
+  
   std::size_t decode(std::string_view code, Address address, std::vector<Step>& steps);
 
 private:

@@ -19,6 +19,7 @@ enum class Role : std::uint8_t {
   set_attribute,
   /// It launches nothing, keeps no argument, and writes only through its first.
   harmless,
+  set_memory,
   never_returns,
   returns_twice,
 };

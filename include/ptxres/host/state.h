@@ -23,6 +23,9 @@ struct Pending {
   bool has_unknown = false;
 };
 
+/// Stands for an unknown distance on the stack: an array's size, or the padding that aligns a frame.
+inline constexpr std::int64_t stack_gap = std::int64_t{1} << 24;
+
 /// What the states of one walk share.
 struct Surroundings {
   const Program& program;
@@ -72,6 +75,9 @@ public:
   void disturb(const Value& pointer, std::uint64_t size);
   /// Code that is not followed gets the value.
   void give_away(const Value& value);
+
+    /// Gives up the current frame, and moves the stack pointer to one place far below it.
+  void lose_stack_pointer();
 
   /// A call to a function that reads only what the caller was told of, and keeps none of it.
   void finish_known_call();
