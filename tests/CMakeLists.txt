@@ -3,7 +3,7 @@ find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 
 add_library(ptxres_fuzz_targets STATIC fuzz/targets.cpp)
 target_link_libraries(ptxres_fuzz_targets PUBLIC ptxres_core)
-foreach(target ptx log binary container paste report profile budget)
+foreach(target ptx log binary host container paste report profile budget)
   # Without libFuzzer the entry point is still compiled, so that it is kept in order and linted.
   add_library(fuzz_entry_${target} OBJECT fuzz/entry.cpp)
   target_compile_definitions(fuzz_entry_${target} PRIVATE PTXRES_FUZZ_TARGET=${target})

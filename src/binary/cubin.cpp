@@ -336,7 +336,8 @@ std::vector<std::string> kernels_launched_from_device(ByteView file) {
       const ElfSymbol& symbol = symbols[relocation.symbol];
       // A kernel's code also refers to itself for the addresses that its calls return to.
       const bool is_own_label = symbol.section == section.info &&
-          relocation.type != descriptor_low && relocation.type != descriptor_high;
+                                relocation.type != descriptor_low &&
+                                relocation.type != descriptor_high;
       if (symbol.is_function && (symbol.other & entry_flag) != 0 && !is_own_label) {
         names.insert(symbol.name);
       }

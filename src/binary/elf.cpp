@@ -19,7 +19,7 @@ ElfSection read_section(ByteView header, bool wide) {
     return {{},
             header.u32(4),
             header.u64(8),
-header.u64(16),
+            header.u64(16),
             header.u64(24),
             header.u64(32),
             header.u32(40),
@@ -29,7 +29,7 @@ header.u64(16),
   return {{},
           header.u32(4),
           header.u32(8),
-header.u32(12),
+          header.u32(12),
           header.u32(16),
           header.u32(20),
           header.u32(24),
@@ -97,7 +97,8 @@ std::vector<ElfSymbol> read_symbols(const Elf& elf, std::uint32_t type) {
   }
   const ByteView table = elf.content(*section);
   const ByteView names = elf.content(elf.sections[section->link]);
-  const auto extended = std::ranges::find(elf.sections, extended_indices_section, &ElfSection::type);
+  const auto extended =
+      std::ranges::find(elf.sections, extended_indices_section, &ElfSection::type);
   const bool wide = elf.is_64_bit;
   const std::uint64_t step = wide ? 24 : 16;
   std::vector<ElfSymbol> symbols;
@@ -117,7 +118,8 @@ std::vector<ElfSymbol> read_symbols(const Elf& elf, std::uint32_t type) {
                        .other = entry.u8(wide ? 5 : 13),
                        .is_function = is_function,
                        .is_local = info >> 4U == 0,
-                       .is_defined = index != 0, .section = holder});
+                       .is_defined = index != 0,
+                       .section = holder});
   }
   return symbols;
 }
@@ -132,7 +134,9 @@ std::vector<ElfRelocation> read_relocations(const Elf& elf, const ElfSection& se
   std::vector<ElfRelocation> relocations;
   relocations.reserve(table.size() / step);
   for (std::uint64_t at = 0; at + step <= table.size(); at += step) {
-    relocations.push_back({.offset = table.u64(at), .type = table.u32(at + 8), .symbol = table.u32(at + 12),
+    relocations.push_back({.offset = table.u64(at),
+                           .type = table.u32(at + 8),
+                           .symbol = table.u32(at + 12),
                            .addend = has_addends ? table.u64(at + 16) : 0});
   }
   return relocations;

@@ -57,14 +57,17 @@ LaunchCall read_configured_launch(State& state) {
                     .block = extents_at(state, config, config_block),
                     .bytes = field(state, config, config_bytes, 8).constant()};
   const Value attributes = field(state, config, config_attributes, 8);
-  const std::uint64_t count = field(state, config, config_attribute_count, 4).constant().value_or(most_attributes + 1);
+  const std::uint64_t count =
+      field(state, config, config_attribute_count, 4).constant().value_or(most_attributes + 1);
   bool is_read = count <= most_attributes;
   for (std::uint64_t i = 0; is_read && i < count; ++i) {
-    const std::optional<std::uint64_t> id = field(state, attributes, i * attribute_bytes, 4).constant();
+    const std::optional<std::uint64_t> id =
+        field(state, attributes, i * attribute_bytes, 4).constant();
     is_read = id.has_value();
     launch.may_lift_limit |= id > last_known_launch_attribute;
     if (id == launch_cluster) {
-      launch.cluster = blocks_in(extents_at(state, attributes, (i * attribute_bytes) + attribute_value));
+      launch.cluster =
+          blocks_in(extents_at(state, attributes, (i * attribute_bytes) + attribute_value));
     }
   }
   if (!is_read) {
@@ -74,14 +77,16 @@ LaunchCall read_configured_launch(State& state) {
   return launch;
 }
 
-template <typename Figure> void keep_if_same(std::optional<Figure>& figure, const std::optional<Figure>& other) {
+template <typename Figure>
+void keep_if_same(std::optional<Figure>& figure, const std::optional<Figure>& other) {
   if (figure != other) {
     figure.reset();
   }
 }
 
 /// A call is seen once for each state that reaches it, and only what they all share is kept.
-void note_launch(LaunchCall launch, CallSite site, const State& state, Surroundings& surroundings, Trace& trace) {
+void note_launch(LaunchCall launch, CallSite site, const State& state, Surroundings& surroundings,
+                 Trace& trace) {
   launch.follows_opt_in = launch.kernels == state.just_opted_in;
   LaunchCall& noted = trace.launches.emplace(site, launch).first->second;
   noted.kernels = surroundings.watch.unite(noted.kernels, launch.kernels, surroundings.escaped);
@@ -97,10 +102,12 @@ void set_attribute(State& state, const Watch& watch, Trace& trace) {
   const Value kernel = state.argument(0);
   const std::optional<std::uint64_t> attribute = state.argument(1).constant(4);
   const std::optional<std::uint64_t> value = state.argument(2).constant(4);
-  AttributeCall call{.kernels = kernel.marks, .may_set_cluster = !attribute || function_cluster.contains(*attribute)};
+  AttributeCall call{.kernels = kernel.marks,
+                     .may_set_cluster = !attribute || function_cluster.contains(*attribute)};
   if (attribute == function_opt_in) {
     // An opt-in to 0 bytes would read as none.
-    const bool is_one_kernel = state.address_in(kernel) && watch.addresses(kernel.marks).size() == 1;
+    const bool is_one_kernel =
+        state.address_in(kernel) && watch.addresses(kernel.marks).size() == 1;
     call.opt_in_bytes = is_one_kernel && value > 0U && value <= largest_int ? value : std::nullopt;
     state.just_opted_in = is_one_kernel ? kernel.marks : 0;
   } else if (attribute && *attribute <= last_known_function_attribute) {
@@ -127,7 +134,8 @@ void pop_configuration(State& state, Trace& trace) {
   state.store(state.argument(0), 12, {});
   state.store(state.argument(3), 8, {});
   state.store(state.argument(1), 8, taken.block_xy);
-  state.store(state.sum(state.argument(1), Value::number(8)), 4, state.extract(taken.block_z, 0, 4));
+  state.store(state.sum(state.argument(1), Value::number(8)), 4,
+              state.extract(taken.block_z, 0, 4));
   state.store(state.argument(2), 8, taken.bytes);
 }
 
@@ -151,7 +159,9 @@ void set_memory(State& state) {
   }
   const bool is_zero = state.argument(1).constant(1) == 0U;
   for (std::uint64_t at = 0; size <= longest && at < size; at += 8) {
-    state.store(state.sum(start, Value::number(at)), static_cast<unsigned>(std::min<std::uint64_t>(8, size - at)), is_zero ? Value::number(0) : Value());
+    state.store(state.sum(start, Value::number(at)),
+                static_cast<unsigned>(std::min<std::uint64_t>(8, size - at)),
+                is_zero ? Value::number(0) : Value());
   }
 }
 
@@ -168,8 +178,9 @@ void register_kernel(CallSite site, State& state, const Program& program, Trace&
 
 } // namespace
 
-void apply_runtime_call(Callee callee, CallSite site, State& state, Surroundings& surroundings, Trace& trace) {
-    // Push and Pop fail only where no launch follows.
+void apply_runtime_call(Callee callee, CallSite site, State& state, Surroundings& surroundings,
+                        Trace& trace) {
+  // Push and Pop fail only where no launch follows.
   const Value success = state.insert({}, Value::number(0), 0, 4);
   Value result;
   switch (callee.role) {
@@ -182,11 +193,11 @@ void apply_runtime_call(Callee callee, CallSite site, State& state, Surroundings
     break;
   case Role::push_configuration:
     push_configuration(state);
-result = success;
+    result = success;
     break;
   case Role::pop_configuration:
     pop_configuration(state, trace);
-result = success;
+    result = success;
     break;
   case Role::get_handle:
     get_handle(state, surroundings, trace);
@@ -212,7 +223,8 @@ result = success;
   state.registers[abi::results[0]] = result;
 }
 
-std::map<Address, Marks> find_handles(const Body& body, const Code& code, Runtime& runtime, Watch& watch) {
+std::map<Address, Marks> find_handles(const Body& body, const Code& code, Runtime& runtime,
+                                      Watch& watch) {
   Surroundings surroundings{code.program(), watch};
   Trace trace;
   std::size_t run = 0; // Where the steps start that lead straight to this one.

@@ -14,7 +14,9 @@ constexpr std::size_t kept_steps = 100'000;
 constexpr std::uint64_t work_for_any_file = 4'000'000;
 constexpr std::uint64_t work_for_each_byte = 32;
 
-bool is_direct_jump(const Step& step) { return step.op == Op::jump && step.source.kind == OperandKind::address; }
+bool is_direct_jump(const Step& step) {
+  return step.op == Op::jump && step.source.kind == OperandKind::address;
+}
 
 /// Whether a jump from `from` to this address stays in the same function.
 bool is_part_of(const Function& from, const Function& to, Address address) {
@@ -56,7 +58,8 @@ bool link_landings(Body& body, const Body::Part& part, const Handlers& handlers)
     for (; arguments != handlers.arguments.end() && arguments->from <= step.address; ++arguments) {
       pushed = arguments->bytes;
     }
-    if (step.op == Op::call && landing != handlers.landings.end() && landing->calls.contains(step.address)) {
+    if (step.op == Op::call && landing != handlers.landings.end() &&
+        landing->calls.contains(step.address)) {
       step.label = body.step_at(landing->pad);
       step.dropped_bytes = static_cast<std::uint32_t>(pushed);
       if (step.label == Step::none) {
@@ -113,7 +116,8 @@ std::vector<bool> reachable_steps(const Body& body, std::span<const std::uint32_
       if (step.label != Step::none) {
         starts.push_back(step.label);
       }
-      if (step.op == Op::leave || step.op == Op::stop || (is_direct_jump(step) && step.condition == Condition::always)) {
+      if (step.op == Op::leave || step.op == Op::stop ||
+          (is_direct_jump(step) && step.condition == Condition::always)) {
         break;
       }
     }
@@ -128,15 +132,18 @@ std::vector<std::uint32_t> cases_of_table(const Program& program, const Body& bo
   }
   const std::uint64_t size = std::min(bytes.size(), end_of_table(body, table) - table);
   // An entry is an address, or a distance from the table.
-  const bool is_absolute = size >= 8 && program.has_fixed_addresses && program.is_in(RegionKind::code, bytes.u64(0));
+  const bool is_absolute =
+      size >= 8 && program.has_fixed_addresses && program.is_in(RegionKind::code, bytes.u64(0));
   const std::uint64_t step = is_absolute ? 8 : 4;
   std::vector<std::uint32_t> cases;
   for (std::uint64_t at = 0; at + step <= size && at < most_cases * step; at += step) {
-    const Address target = is_absolute ? bytes.u64(at) : static_cast<std::uint32_t>(table + bytes.u32(at));
+    const Address target =
+        is_absolute ? bytes.u64(at) : static_cast<std::uint32_t>(table + bytes.u32(at));
     const auto ends_there = [&](const Body::Part& part) { return part.range.end == target; };
     if (const std::uint32_t index = body.step_at(target); index != Step::none) {
       cases.push_back(index);
-    } else if (std::ranges::none_of(body.parts, ends_there)) { // A case that cannot happen has no code.
+    } else if (std::ranges::none_of(body.parts,
+                                    ends_there)) { // A case that cannot happen has no code.
       break;
     }
   }
@@ -145,11 +152,12 @@ std::vector<std::uint32_t> cases_of_table(const Program& program, const Body& bo
   return cases;
 }
 
-Code::Code(const Program& program) : program_(program), functions_(find_functions(program)), work_left_(work_for_any_file) {
+Code::Code(const Program& program)
+    : program_(program), functions_(find_functions(program)), work_left_(work_for_any_file) {
   for (const Region& region : program.regions) {
     if (region.kind == RegionKind::code) {
       work_left_ += region.content.size() * work_for_each_byte;
-      if (region.name.starts_with(".plt")) {
+      if (region.is_detours()) {
         find_detours(region);
       }
     }
@@ -160,7 +168,8 @@ void Code::find_detours(const Region& region) {
   constexpr std::uint64_t shortest_entry = 8;
   constexpr std::size_t longest_entry = 16;
   std::vector<Step> steps;
-  for (Address entry = region.range.begin; entry < region.range.begin + region.content.size(); entry += shortest_entry) {
+  for (Address entry = region.range.begin; entry < region.range.begin + region.content.size();
+       entry += shortest_entry) {
     std::string_view code = program_.bytes_at(entry).bytes().substr(0, longest_entry);
     steps.clear();
     for (Address at = entry; steps.empty() || steps.back().op < Op::jump;) {
@@ -171,8 +180,10 @@ void Code::find_detours(const Region& region) {
       code.remove_prefix(length);
       at += length;
     }
-    if (!steps.empty() && steps.back().op == Op::jump && steps.back().source.kind == OperandKind::in_program) {
-      if (const Address target = program_.pointer_at(steps.back().source.value).value_or(0); target != 0) {
+    if (!steps.empty() && steps.back().op == Op::jump &&
+        steps.back().source.kind == OperandKind::in_program) {
+      if (const Address target = program_.pointer_at(steps.back().source.value).value_or(0);
+          target != 0) {
         detours_.emplace(entry, target);
       }
     }
@@ -225,10 +236,10 @@ bool Code::add_part(const Function& function, Body& body) {
   }
   const auto first = static_cast<std::uint32_t>(body.steps.size());
   body.steps.reserve(first + (range.size() / 3));
-  const std::string_view code = program_.bytes_at(range.begin).bytes().substr(0, range.size());
-  for (std::size_t at = 0; at < code.size();) {
+  const std::string_view code = program_.bytes_at(range.begin).bytes();
+  for (std::size_t at = 0; at < range.size();) {
     const std::size_t length = decoder_.decode(code.substr(at), range.begin + at, body.steps);
-    if (length == 0) {
+    if (length == 0 || length > range.size() - at) {
       return false;
     }
     if (const Step& last = body.steps.back(); last.op == Op::jump && !is_direct_jump(last)) {
@@ -252,9 +263,10 @@ std::shared_ptr<const Body> Code::read_body(const Function& function) {
       return nullptr;
     }
     const auto follow = [&](Address target) {
-      const Function* other = part.range.contains(target) ? nullptr : function_at(functions_, target);
-      if (other != nullptr && parts.size() <= most_parts && !detours_.contains(target) && is_part_of(part, *other, target) &&
-          std::ranges::count(parts, other) == 0) {
+      const Function* other =
+          part.range.contains(target) ? nullptr : function_at(functions_, target);
+      if (other != nullptr && parts.size() <= most_parts && !detours_.contains(target) &&
+          is_part_of(part, *other, target) && std::ranges::count(parts, other) == 0) {
         parts.push_back(other);
       }
     };

@@ -6,7 +6,6 @@ namespace {
 /// The most bytes of a fill or a copy that are followed one item at a time.
 constexpr std::uint64_t longest_block = 1024;
 
-
 /// Where addresses are fixed, any number may be one.
 Value literal(const State& state, std::uint64_t number) {
   const Value value = Value::number(number);
@@ -17,12 +16,15 @@ Value pointer_to(const State& state, const Operand& memory) {
   if (memory.kind == OperandKind::in_program) {
     return state.address_value(memory.value);
   }
-    if (memory.base != abi::no_register && memory.index == abi::no_register && state.registers[memory.base].kind == ValueKind::stack && is_near(state.registers[memory.base].bits + memory.value)) {
+  if (memory.base != abi::no_register && memory.index == abi::no_register &&
+      state.registers[memory.base].kind == ValueKind::stack &&
+      is_near(state.registers[memory.base].bits + memory.value)) {
     return Value::place(ValueKind::stack, state.registers[memory.base].bits + memory.value);
   }
   Value pointer = literal(state, memory.value);
   if (memory.base != abi::no_register) {
-    pointer = memory.value == 0 ? state.registers[memory.base] : state.sum(state.registers[memory.base], pointer);
+    pointer = memory.value == 0 ? state.registers[memory.base]
+                                : state.sum(state.registers[memory.base], pointer);
   }
   if (memory.index == abi::no_register) {
     return pointer;
@@ -37,7 +39,8 @@ Value pointer_to(const State& state, const Operand& memory) {
 void write_operand(State& state, const Operand& operand, const Value& value) {
   if (operand.kind == OperandKind::in_register) {
     Value& word = state.registers[operand.base];
-    word = operand.clears_rest ? state.extract(value, 0, operand.size) : state.insert(word, value, operand.shift, operand.size);
+    word = operand.clears_rest ? state.extract(value, 0, operand.size)
+                               : state.insert(word, value, operand.shift, operand.size);
   } else if (operand.kind == OperandKind::in_memory || operand.kind == OperandKind::in_program) {
     state.store(pointer_to(state, operand), operand.size, value);
   }
@@ -59,7 +62,8 @@ Value sign_extended(Value value, unsigned size) {
 Value combined(State& state, const Step& step) {
   const Value left = read_operand(state, step.target);
   const Value right = read_operand(state, step.source);
-  const bool moves_stack = step.target.kind == OperandKind::in_register && step.target.base == abi::stack_pointer;
+  const bool moves_stack =
+      step.target.kind == OperandKind::in_register && step.target.base == abi::stack_pointer;
   if (moves_stack && (step.op == Op::bit_and || (step.op == Op::subtract && !right.constant()))) {
     // No code reaches across such a gap with a constant offset, so its true size does not matter.
     return state.sum(left, Value::number(static_cast<std::uint64_t>(-stack_gap)));
@@ -80,7 +84,8 @@ Value combined(State& state, const Step& step) {
 void repeat(State& state, const Step& step) {
   Value& target = state.registers[abi::block_target];
   Value& source = state.registers[abi::block_source];
-  const std::uint64_t count = state.registers[abi::block_count].constant().value_or(longest_block + 1);
+  const std::uint64_t count =
+      state.registers[abi::block_count].constant().value_or(longest_block + 1);
   const unsigned size = step.source.size;
   const bool is_followed = count <= longest_block / size;
   if (!is_followed) {

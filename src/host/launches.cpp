@@ -1,12 +1,16 @@
 #include "ptxres/host/launches.h"
 
 #include "ptxres/host/survey.h"
+#include "ptxres/support/limits.h"
 
 #include <algorithm>
 #include <tuple>
 
 namespace ptxres::host {
 namespace {
+
+/// Long names and shared sites could make the result far larger than the file.
+constexpr std::uint64_t largest_result_bytes = 256 * limits::mebibyte;
 
 /// What the survey shows of the kernel with one stub.
 struct Findings {
@@ -19,8 +23,11 @@ struct Findings {
 };
 
 std::optional<Block> block_with(const std::optional<std::array<std::uint64_t, 3>>& extents) {
-  const auto fits = [](std::uint64_t extent) { return extent >= 1 && extent <= Block::largest_extent; };
-  return extents && std::ranges::all_of(*extents, fits) ? std::optional(Block{*extents}) : std::nullopt;
+  const auto fits = [](std::uint64_t extent) {
+    return extent >= 1 && extent <= Block::largest_extent;
+  };
+  return extents && std::ranges::all_of(*extents, fits) ? std::optional(Block{*extents})
+                                                        : std::nullopt;
 }
 
 Site site_of(const Program& program, Address function, Address address, const LaunchCall& launch) {
@@ -34,7 +41,9 @@ Site site_of(const Program& program, Address function, Address address, const La
 
 void put_in_order(std::vector<Site>& sites) {
   std::ranges::sort(sites, {}, [](const Site& site) {
-    return std::tuple(site.address, std::cref(site.function).get(), site.block.value_or(Block()).extents, site.dynamic_shared_bytes, site.cluster);
+    return std::tuple(site.address, site.function ? std::string_view(*site.function) : "",
+                      site.block.has_value(), site.block.value_or(Block()).extents,
+                      site.dynamic_shared_bytes, site.cluster);
   });
   sites.erase(std::ranges::unique(sites).begin(), sites.end());
 }
@@ -69,7 +78,9 @@ public:
       launches.opt_in_bytes = found.opt_in_bytes;
       launches.default_limit_may_apply = found.sites.empty() || !found.always_opts_in;
     }
+    count_bytes(kernel.name.size());
     for (Site& site : launches.sites) {
+      count_site(site);
       site.cluster = found.may_set_cluster && site.cluster == 0U ? std::nullopt : site.cluster;
     }
     launches.gap = std::max(launches.gap, found.sites.empty() ? Gap::no_site : Gap::none);
@@ -77,6 +88,17 @@ public:
   }
 
 private:
+  void count_bytes(std::uint64_t more) {
+    result_bytes_ += more;
+    if (result_bytes_ > largest_result_bytes) {
+      throw Error("the launches are too many");
+    }
+  }
+
+  void count_site(const Site& site) {
+    count_bytes(sizeof site + (site.function ? site.function->size() : 0));
+  }
+
   template <typename Change> void for_each_kernel(Marks marks, Change change) {
     for (const Address address : watch_.addresses(marks)) {
       for (const Address stub : watch_.stubs().at(address)) {
@@ -94,6 +116,7 @@ private:
       const LaunchCall& launch = entry.second;
       for_each_kernel(launch.kernels, [&](Findings& findings) {
         findings.sites.push_back(site_of(program_, function, entry.first.address, launch));
+        count_site(findings.sites.back());
         findings.is_opt_in_known &= !launch.may_lift_limit;
         findings.always_opts_in &= launch.follows_opt_in;
       });
@@ -113,14 +136,19 @@ private:
   /// The linker's own table is no escape, since the code that reads it is followed.
   void note_pointers_in_data() {
     for (const Pointer& pointer : program_.pointers) {
-      if (const Marks marks = watch_.marks_of(pointer.target); marks != 0 && !program_.is_in(RegionKind::address_table, pointer.slot)) {
+      if (const Marks marks = watch_.marks_of(pointer.target);
+          marks != 0 && !program_.is_in(RegionKind::address_table, pointer.slot)) {
         note_gap(marks, Gap::address_escapes);
       }
     }
     for (const Region& region : program_.regions) {
-      const bool is_data = region.kind == RegionKind::constant || region.kind == RegionKind::relocated || region.kind == RegionKind::variable;
-      for (std::uint64_t at = 0; program_.has_unlisted_pointers && is_data && at + 8 <= region.content.size(); ++at) {
-        if (const Address word = region.content.u64(at); word != 0 && word < program_.first_import) {
+      const bool is_data = region.kind == RegionKind::constant ||
+                           region.kind == RegionKind::relocated ||
+                           region.kind == RegionKind::variable;
+      for (std::uint64_t at = 0;
+           program_.has_unlisted_pointers && is_data && at + 8 <= region.content.size(); ++at) {
+        if (const Address word = region.content.u64(at);
+            word != 0 && word < program_.first_import) {
           note_gap(watch_.marks_of(word), Gap::address_escapes);
         }
       }
@@ -130,10 +158,11 @@ private:
   const Program& program_;
   const Watch& watch_;
   std::unordered_map<Address, Findings> findings_;
+  std::uint64_t result_bytes_ = 0;
 };
 
 FileLaunches read_program(const Program& program, const Buffer& file) {
-  if (std::ranges::count(program.regions, ".nvFatBinSegment", &Region::name) == 0) {
+  if (std::ranges::count(program.regions, wrappers_section, &Region::name) == 0) {
     return {.reading = program.regions.empty() ? Reading::not_followed : Reading::read};
   }
   Code code(program);
@@ -141,7 +170,8 @@ FileLaunches read_program(const Program& program, const Buffer& file) {
   Runtime runtime(code);
   const Registry registry = find_kernels(code, index, runtime);
   if (registry.kernels.empty()) {
-    return {.reading = code.functions().empty() || !registry.is_whole ? Reading::not_followed : Reading::read};
+    return {.reading = code.functions().empty() || !registry.is_whole ? Reading::not_followed
+                                                                      : Reading::read};
   }
   Survey survey = survey_kernels(registry, code, index, runtime);
   for (const RegisteredKernel& kernel : registry.kernels) {
@@ -162,7 +192,8 @@ FileLaunches read_program(const Program& program, const Buffer& file) {
 FileLaunches read_launches(ByteView bytes, const Buffer& file) {
   constexpr std::uint64_t machine_end = 20;
   // The two bytes after the magic say "64 bits" and "little-endian".
-  if (bytes.size() < machine_end || !bytes.bytes().starts_with(elf_magic) || bytes.u16(4) != 0x0102 || bytes.u16(18) != abi::elf_machine) {
+  if (bytes.size() < machine_end || !bytes.bytes().starts_with(elf_magic) ||
+      bytes.u16(4) != 0x0102 || bytes.u16(18) != abi::elf_machine) {
     return {.reading = Reading::other_machine};
   }
   try {

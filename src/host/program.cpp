@@ -31,10 +31,11 @@ RegionKind kind_of(const ElfSection& section) {
   if (is_one_of(section.name, {".got", ".got.plt"})) {
     return RegionKind::address_table;
   }
-  if (is_one_of(section.name, {".nv_fatbin", "__nv_relfatbin", ".eh_frame", ".eh_frame_hdr", ".dynamic"})) {
+  if (is_one_of(section.name,
+                {".nv_fatbin", "__nv_relfatbin", ".eh_frame", ".eh_frame_hdr", ".dynamic"})) {
     return RegionKind::other;
   }
-  if ((section.flags & writable_flag) != 0) {
+  if ((section.flags & writable_flag) != 0 || section.name == wrappers_section) {
     return section.name.starts_with(".data.rel.ro") ? RegionKind::relocated : RegionKind::variable;
   }
   return section.type == program_bits_section ? RegionKind::constant : RegionKind::other;
@@ -47,15 +48,20 @@ public:
   Program load() {
     program_.is_object = elf_.is_relocatable;
     program_.has_fixed_addresses = elf_.has_fixed_addresses;
-    program_.has_unlisted_pointers = elf_.has_fixed_addresses ||
+    program_.has_unlisted_pointers =
+        elf_.has_fixed_addresses ||
         std::ranges::count(elf_.sections, packed_relocations_section, &ElfSection::type) != 0;
-    symbols_ = read_symbols(elf_, elf_.is_relocatable ? symbol_table_section : dynamic_symbols_section);
+    symbols_ =
+        read_symbols(elf_, elf_.is_relocatable ? symbol_table_section : dynamic_symbols_section);
     place_sections();
     name_functions();
     std::uint64_t relocation_bytes = 0;
     for (const ElfSection& section : elf_.sections) {
-      const bool applies = elf_.is_relocatable ? section.info < starts_.size() && starts_[section.info] != 0 : is_loaded(section);
-      const std::vector<ElfRelocation> relocations = applies ? read_relocations(elf_, section) : std::vector<ElfRelocation>();
+      const bool applies = elf_.is_relocatable
+                               ? section.info < starts_.size() && starts_[section.info] != 0
+                               : is_loaded(section);
+      const std::vector<ElfRelocation> relocations =
+          applies ? read_relocations(elf_, section) : std::vector<ElfRelocation>();
       if (relocations.empty()) {
         continue;
       }
@@ -95,18 +101,24 @@ private:
       if (is_loaded(section)) {
         // The gap keeps the end of one section from being the start of the next.
         starts_[i] = elf_.is_relocatable ? round_up(end_ + 1, 64) : section.address;
-        const ByteView content = section.type == no_bits_section ? ByteView() : elf_.content(section);
+        const ByteView content =
+            section.type == no_bits_section ? ByteView() : elf_.content(section);
         count_bytes(stored_bytes, content.size());
-        add_region({{starts_[i], starts_[i] + section.size}, kind_of(section), section.name, content});
+        add_region(
+            {{starts_[i], starts_[i] + section.size}, kind_of(section), section.name, content});
       }
     }
     if (elf_.is_relocatable) {
       table_ = round_up(end_ + 1, 64);
-      add_region({{table_, table_ + (8 * symbols_.size()) + 8}, RegionKind::address_table, ".got", {}});
+      add_region(
+          {{table_, table_ + (8 * symbols_.size()) + 8}, RegionKind::address_table, ".got", {}});
     }
     program_.first_import = round_up(end_ + 1, 64);
-    std::ranges::sort(program_.regions, {}, [](const Region& region) { return region.range.begin; });
-    const auto overlaps = [](const Region& low, const Region& high) { return low.range.end > high.range.begin; };
+    std::ranges::sort(program_.regions, {},
+                      [](const Region& region) { return region.range.begin; });
+    const auto overlaps = [](const Region& low, const Region& high) {
+      return low.range.end > high.range.begin;
+    };
     if (std::ranges::adjacent_find(program_.regions, overlaps) != program_.regions.end()) {
       throw Error("sections overlap in memory");
     }
@@ -146,7 +158,8 @@ private:
       }
     }
     std::ranges::sort(program_.exports);
-    std::ranges::stable_sort(program_.names, {}, [](const NamedFunction& named) { return named.range.begin; });
+    std::ranges::stable_sort(program_.names, {},
+                             [](const NamedFunction& named) { return named.range.begin; });
   }
 
   /// The loader's relocations.
@@ -168,7 +181,8 @@ private:
 
   /// The linker's relocations, which are applied to a copy of the section.
   void link_section(std::size_t index, const std::vector<ElfRelocation>& relocations) {
-    Region& region = *std::ranges::lower_bound(program_.regions, starts_[index], {}, [](const Region& each) { return each.range.begin; });
+    Region& region = *std::ranges::lower_bound(program_.regions, starts_[index], {},
+                                               [](const Region& each) { return each.range.begin; });
     count_bytes(copied_bytes_, region.content.size());
     std::string& bytes = program_.copies.emplace_back(region.content.bytes());
     region.content = ByteView(bytes, region.content.origin());
@@ -180,7 +194,8 @@ private:
       const Address place = region.range.begin + relocation.offset;
       const Address symbol = address_of_symbol(relocation.symbol);
       const bool is_indirect = rule.base == RelocationRule::Base::table_slot;
-      const Address target = (is_indirect ? table_ + (8 * Address{relocation.symbol}) : symbol) + relocation.addend;
+      const Address target =
+          (is_indirect ? table_ + (8 * Address{relocation.symbol}) : symbol) + relocation.addend;
       const std::uint64_t field = target - (rule.is_relative ? place : 0);
       std::memcpy(bytes.data() + relocation.offset, &field, rule.size);
       if (rule.is_relative) {
@@ -210,7 +225,8 @@ private:
 } // namespace
 
 const Region* Program::region_at(Address address) const {
-  const auto next = std::ranges::upper_bound(regions, address, {}, [](const Region& region) { return region.range.end; });
+  const auto next = std::ranges::upper_bound(regions, address, {},
+                                             [](const Region& region) { return region.range.end; });
   return next != regions.end() && next->range.contains(address) ? &*next : nullptr;
 }
 
@@ -237,7 +253,8 @@ std::optional<Address> Program::pointer_at(Address slot) const {
 }
 
 std::string_view Program::name_at(Address address) const {
-  const auto found = std::ranges::lower_bound(names, address, {}, [](const NamedFunction& named) { return named.range.begin; });
+  const auto found = std::ranges::lower_bound(
+      names, address, {}, [](const NamedFunction& named) { return named.range.begin; });
   return found != names.end() && found->range.begin == address ? found->name : "";
 }
 

@@ -10,12 +10,18 @@ namespace {
 /// A set of addresses that is quick to ask, and may say yes to one that it lacks.
 class AddressFilter {
 public:
-  void add(Address address) { words_[bit_of(address) / 64] |= std::uint64_t{1} << (bit_of(address) % 64); }
-  [[nodiscard]] bool may_hold(Address address) const { return (words_[bit_of(address) / 64] >> (bit_of(address) % 64) & 1U) != 0; }
+  void add(Address address) {
+    words_[bit_of(address) / 64] |= std::uint64_t{1} << (bit_of(address) % 64);
+  }
+  [[nodiscard]] bool may_hold(Address address) const {
+    return (words_[bit_of(address) / 64] >> (bit_of(address) % 64) & 1U) != 0;
+  }
 
 private:
   static constexpr unsigned width = 22;
-  static std::uint32_t bit_of(Address address) { return static_cast<std::uint32_t>(address * 0x9E37'79B1U) >> (32 - width); }
+  static std::uint32_t bit_of(Address address) {
+    return static_cast<std::uint32_t>(address * 0x9E37'79B1U) >> (32 - width);
+  }
 
   std::vector<std::uint64_t> words_ = std::vector<std::uint64_t>((1U << width) / 64);
 };
@@ -49,14 +55,14 @@ ReferenceIndex::ReferenceIndex(const Code& code, const Buffer& file) : code_(cod
   const Range data = data_span(program);
   std::vector<Reference> batch;
   for (const Region& region : program.regions) {
-    if (region.kind != RegionKind::code || region.name.starts_with(".plt")) {
+    if (region.kind != RegionKind::code || region.is_detours()) {
       continue;
     }
     const Address end = region.range.begin + region.content.size();
     for (Address at = region.range.begin; at < end; at += batch_bytes) {
       batch.clear();
       find_references(program, {at, std::min(at + batch_bytes, end)}, batch);
-            if (!program.is_object && end - at > batch_bytes) { // An object's code is a copy.
+      if (!program.is_object && end - at > batch_bytes) { // An object's code is a copy.
         release_pages(file.part(program.bytes_at(at).bytes().substr(0, batch_bytes)));
       }
       for (const auto [place, target] : batch) {
@@ -87,9 +93,12 @@ std::vector<Reference> ReferenceIndex::references_to(const std::set<Address>& ta
     }
   }
   for (const Region& region : program.regions) {
-    for (Address slot = region.range.begin; region.kind == RegionKind::address_table && slot < region.range.end &&
-         (program.is_object || slot - region.range.begin < region.content.size()); slot += 8) {
-      if (const std::optional<Address> target = program.pointer_at(slot); target && targets.contains(*target)) {
+    for (Address slot = region.range.begin;
+         region.kind == RegionKind::address_table && slot < region.range.end &&
+         (program.is_object || slot - region.range.begin < region.content.size());
+         slot += 8) {
+      if (const std::optional<Address> target = program.pointer_at(slot);
+          target && targets.contains(*target)) {
         meanings.emplace(slot, *target);
       }
     }

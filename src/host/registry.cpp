@@ -13,7 +13,8 @@ constexpr std::uint64_t wrapper_fatbin = 8;
 std::set<Address> find_wrappers(const Program& program) {
   std::set<Address> wrappers;
   for (const Region& region : program.regions) {
-    for (std::uint64_t at = 0; region.name == ".nvFatBinSegment" && at + 16 <= region.content.size(); at += 8) {
+    for (std::uint64_t at = 0; region.name == wrappers_section && at + 16 <= region.content.size();
+         at += 8) {
       if (region.content.u32(at) == wrapper_magic) {
         wrappers.insert(region.range.begin + at);
       }
@@ -58,7 +59,9 @@ public:
     return entry->second ? &*entry->second : nullptr;
   }
 
-  bool are_in(Address function) { return of(function) != nullptr && !of(function)->registrations.empty(); }
+  bool are_in(Address function) {
+    return of(function) != nullptr && !of(function)->registrations.empty();
+  }
 
 private:
   Code& code_;
@@ -91,7 +94,8 @@ Registry find_kernels(Code& code, const ReferenceIndex& index, Runtime& runtime)
   Registry registry;
   const std::vector<Address> registrars = runtime.registrars();
   std::set<Address> callers;
-  for (const auto [place, registrar] : index.references_to({registrars.begin(), registrars.end()})) {
+  for (const auto [place, registrar] :
+       index.references_to({registrars.begin(), registrars.end()})) {
     const Function* caller = owner_of(code, place);
     callers.insert(caller == nullptr ? 0 : caller->range.begin);
   }
@@ -102,11 +106,12 @@ Registry find_kernels(Code& code, const ReferenceIndex& index, Runtime& runtime)
       continue;
     }
     const std::set<Address>& wrappers = wrappers_of[caller];
-    const std::optional<std::uint64_t> fatbin = wrappers.size() == 1 ? fatbin_offset_of(program, *wrappers.begin()) : std::nullopt;
+    const std::optional<std::uint64_t> fatbin =
+        wrappers.size() == 1 ? fatbin_offset_of(program, *wrappers.begin()) : std::nullopt;
     for (const auto& [site, registration] : trace->registrations) {
       if (site.context == 0) { // A callee's are found from that callee.
-registry.kernels.insert({registration.stub, registration.name, fatbin});
-}
+        registry.kernels.insert({registration.stub, registration.name, fatbin});
+      }
     }
   }
   return registry;

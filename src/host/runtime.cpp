@@ -38,10 +38,12 @@ constexpr auto known_functions = std::to_array<KnownFunction>({
     {"cudaStreamCreate", {Role::harmless, 8}},
     {"cudaGetDevice", {Role::harmless, 4}},
     {"cudaDeviceGetAttribute", {Role::harmless, 4}},
+    {"cudaGetLastError", {Role::harmless}},
+    {"cudaPeekAtLastError", {Role::harmless}},
     {"__cxa_guard_acquire", {Role::harmless, 8}},
     {"__cxa_guard_release", {Role::harmless, 8}},
     {"memset", {Role::set_memory}},
-{"__assert_fail", {Role::never_returns}},
+    {"__assert_fail", {Role::never_returns}},
     {"__cxa_rethrow", {Role::never_returns}},
     {"__cxa_throw", {Role::never_returns}},
     {"__stack_chk_fail", {Role::never_returns}},
@@ -57,7 +59,8 @@ constexpr auto known_functions = std::to_array<KnownFunction>({
 
 /// The functions that stubs call lie this close after the one that registers kernels.
 constexpr std::uint64_t neighbourhood_bytes = 4096;
-/// A function of the runtime makes its first call within this many bytes, and is no longer than the next.
+/// A function of the runtime makes its first call within this many bytes, and is no longer than the
+/// next.
 constexpr std::uint64_t prologue_bytes = 256;
 constexpr std::uint64_t longest_public_function = 8192;
 
@@ -66,7 +69,8 @@ Callee callee_named(std::string_view name) {
     name.remove_suffix(5);
   }
   for (const auto& [pattern, callee] : known_functions) {
-    if (pattern.ends_with('*') ? name.starts_with(pattern.substr(0, pattern.size() - 1)) : name == pattern) {
+    if (pattern.ends_with('*') ? name.starts_with(pattern.substr(0, pattern.size() - 1))
+                               : name == pattern) {
       return callee;
     }
   }
@@ -76,9 +80,9 @@ Callee callee_named(std::string_view name) {
 bool is_registration(const Code& code, const State& state) {
   const std::optional<Address> stub = state.address_in(state.argument(1));
   const std::optional<Address> name = state.address_in(state.argument(3));
-  return state.argument(4).constant(4) == mask_of(4) && state.argument(5).constant() == 0 && stub && name &&
-         state.argument(2) == state.argument(3) && code.program().is_in(RegionKind::code, *stub) &&
-         !code.program().string_at(*name).empty();
+  return state.argument(4).constant(4) == mask_of(4) && state.argument(5).constant() == 0 && stub &&
+         name && state.argument(2) == state.argument(3) &&
+         code.program().is_in(RegionKind::code, *stub) && !code.program().string_at(*name).empty();
 }
 
 bool is_pop(const State& state) {
@@ -91,7 +95,8 @@ bool is_pop(const State& state) {
 
 bool is_request_for_handle(const Program& program, const State& state) {
   const std::optional<Address> variable = state.address_in(state.argument(0));
-  return variable && program.is_in(RegionKind::variable, *variable) && state.argument(1).marks != 0 && state.address_in(state.argument(1));
+  return variable && program.is_in(RegionKind::variable, *variable) &&
+         state.argument(1).marks != 0 && state.address_in(state.argument(1));
 }
 
 } // namespace
@@ -99,7 +104,8 @@ bool is_request_for_handle(const Program& program, const State& state) {
 Address Runtime::first_callee(Address function) const {
   std::vector<Reference> references;
   if (const Function* found = function_starting_at(code_.functions(), function)) {
-    find_references(code_.program(), {function, std::min(found->range.end, function + prologue_bytes)}, references);
+    find_references(code_.program(),
+                    {function, std::min(found->range.end, function + prologue_bytes)}, references);
   }
   const auto first = std::ranges::find_if(references, [&](const Reference& reference) {
     return function_starting_at(code_.functions(), reference.target) != nullptr;
@@ -111,7 +117,8 @@ Address Runtime::first_callee(Address function) const {
 Callee Runtime::by_own_name(Address address) const {
   const Program& program = code_.program();
   const Function* function = function_starting_at(code_.functions(), address);
-  if (runtime_getter_ == 0 || function == nullptr || function->range.size() > longest_public_function ||
+  if (runtime_getter_ == 0 || function == nullptr ||
+      function->range.size() > longest_public_function ||
       first_callee(address) != runtime_getter_) {
     return {};
   }
@@ -119,7 +126,8 @@ Callee Runtime::by_own_name(Address address) const {
   find_references(program, function->range, references);
   std::set<std::string_view> names;
   for (const Reference& reference : references) {
-    for (const Address text : {Address{reference.target}, program.pointer_at(reference.target).value_or(0)}) {
+    for (const Address text :
+         {Address{reference.target}, program.pointer_at(reference.target).value_or(0)}) {
       if (program.bytes_at(text).bytes().starts_with("cuda")) {
         names.insert(program.string_at(text));
       }
@@ -146,14 +154,16 @@ Callee Runtime::recognise(Address address, const State& state) {
   const Callee known = callee_at(address);
   const Program& program = code_.program();
   if (registrar_ == 0 && program.is_in(RegionKind::code, address) &&
-      (known.role == Role::register_kernel || (program.name_at(address).empty() && is_registration(code_, state)))) {
+      (known.role == Role::register_kernel ||
+       (program.name_at(address).empty() && is_registration(code_, state)))) {
     registrar_ = address;
     runtime_getter_ = first_callee(address);
     callees_.clear();
     discover(address, Role::register_kernel);
     return callee_at(address);
   }
-  if (known.role != Role::unknown || registrar_ == 0 || address - registrar_ > neighbourhood_bytes) {
+  if (known.role != Role::unknown || registrar_ == 0 ||
+      address - registrar_ > neighbourhood_bytes) {
     return known;
   }
   const Function* function = function_starting_at(code_.functions(), address);
@@ -165,7 +175,8 @@ Callee Runtime::recognise(Address address, const State& state) {
   } else if (function != code_.functions().data() && is_pop(state)) {
     // Push comes just before Pop, and both start by asking for the thread's state.
     const Address push = std::prev(function)->range.begin;
-    if (first_callee(push) != 0 && first_callee(push) == first_callee(address) && push != registrar_) {
+    if (first_callee(push) != 0 && first_callee(push) == first_callee(address) &&
+        push != registrar_) {
       discover(push, Role::push_configuration);
       discover(address, Role::pop_configuration);
     }

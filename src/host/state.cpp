@@ -6,9 +6,7 @@
 namespace ptxres::host {
 namespace {
 
-constexpr std::size_t most_slots = 256;
 constexpr std::int64_t word_bytes = 8;
-
 
 std::int64_t word_holding(std::int64_t offset) { return offset & -word_bytes; }
 
@@ -39,7 +37,8 @@ bool State::has_marks_on_stack() const {
 }
 
 std::uint16_t State::frame_holding(std::int64_t offset) const {
-  const auto depth = std::ranges::count_if(frames_, [&](const Frame& frame) { return offset < frame.top; });
+  const auto depth =
+      std::ranges::count_if(frames_, [&](const Frame& frame) { return offset < frame.top; });
   return static_cast<std::uint16_t>(1U << depth);
 }
 
@@ -51,13 +50,16 @@ std::optional<Address> State::address_in(const Value& value) const {
 }
 
 Value State::address_value(Address address) const {
-  Value value = surroundings_->program.has_fixed_addresses ? Value::number(address) : Value::place(ValueKind::address, address);
+  Value value = surroundings_->program.has_fixed_addresses
+                    ? Value::number(address)
+                    : Value::place(ValueKind::address, address);
   value.marks = surroundings_->watch.marks_of(address);
   return value;
 }
 
 Value State::blur(const Value& value) const {
-  return {.marks = value.marks, .frames = value.kind == ValueKind::stack ? frame_holding(value.offset()) : value.frames};
+  return {.marks = value.marks,
+          .frames = value.kind == ValueKind::stack ? frame_holding(value.offset()) : value.frames};
 }
 
 Value State::blur(const Value& left, const Value& right) const {
@@ -79,7 +81,8 @@ Value State::sum(const Value& left, const Value& right) const {
       return is_near(moved.bits) ? moved : value;
     }
     const std::optional<Address> table = address_in(*base);
-    if (table && !distance->constant() && value.frames == 0 && surroundings_->program.is_in(RegionKind::constant, *table)) {
+    if (table && !distance->constant() && value.frames == 0 &&
+        surroundings_->program.is_in(RegionKind::constant, *table)) {
       value.kind = ValueKind::indexed;
       value.bits = *table;
       return value;
@@ -115,21 +118,6 @@ Value State::insert(const Value& word, const Value& part, unsigned shift, unsign
   return result;
 }
 
-Value State::either(const Value& left, const Value& right) const {
-  if (left == right) {
-    return left;
-  }
-  // A half that differs is given up whole, or a loop's counter would lose one bit a round.
-  Value result = blur(left, right);
-  for (const std::uint64_t half : {mask_of(4), ~mask_of(4)}) {
-    if ((((left.bits ^ right.bits) | (left.known & ~right.known)) & left.known & half) == 0) {
-      result.known |= left.known & half;
-    }
-  }
-  result.bits = left.bits & result.known;
-  return result;
-}
-
 Value State::word_at(std::int64_t offset) const {
   const auto found = std::ranges::lower_bound(slots_, offset, {}, &Slot::offset);
   return found != slots_.end() && found->offset == offset ? found->value : Value();
@@ -158,7 +146,8 @@ Value State::load_fixed(Address address, unsigned size) const {
   if (size == 8 && region->kind != RegionKind::code) {
     // Where a constant can be told from an address only by its value, it stays a constant.
     const bool may_be_pointer = region->kind != RegionKind::constant || program.is_object;
-    if (const std::optional<Address> target = may_be_pointer ? program.pointer_at(address) : std::nullopt) {
+    if (const std::optional<Address> target =
+            may_be_pointer ? program.pointer_at(address) : std::nullopt) {
       return *target == 0 ? Value() : address_value(*target);
     }
   }
@@ -221,7 +210,8 @@ void State::disturb(const Value& pointer, std::uint64_t size) {
       const std::int64_t from = std::max(slot.offset, pointer.offset());
       const std::int64_t to = std::min(slot.offset + word_bytes, end);
       if (from < to) {
-        slot.value = insert(slot.value, blur(slot.value), static_cast<unsigned>(from - slot.offset), static_cast<unsigned>(to - from));
+        slot.value = insert(slot.value, blur(slot.value), static_cast<unsigned>(from - slot.offset),
+                            static_cast<unsigned>(to - from));
       }
     }
   } else if (!address_in(pointer)) {
@@ -268,7 +258,9 @@ void State::retire_arguments() {
   for (Slot& slot : slots_) {
     slot.is_fresh = slot.is_fresh && !frames_.empty() && slot.offset >= frames_.back().top;
   }
-  std::erase_if(slots_, [&](const Slot& slot) { return slot.offset < bottom || (!slot.is_fresh && slot.value == Value()); });
+  std::erase_if(slots_, [&](const Slot& slot) {
+    return slot.offset < bottom || (!slot.is_fresh && slot.value == Value());
+  });
   is_zero.reset();
 }
 
@@ -280,7 +272,9 @@ void State::lose_stack_pointer() {
 }
 
 void State::finish_known_call() {
-  for (const Register name : scratch_registers) { registers[name] = {}; }
+  for (const Register name : scratch_registers) {
+    registers[name] = {};
+  }
   retire_arguments();
 }
 
@@ -290,14 +284,18 @@ void State::finish_unknown_call(bool may_keep_registers) {
   }
   const auto first = std::ranges::lower_bound(slots_, stack_pointer().offset(), {}, &Slot::offset);
   if (first != slots_.end() && first->offset == stack_pointer().offset() && first->is_fresh) {
-    for (auto slot = first; slot != slots_.end() && frame_holding(slot->offset) == frame_holding(first->offset); ++slot) {
+    for (auto slot = first;
+         slot != slots_.end() && frame_holding(slot->offset) == frame_holding(first->offset);
+         ++slot) {
       if (slot->is_fresh) {
         give_away(slot->value);
       }
     }
   }
   forget_exposed();
-  for (const Register name : scratch_registers) { registers[name] = may_keep_registers ? blur(registers[name]) : Value(); }
+  for (const Register name : scratch_registers) {
+    registers[name] = may_keep_registers ? blur(registers[name]) : Value();
+  }
   retire_arguments();
   just_opted_in = 0;
   // The callee may be a stub. It took the newest configuration if an older one is still wanted.
@@ -307,7 +305,8 @@ void State::finish_unknown_call(bool may_keep_registers) {
 }
 
 void State::enter_call() {
-  stack_pointer() = sum(stack_pointer(), Value::number(static_cast<std::uint64_t>(-abi::return_address_bytes)));
+  stack_pointer() =
+      sum(stack_pointer(), Value::number(static_cast<std::uint64_t>(-abi::return_address_bytes)));
   Frame& frame = frames_.emplace_back(Frame{.top = stack_pointer().offset()});
   for (std::size_t i = 0; i < frame.saved.size(); ++i) {
     frame.saved[i] = std::exchange(registers[abi::preserved[i]], {});
@@ -329,93 +328,9 @@ void State::leave_call() {
   for (std::size_t i = 0; i < frame.saved.size(); ++i) {
     registers[abi::preserved[i]] = frame.saved[i];
   }
-  stack_pointer() = Value::place(ValueKind::stack, static_cast<std::uint64_t>(frame.top + abi::return_address_bytes));
+  stack_pointer() = Value::place(ValueKind::stack,
+                                 static_cast<std::uint64_t>(frame.top + abi::return_address_bytes));
   retire_arguments();
-}
-
-bool State::weaken(Value& value, const Value& other) const {
-  if (value == other) {
-    return false;
-  }
-  const Value before = std::exchange(value, either(value, other));
-  return value != before;
-}
-
-bool State::merge_slots(const State& other) {
-  
-    if (std::ranges::equal(slots_, other.slots_, {}, &Slot::offset, &Slot::offset)) {
-    bool changed = false;
-    for (std::size_t i = 0; i < slots_.size(); ++i) {
-      changed |= weaken(slots_[i].value, other.slots_[i].value) || (other.slots_[i].is_fresh && !slots_[i].is_fresh);
-      slots_[i].is_fresh |= other.slots_[i].is_fresh;
-    }
-    return changed;
-  }
-  std::vector<Slot> merged;
-  merged.reserve(slots_.size() + other.slots_.size());
-  bool changed = false;
-auto own = slots_.cbegin();
-  auto theirs = other.slots_.cbegin();
-  while (own != slots_.end() || theirs != other.slots_.end()) {
-    const std::int64_t offset = std::min(own == slots_.end() ? 2 * largest_offset : own->offset,
-                                         theirs == other.slots_.end() ? 2 * largest_offset : theirs->offset);
-    const Slot left = own != slots_.end() && own->offset == offset ? *own++ : Slot();
-    const Slot right = theirs != other.slots_.end() && theirs->offset == offset ? *theirs++ : Slot();
-    const Slot slot{offset, either(left.value, right.value), left.is_fresh || right.is_fresh};
-    if (slot.is_fresh || slot.value != Value()) {
-      merged.push_back(slot);
-    }
-    changed |= slot.is_fresh != left.is_fresh || slot.value != left.value;
-  }
-  while (merged.size() > most_slots) {
-    give_away(merged.back().value);
-    merged.pop_back();
-  }
-  slots_ = std::move(merged);
-  return changed;
-}
-
-bool State::merge_pending(const Pending& other) {
-  std::vector<Configuration>& own = pending.known;
-  const std::size_t common = std::min(own.size(), other.known.size());
-  const bool has_unknown = pending.has_unknown || other.has_unknown || own.size() != other.known.size();
-  bool changed = has_unknown != pending.has_unknown || common != own.size();
-  pending.has_unknown = has_unknown;
-  own.erase(own.begin(), own.end() - static_cast<std::ptrdiff_t>(common));
-  for (std::size_t i = 0; i < common; ++i) {
-    const Configuration& theirs = other.known[other.known.size() - common + i];
-    changed |= weaken(own[i].block_xy, theirs.block_xy);
-    changed |= weaken(own[i].block_z, theirs.block_z);
-    changed |= weaken(own[i].bytes, theirs.bytes);
-  }
-  return changed;
-}
-
-bool State::merge(const State& other) {
-  const std::uint16_t exposed_before = exposed_;
-  bool changed = merge_slots(other);
-  changed |= merge_pending(other.pending);
-  for (Register name = 0; name < abi::first_temporary; ++name) {
-    changed |= weaken(registers[name], other.registers[name]);
-  }
-  for (std::size_t depth = 0; depth < frames_.size(); ++depth) {
-    for (std::size_t i = 0; i < abi::preserved.size(); ++i) {
-      changed |= weaken(frames_[depth].saved[i], other.frames_[depth].saved[i]);
-    }
-  }
-  if (is_zero && is_zero != other.is_zero) {
-    is_zero.reset();
-    changed = true;
-  }
-  if (just_opted_in != 0 && just_opted_in != other.just_opted_in) {
-    just_opted_in = 0;
-    changed = true;
-  }
-  if (exposed_ != other.exposed_) {
-    // One path's slots now lie in a frame that the other exposed.
-    expose(static_cast<std::uint16_t>(std::exchange(exposed_, 0) | other.exposed_));
-  }
-  return changed || exposed_ != exposed_before;
 }
 
 } // namespace ptxres::host

@@ -13,7 +13,8 @@ constexpr std::uint64_t short_function_bytes = 1024;
 
 class Surveyor {
 public:
-  Surveyor(Code& code, const ReferenceIndex& index, Runtime& runtime) : code_(code), index_(index), runtime_(runtime) {}
+  Surveyor(Code& code, const ReferenceIndex& index, Runtime& runtime)
+      : code_(code), index_(index), runtime_(runtime) {}
 
   Survey run(const Registry& registry) {
     for (const RegisteredKernel& kernel : registry.kernels) {
@@ -59,9 +60,11 @@ private:
   [[nodiscard]] bool is_plain_stub(Address address, const User& user) const {
     const auto leads_to_it = [&](Address target) {
       const auto found = survey_.watch.stubs().find(target);
-      return found != survey_.watch.stubs().end() && found->second.size() == 1 && found->second.contains(address);
+      return found != survey_.watch.stubs().end() && found->second.size() == 1 &&
+             found->second.contains(address);
     };
-    return leads_to_it(address) && std::ranges::all_of(user.references, leads_to_it, &Reference::target);
+    return leads_to_it(address) &&
+           std::ranges::all_of(user.references, leads_to_it, &Reference::target);
   }
 
   /// Whether its last walk knew all that is known now of it, and of the functions that it entered.
@@ -131,7 +134,8 @@ private:
   }
 
   void look_for_handles(Address function) {
-    const std::shared_ptr<const Body> body = searched_for_handles_.insert(function).second ? code_.body_at(function) : nullptr;
+    const std::shared_ptr<const Body> body =
+        searched_for_handles_.insert(function).second ? code_.body_at(function) : nullptr;
     if (body) {
       watch_handles(find_handles(*body, code_, runtime_, survey_.watch));
     }
@@ -142,7 +146,8 @@ private:
     if (body) {
       look_for_handles(function);
       for (const Step& step : body->steps) {
-        if ((step.op == Op::call || step.op == Op::tail_call) && serials_.contains(code_.callee_of(step))) {
+        if ((step.op == Op::call || step.op == Op::tail_call) &&
+            serials_.contains(code_.callee_of(step))) {
           look_for_handles(code_.callee_of(step));
         }
       }
@@ -151,7 +156,8 @@ private:
     user.discoveries = runtime_.discoveries();
     user.followed.clear();
     survey_.traces.erase(function);
-    std::optional<Trace> trace = body ? trace_function(body, code_, runtime_, survey_.watch) : std::nullopt;
+    std::optional<Trace> trace =
+        body ? trace_function(body, code_, runtime_, survey_.watch) : std::nullopt;
     if (!trace) {
       return;
     }
@@ -166,7 +172,8 @@ private:
     survey_.traces.emplace(function, std::move(*trace));
   }
 
-  static std::vector<Range> reachable_ranges(const Body& body, const std::vector<std::uint32_t>& cases) {
+  static std::vector<Range> reachable_ranges(const Body& body,
+                                             const std::vector<std::uint32_t>& cases) {
     const std::vector<bool> reached = reachable_steps(body, cases);
     std::vector<Range> ranges;
     for (const Body::Part& part : body.parts) {
@@ -181,7 +188,7 @@ private:
         ranges.back().end = body.steps[i + 1].address;
       }
     }
-        std::ranges::sort(ranges, {}, &Range::begin);
+    std::ranges::sort(ranges, {}, &Range::begin);
     return ranges;
   }
 
@@ -192,13 +199,14 @@ private:
   /// The order in which the addresses came to be watched.
   std::unordered_map<Address, std::size_t> serials_;
   std::set<Address> unsearched_;
-std::set<Address> searched_for_handles_;
+  std::set<Address> searched_for_handles_;
   std::map<Address, User> users_;
 };
 
 } // namespace
 
-Survey survey_kernels(const Registry& registry, Code& code, const ReferenceIndex& index, Runtime& runtime) {
+Survey survey_kernels(const Registry& registry, Code& code, const ReferenceIndex& index,
+                      Runtime& runtime) {
   return Surveyor(code, index, runtime).run(registry);
 }
 

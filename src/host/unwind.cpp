@@ -105,7 +105,8 @@ CommonRecord read_common_record(const Program& program, Address address) {
   Fields fields = record_at(program, address);
   fields.take(5); // Its identifier and version.
   const std::string_view extras = fields.text();
-  CommonRecord common{.address = address, .code_unit = fields.varying(), .has_extras = extras.starts_with('z')};
+  CommonRecord common{
+      .address = address, .code_unit = fields.varying(), .has_extras = extras.starts_with('z')};
   fields.varying(); // The unit of data.
   fields.varying(); // The return address's register.
   for (const char extra : extras) {
@@ -123,7 +124,8 @@ CommonRecord read_common_record(const Program& program, Address address) {
 }
 
 /// Nothing for a common record. `common` is the last one that was used, and is kept up to date.
-std::optional<FrameRecord> read_frame_record(const Program& program, Fields fields, CommonRecord& common) {
+std::optional<FrameRecord> read_frame_record(const Program& program, Fields fields,
+                                             CommonRecord& common) {
   const Address place = fields.address();
   const std::uint32_t distance = fields.fixed<std::uint32_t>();
   if (distance == 0) {
@@ -135,7 +137,8 @@ std::optional<FrameRecord> read_frame_record(const Program& program, Fields fiel
   const Address begin = fields.encoded(common.address_encoding);
   const Address end = begin + fields.plain(common.address_encoding);
   Fields extras = fields.take(common.has_extras ? fields.varying() : 0);
-  const Address handlers = common.handlers_encoding == omitted ? 0 : extras.encoded(common.handlers_encoding);
+  const Address handlers =
+      common.handlers_encoding == omitted ? 0 : extras.encoded(common.handlers_encoding);
   return FrameRecord{{begin, end}, handlers, fields};
 }
 
@@ -148,7 +151,8 @@ bool starts_inside_frame(Fields instructions) {
 std::vector<PushedArguments> read_pushed_arguments(FrameRecord record, std::uint64_t code_unit) {
   // The operands of each instruction below 0x17: `n` is a number, and `b` a block.
   static constexpr std::array<std::string_view, 0x17> operands{
-      "", "", "", "", "", "nn", "n", "n", "n", "nn", "", "", "nn", "n", "n", "b", "nb", "nn", "nn", "n", "nn", "nn", "nb"};
+      "",   "",  "",  "",  "",   "nn", "n",  "n", "n",  "nn", "",  "",
+      "nn", "n", "n", "b", "nb", "nn", "nn", "n", "nn", "nn", "nb"};
   constexpr std::uint8_t arguments_size = 0x2E;
   std::vector<PushedArguments> changes;
   Fields& fields = record.instructions;
@@ -181,7 +185,8 @@ std::vector<PushedArguments> read_pushed_arguments(FrameRecord record, std::uint
 std::vector<Landing> read_landings(const Program& program, const FrameRecord& record) {
   Fields fields(program.bytes_at(record.handlers), record.handlers);
   const std::uint8_t base_encoding = fields.byte();
-  const Address base = base_encoding == omitted ? record.range.begin : fields.encoded(base_encoding);
+  const Address base =
+      base_encoding == omitted ? record.range.begin : fields.encoded(base_encoding);
   if (fields.byte() != omitted) {
     fields.varying(); // Where the types that it catches are.
   }
@@ -204,17 +209,20 @@ std::vector<Landing> read_landings(const Program& program, const FrameRecord& re
 }
 
 bool lies_in_code(const Program& program, Range range) {
-  return range.begin < range.end && program.is_in(RegionKind::code, range.begin) &&
-         range.size() <= program.bytes_at(range.begin).size();
+  const Region* region = program.region_at(range.begin);
+  return range.begin < range.end && region != nullptr && region->kind == RegionKind::code &&
+         !region->is_detours() && range.size() <= program.bytes_at(range.begin).size();
 }
 
-void add_recorded_functions(const Program& program, const Region& region, std::vector<Function>& functions) {
+void add_recorded_functions(const Program& program, const Region& region,
+                            std::vector<Function>& functions) {
   CommonRecord common;
   Address previous = 0;
   for (Fields table(region.content, region.range.begin); !table.is_done();) {
     const Address address = table.address();
     const Fields fields = table.take(table.fixed<std::uint32_t>());
-    const std::optional<FrameRecord> record = fields.is_done() ? std::nullopt : read_frame_record(program, fields, common);
+    const std::optional<FrameRecord> record =
+        fields.is_done() ? std::nullopt : read_frame_record(program, fields, common);
     if (record && lies_in_code(program, record->range)) {
       const bool is_continuation = previous != 0 && starts_inside_frame(record->instructions);
       if (is_continuation) {
@@ -227,7 +235,8 @@ void add_recorded_functions(const Program& program, const Region& region, std::v
 }
 
 void sort_and_drop_overlaps(std::vector<Function>& functions) {
-  std::ranges::stable_sort(functions, {}, [](const Function& function) { return function.range.begin; });
+  std::ranges::stable_sort(functions, {},
+                           [](const Function& function) { return function.range.begin; });
   std::size_t kept = 0;
   for (const Function& function : functions) {
     if (kept == 0 || functions[kept - 1].range.end <= function.range.begin) {
@@ -249,7 +258,8 @@ std::vector<Function> find_functions(const Program& program) {
   sort_and_drop_overlaps(functions);
   std::vector<Function> only_named;
   for (const NamedFunction& named : program.names) {
-    if (lies_in_code(program, named.range) && function_at(functions, named.range.begin) == nullptr) {
+    if (lies_in_code(program, named.range) &&
+        function_at(functions, named.range.begin) == nullptr) {
       only_named.push_back({.range = named.range});
     }
   }
@@ -261,7 +271,8 @@ std::vector<Function> find_functions(const Program& program) {
 }
 
 const Function* function_at(const std::vector<Function>& functions, Address address) {
-  const auto next = std::ranges::upper_bound(functions, address, {}, [](const Function& function) { return function.range.end; });
+  const auto next = std::ranges::upper_bound(
+      functions, address, {}, [](const Function& function) { return function.range.end; });
   return next != functions.end() && next->range.contains(address) ? &*next : nullptr;
 }
 
@@ -275,12 +286,15 @@ Handlers read_handlers(const Program& program, const Function& function) {
     return {};
   }
   CommonRecord common;
-  const std::optional<FrameRecord> record = read_frame_record(program, record_at(program, function.record), common);
+  const std::optional<FrameRecord> record =
+      read_frame_record(program, record_at(program, function.record), common);
   if (!record || record->handlers == 0) {
     return {};
   }
-  Handlers handlers{read_landings(program, *record), read_pushed_arguments(*record, common.code_unit)};
-  std::ranges::sort(handlers.landings, {}, [](const Landing& landing) { return landing.calls.begin; });
+  Handlers handlers{read_landings(program, *record),
+                    read_pushed_arguments(*record, common.code_unit)};
+  std::ranges::sort(handlers.landings, {},
+                    [](const Landing& landing) { return landing.calls.begin; });
   std::ranges::stable_sort(handlers.arguments, {}, &PushedArguments::from);
   return handlers;
 }

@@ -9,7 +9,9 @@ namespace {
 
 constexpr std::size_t most_marks = 64;
 
-Value with_bits(std::uint64_t bits, std::uint64_t known) { return {.bits = bits & known, .known = known}; }
+Value with_bits(std::uint64_t bits, std::uint64_t known) {
+  return {.bits = bits & known, .known = known};
+}
 
 Value shifted(Op op, const Value& value, const Value& count, unsigned size) {
   const std::optional<std::uint64_t> given = count.constant(1);
@@ -37,9 +39,11 @@ Value calculate(Op op, const Value& left, const Value& right, unsigned size) {
     return with_bits(left.bits * right.bits, low);
   case Op::bit_and:
   case Op::test:
-    return with_bits(left.bits & right.bits, both | (left.known & ~left.bits) | (right.known & ~right.bits));
+    return with_bits(left.bits & right.bits,
+                     both | (left.known & ~left.bits) | (right.known & ~right.bits));
   case Op::bit_or:
-    return with_bits(left.bits | right.bits, both | (left.known & left.bits) | (right.known & right.bits));
+    return with_bits(left.bits | right.bits,
+                     both | (left.known & left.bits) | (right.known & right.bits));
   case Op::bit_xor:
     return with_bits(left.bits ^ right.bits, both);
   case Op::shift_left:

@@ -1,9 +1,9 @@
 #include "ptxres/host/trace.h"
 
 #include <algorithm>
-#include <utility>
 #include <deque>
 #include <tuple>
+#include <utility>
 
 namespace ptxres::host {
 namespace {
@@ -27,7 +27,8 @@ struct Lessons {
   bool follows_long_callees = true;
 
   [[nodiscard]] std::size_t count() const {
-    return opaque_callees.size() + calls_that_never_return.size() + unsure_landings.size() + (follows_long_callees ? 0 : 1);
+    return opaque_callees.size() + calls_that_never_return.size() + unsure_landings.size() +
+           (follows_long_callees ? 0 : 1);
   }
 };
 
@@ -40,8 +41,8 @@ struct Context {
   /// The step of the outermost function that the chain starts at.
   std::uint32_t outermost_call = Step::none;
   std::size_t depth = 0;
-/// Whether a call of the chain has a place for exceptions to land.
-bool has_handler_above = false;
+  /// Whether a call of the chain has a place for exceptions to land.
+  bool has_handler_above = false;
   std::vector<std::uint32_t> cases;
   bool has_computed_jump = false;
 };
@@ -59,7 +60,9 @@ bool is_call(const Step& step) { return step.op == Op::call || step.op == Op::ta
 
 /// Whether it only passes its arguments on, or only computes, as `dim3` and `std::min` do.
 bool is_simple(const Body& body) {
-  const auto is_branch = [](const Step& step) { return step.op == Op::jump && step.condition != Condition::always; };
+  const auto is_branch = [](const Step& step) {
+    return step.op == Op::jump && step.condition != Condition::always;
+  };
   return std::ranges::none_of(body.steps, is_branch) || std::ranges::none_of(body.steps, is_call);
 }
 
@@ -73,9 +76,11 @@ bool has_varying_frame(const Body& body) {
 
 class Walk {
 public:
-  Walk(const std::shared_ptr<const Body>& body, Code& code, Runtime& runtime, Watch& watch, Lessons& lessons)
+  Walk(const std::shared_ptr<const Body>& body, Code& code, Runtime& runtime, Watch& watch,
+       Lessons& lessons)
       : code_(code), runtime_(runtime), lessons_(lessons), surroundings_{code.program(), watch},
-        contexts_{{.body = body}}, steps_left_(steps_for_any_walk + (steps_for_each_step * body->steps.size())) {}
+        contexts_{{.body = body}},
+        steps_left_(steps_for_any_walk + (steps_for_each_step * body->steps.size())) {}
 
   /// Nothing if it fails. It has then added to the lessons, if another attempt may do better.
   std::optional<Trace> run() {
@@ -152,9 +157,11 @@ private:
     while (before > 0 && body.steps[before - 1].op == Op::nothing) {
       --before;
     }
-    const bool is_explained = before > 0 && body.steps[before - 1].op == Op::call && !has_varying_frame(body) &&
-                              !std::ranges::binary_search(contexts_[meeting.context].cases, meeting.step);
-    if (!failed_ && is_explained && lessons_.calls_that_never_return.insert(body.steps[before - 1].address).second) {
+    const bool is_explained =
+        before > 0 && body.steps[before - 1].op == Op::call && !has_varying_frame(body) &&
+        !std::ranges::binary_search(contexts_[meeting.context].cases, meeting.step);
+    if (!failed_ && is_explained &&
+        lessons_.calls_that_never_return.insert(body.steps[before - 1].address).second) {
       failed_ = true;
     }
     fail_in(meeting.context);
@@ -182,7 +189,8 @@ private:
     }
   }
 
-  /// Unoptimised, nvcc's stub starts by storing its kernel's address in a variable that is never read.
+  /// Unoptimised, nvcc's stub starts by storing its kernel's address in a variable that is never
+  /// read.
   bool is_own_record(Place at, const Step& step, const State& state) {
     if (step.op != Op::move || step.target.kind != OperandKind::in_program) {
       return false;
@@ -200,8 +208,8 @@ private:
       });
     };
     const auto is_jump = [](const Step& each) { return each.op == Op::jump; };
-    return std::none_of(steps.begin(), steps.begin() + at.step, is_jump) && calls_to(Role::pop_configuration) == 1 &&
-           calls_to(Role::push_configuration) == 0;
+    return std::none_of(steps.begin(), steps.begin() + at.step, is_jump) &&
+           calls_to(Role::pop_configuration) == 1 && calls_to(Role::push_configuration) == 0;
   }
 
   /// These three return whether the path goes on to the next step.
@@ -249,7 +257,8 @@ private:
         fail_in(at.context);
         return false;
       }
-      state.stack_pointer() = state.sum(state.stack_pointer(), Value::number(abi::return_address_bytes));
+      state.stack_pointer() =
+          state.sum(state.stack_pointer(), Value::number(abi::return_address_bytes));
     }
     const std::optional<Address> named = state.address_in(target);
     if (!named) {
@@ -261,7 +270,9 @@ private:
     const Address address = code_.destination(*named);
     const Callee callee = runtime_.recognise(address, state);
     // A call into the middle of a function changes where that function returns to.
-    if (callee.role == Role::returns_twice || (address != body_of(at).entry() && body_of(at).step_holding(address) != Step::none && step_at(at).op == Op::call)) {
+    if (callee.role == Role::returns_twice ||
+        (address != body_of(at).entry() && body_of(at).step_holding(address) != Step::none &&
+         step_at(at).op == Op::call)) {
       fail_in(at.context);
       return false;
     }
@@ -274,9 +285,11 @@ private:
       apply_runtime_call(callee, site, state, surroundings_, trace_);
       return true;
     }
-    const bool is_entered = surroundings_.watch.marks_of(address) != 0 ? enter_stub(at, address, state)
-                                                                       : is_worth_entering(address, state) && enter(at, address, state);
-    return !is_entered && skip_call(at, address == *named && address < code_.program().first_import, state);
+    const bool is_entered = surroundings_.watch.marks_of(address) != 0
+                                ? enter_stub(at, address, state)
+                                : is_worth_entering(address, state) && enter(at, address, state);
+    return !is_entered &&
+           skip_call(at, address == *named && address < code_.program().first_import, state);
   }
 
   bool skip_call(Place at, bool may_keep_registers, State& state) {
@@ -294,7 +307,8 @@ private:
       if (const Step& step = step_at(at); step.label != Step::none) {
         State landed = unwound;
         landed.finish_known_call();
-                landed.stack_pointer() = landed.sum(landed.stack_pointer(), Value::number(step.dropped_bytes));
+        landed.stack_pointer() =
+            landed.sum(landed.stack_pointer(), Value::number(step.dropped_bytes));
         land(place(at.context, step.label), std::move(landed));
       }
       if (at.context == 0) {
@@ -304,7 +318,7 @@ private:
     }
   }
 
-    void land(Place pad, State state) {
+  void land(Place pad, State state) {
     const auto known = states_.find(pad);
     if (lessons_.unsure_landings.contains(step_at(pad).address)) {
       state.lose_stack_pointer();
@@ -326,14 +340,17 @@ private:
       gets_kernel |= state.registers[name].marks != 0;
       gets_stack |= state.registers[name].kind == ValueKind::stack;
     }
-    if (lessons_.follows_long_callees && (gets_kernel || (gets_stack && state.has_marks_on_stack()))) {
+    if (lessons_.follows_long_callees &&
+        (gets_kernel || (gets_stack && state.has_marks_on_stack()))) {
       return true;
     }
     if (function->range.size() > short_callee_bytes) {
       return false;
     }
     // One that names a kernel is walked on its own, and its launches would be counted twice.
-    const auto names_kernel = [&](const Step& step) { return surroundings_.watch.marks_of(step.source.value) != 0; };
+    const auto names_kernel = [&](const Step& step) {
+      return surroundings_.watch.marks_of(step.source.value) != 0;
+    };
     const std::shared_ptr<const Body> body = code_.body_at(address);
     return body && is_simple(*body) && std::ranges::none_of(body->steps, names_kernel);
   }
@@ -360,9 +377,11 @@ private:
       }
       callees_.emplace(key, static_cast<std::uint32_t>(contexts_.size()));
       trace_.callees.insert(address);
-contexts_.push_back({std::move(body), at.context, at.step, at.order, depth, step_at(at).label != Step::none || contexts_[at.context].has_handler_above});
+      contexts_.push_back(
+          {std::move(body), at.context, at.step, at.order, depth,
+           step_at(at).label != Step::none || contexts_[at.context].has_handler_above});
     }
-        State entered = state;
+    State entered = state;
     entered.enter_call();
     flow_to(place(callees_.at(key), 0), std::move(entered));
     return true;
@@ -370,14 +389,15 @@ contexts_.push_back({std::move(body), at.context, at.step, at.order, depth, step
 
   void leave(Place at, State& state) {
     const Context& context = contexts_[at.context];
-        const Op before = at.step == 0 ? Op::nothing : body_of(at).steps[at.step - 1].op;
+    const Op before = at.step == 0 ? Op::nothing : body_of(at).steps[at.step - 1].op;
     if (!state.is_frame_empty() && before != Op::tail_call && before != Op::jump) {
       fail_in(at.context);
     } else if (at.context == 0) {
       for (const Register name : abi::results) {
         state.give_away(state.registers[name]);
       }
-    } else if (!lessons_.calls_that_never_return.contains(step_at(place(context.caller, context.call)).address)) {
+    } else if (!lessons_.calls_that_never_return.contains(
+                   step_at(place(context.caller, context.call)).address)) {
       state.leave_call();
       flow_to(place(context.caller, context.call + 1), std::move(state));
     }
@@ -399,10 +419,12 @@ contexts_.push_back({std::move(body), at.context, at.step, at.order, depth, step
 
 } // namespace
 
-std::optional<Trace> trace_function(const std::shared_ptr<const Body>& body, Code& code, Runtime& runtime, Watch& watch) {
+std::optional<Trace> trace_function(const std::shared_ptr<const Body>& body, Code& code,
+                                    Runtime& runtime, Watch& watch) {
   Lessons lessons;
-  
-  for (std::size_t attempt = 0; attempt < most_attempts && lessons.count() >= attempt && code.spend(1); ++attempt) {
+
+  for (std::size_t attempt = 0;
+       attempt < most_attempts && lessons.count() >= attempt && code.spend(1); ++attempt) {
     if (std::optional<Trace> trace = Walk(body, code, runtime, watch, lessons).run()) {
       return trace;
     }

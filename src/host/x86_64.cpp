@@ -14,10 +14,14 @@ constexpr Register first_vector = 16;
 constexpr Register other_state = 48;
 constexpr Register temporary = abi::first_temporary;
 
-Operand whole(unsigned word) { return {.kind = OperandKind::in_register, .base = static_cast<Register>(word)}; }
+Operand whole(unsigned word) {
+  return {.kind = OperandKind::in_register, .base = static_cast<Register>(word)};
+}
 Operand immediate(std::uint64_t value) { return {.kind = OperandKind::number, .value = value}; }
 Operand top_of_stack() { return {.kind = OperandKind::in_memory, .base = abi::stack_pointer}; }
-bool is_vector(const Operand& operand) { return operand.kind == OperandKind::in_register && operand.base >= first_vector; }
+bool is_vector(const Operand& operand) {
+  return operand.kind == OperandKind::in_register && operand.base >= first_vector;
+}
 
 /// `size` bytes of a vector or of memory, from byte `offset` on.
 Operand piece(Operand operand, unsigned offset, unsigned size) {
@@ -51,7 +55,8 @@ Operand register_operand(ZydisRegister name) {
 /// Turns one instruction into steps. One that it has no rule for makes all that it writes unknown.
 class Lowering {
 public:
-  Lowering(const ZydisDecodedInstruction& instruction, const ZydisDecodedOperand* operands, Address address, std::vector<Step>& steps)
+  Lowering(const ZydisDecodedInstruction& instruction, const ZydisDecodedOperand* operands,
+           Address address, std::vector<Step>& steps)
       : instruction_(instruction), operands_(operands), address_(address), steps_(steps) {}
 
   void lower() {
@@ -64,7 +69,8 @@ public:
     }
     const ZydisAccessedFlags* flags = instruction_.cpu_flags;
     if (steps_.back().flag == FlagEffect::kept && flags != nullptr &&
-        ((flags->modified | flags->set_0 | flags->set_1 | flags->undefined) & ZYDIS_CPUFLAG_ZF) != 0) {
+        ((flags->modified | flags->set_0 | flags->set_1 | flags->undefined) & ZYDIS_CPUFLAG_ZF) !=
+            0) {
       steps_.back().flag = FlagEffect::unknown;
     }
   }
@@ -77,7 +83,9 @@ private:
       return register_operand(given.reg.value);
     }
     if (given.type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
-      return given.imm.is_relative != 0 ? Operand{.kind = OperandKind::address, .value = next + given.imm.value.u} : immediate(given.imm.value.u);
+      return given.imm.is_relative != 0
+                 ? Operand{.kind = OperandKind::address, .value = next + given.imm.value.u}
+                 : immediate(given.imm.value.u);
     }
     if (given.type != ZYDIS_OPERAND_TYPE_MEMORY) {
       return {};
@@ -95,8 +103,10 @@ private:
     if (given.mem.index != ZYDIS_REGISTER_NONE) {
       memory.index = register_operand(given.mem.index).base;
     }
-    const bool is_per_thread = given.mem.segment == ZYDIS_REGISTER_FS || given.mem.segment == ZYDIS_REGISTER_GS;
-    if (is_per_thread || given.mem.type == ZYDIS_MEMOP_TYPE_VSIB || instruction_.address_width != 64) {
+    const bool is_per_thread =
+        given.mem.segment == ZYDIS_REGISTER_FS || given.mem.segment == ZYDIS_REGISTER_GS;
+    if (is_per_thread || given.mem.type == ZYDIS_MEMOP_TYPE_VSIB ||
+        instruction_.address_width != 64) {
       memory.kind = OperandKind::in_memory;
       memory.index = other_state;
     }
@@ -111,11 +121,13 @@ private:
         return false;
       }
     }
-    return instruction_.encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY || instruction_.encoding == ZYDIS_INSTRUCTION_ENCODING_VEX;
+    return instruction_.encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY ||
+           instruction_.encoding == ZYDIS_INSTRUCTION_ENCODING_VEX;
   }
 
   [[nodiscard]] bool is_repeated() const {
-    return (instruction_.attributes & (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE)) != 0;
+    return (instruction_.attributes &
+            (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE)) != 0;
   }
 
   /// Each conditional instruction has its condition in the low half of its opcode.
@@ -124,7 +136,8 @@ private:
     return code == 4 ? Condition::zero : code == 5 ? Condition::not_zero : Condition::other;
   }
 
-  bool emit(Op op, const Operand& target = {}, const Operand& source = {}, FlagEffect flag = FlagEffect::kept, Condition when = Condition::always) {
+  bool emit(Op op, const Operand& target = {}, const Operand& source = {},
+            FlagEffect flag = FlagEffect::kept, Condition when = Condition::always) {
     steps_.push_back({target, source, static_cast<std::uint32_t>(address_), op, when, flag});
     return true;
   }
@@ -147,7 +160,9 @@ private:
       lower_unknown(); // `loop` counts down.
       return emit(Op::jump, {}, operand(0), FlagEffect::kept, condition());
     default:
-      return (instruction_.mnemonic == ZYDIS_MNEMONIC_UD2 || instruction_.mnemonic == ZYDIS_MNEMONIC_HLT) && emit(Op::stop);
+      return (instruction_.mnemonic == ZYDIS_MNEMONIC_UD2 ||
+              instruction_.mnemonic == ZYDIS_MNEMONIC_HLT) &&
+             emit(Op::stop);
     }
   }
 
@@ -155,16 +170,21 @@ private:
     const std::size_t count = instruction_.operand_count_visible;
     const Operand target = operand(0);
     const Operand source = operand(1);
-    const auto arithmetic = [&](Op op, const Operand& with) { return emit(op, target, with, FlagEffect::from_result); };
+    const auto arithmetic = [&](Op op, const Operand& with) {
+      return emit(op, target, with, FlagEffect::from_result);
+    };
     const auto clears = [&](Op op) {
       return names_one_register(0, 1) ? arithmetic(Op::move, immediate(0)) : arithmetic(op, source);
     };
-    if (instruction_.meta.category == ZYDIS_CATEGORY_CMOV || instruction_.meta.category == ZYDIS_CATEGORY_SETCC) {
-      return emit(count == 1 ? Op::set_if : Op::move_if, target, source, FlagEffect::kept, condition());
+    if (instruction_.meta.category == ZYDIS_CATEGORY_CMOV ||
+        instruction_.meta.category == ZYDIS_CATEGORY_SETCC) {
+      return emit(count == 1 ? Op::set_if : Op::move_if, target, source, FlagEffect::kept,
+                  condition());
     }
     if (instruction_.meta.category == ZYDIS_CATEGORY_STRINGOP && is_repeated()) {
       const unsigned opcode = instruction_.opcode & 0xFEU;
-      return (opcode == 0xAA || opcode == 0xA4) && emit(opcode == 0xAA ? Op::fill : Op::copy, {}, source);
+      return (opcode == 0xAA || opcode == 0xA4) &&
+             emit(opcode == 0xAA ? Op::fill : Op::copy, {}, source);
     }
     switch (instruction_.mnemonic) {
     case ZYDIS_MNEMONIC_MOV:
@@ -200,9 +220,11 @@ private:
       return emit(Op::shift_right, target, source);
     case ZYDIS_MNEMONIC_BTS:
       return source.kind == OperandKind::number &&
-             emit(Op::bit_or, target, immediate(std::uint64_t{1} << (source.value % (target.size * 8U))));
+             emit(Op::bit_or, target,
+                  immediate(std::uint64_t{1} << (source.value % (target.size * 8U))));
     case ZYDIS_MNEMONIC_IMUL:
-      return count >= 2 && (count == 2 || emit(Op::move, target, source)) && emit(Op::multiply, target, operand(count - 1));
+      return count >= 2 && (count == 2 || emit(Op::move, target, source)) &&
+             emit(Op::multiply, target, operand(count - 1));
     default:
       return false;
     }
@@ -233,7 +255,8 @@ private:
   }
 
   [[nodiscard]] bool names_one_register(std::size_t left, std::size_t right) const {
-    return operands_[left].type == ZYDIS_OPERAND_TYPE_REGISTER && operands_[right].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+    return operands_[left].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+           operands_[right].type == ZYDIS_OPERAND_TYPE_REGISTER &&
            operands_[left].reg.value == operands_[right].reg.value;
   }
 
@@ -267,7 +290,7 @@ private:
       return piece(from, static_cast<unsigned>(choice.value >> (2 * lane) & 3U) * 4, 4);
     };
     switch (instruction_.mnemonic) {
-    // clang-format off
+      // clang-format off
     case ZYDIS_MNEMONIC_MOVAPS: case ZYDIS_MNEMONIC_VMOVAPS: case ZYDIS_MNEMONIC_MOVUPS: case ZYDIS_MNEMONIC_VMOVUPS:
     case ZYDIS_MNEMONIC_MOVDQA: case ZYDIS_MNEMONIC_VMOVDQA: case ZYDIS_MNEMONIC_MOVDQU: case ZYDIS_MNEMONIC_VMOVDQU:
       return emit(Op::move, piece(target, 0, 8), piece(right, 0, 8)) && emit(Op::move, piece(target, 8, 8), piece(right, 8, 8));
@@ -310,7 +333,8 @@ private:
     Operand each = operand(index);
     if (!is_vector(each)) {
       // A repeated instruction, or one that takes a bit's number, goes an unknown distance.
-      if (each.kind == OperandKind::in_memory && (is_repeated() || instruction_.meta.category == ZYDIS_CATEGORY_BITBYTE)) {
+      if (each.kind == OperandKind::in_memory &&
+          (is_repeated() || instruction_.meta.category == ZYDIS_CATEGORY_BITBYTE)) {
         each.index = other_state;
       }
       use(each, false);
@@ -339,7 +363,8 @@ private:
     // Memory goes first, since the registers that address it may change too.
     for (const ZydisOperandType type : {ZYDIS_OPERAND_TYPE_MEMORY, ZYDIS_OPERAND_TYPE_REGISTER}) {
       for (std::size_t i = 0; i < instruction_.operand_count; ++i) {
-        if (operands_[i].type != type || (operands_[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) == 0) {
+        if (operands_[i].type != type ||
+            (operands_[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) == 0) {
           continue;
         }
         const bool is_certain = (operands_[i].actions & ZYDIS_OPERAND_ACTION_WRITE) != 0;
@@ -369,9 +394,12 @@ unsigned displacement_starts(const char* code) {
   Bytes bytes;
   std::memcpy(&before, code - 1, sizeof before);
   std::memcpy(&bytes, code, sizeof bytes);
-  const auto hits = ((bytes & 0xFE) == 0xE8) | ((bytes & 0xC7) == 0x05) | ((before == 0x0F) & ((bytes & 0xF0) == 0x80));
+  const auto hits = ((bytes & 0xFE) == 0xE8) | ((bytes & 0xC7) == 0x05) |
+                    ((before == 0x0F) & ((bytes & 0xF0) == 0x80));
   const auto halves = std::bit_cast<std::array<std::uint64_t, 2>>(hits);
-  const auto pack = [](std::uint64_t half) { return (half & 0x8040'2010'0804'0201U) * 0x0101'0101'0101'0101U >> 56U; };
+  const auto pack = [](std::uint64_t half) {
+    return (half & 0x8040'2010'0804'0201U) * 0x0101'0101'0101'0101U >> 56U;
+  };
   return static_cast<unsigned>(pack(halves[0]) | pack(halves[1]) << 8U);
 }
 
@@ -383,65 +411,17 @@ std::uint32_t field_at(const char* code) {
 
 } // namespace
 
-/// Most instructions repeat, so the steps of those that mean the same at any address are kept.
-struct Decoder::Tables {
-  using Words = std::array<std::uint64_t, 2>;
-
-  struct Recent {
-    Words bytes{};
-    std::size_t length = 0;
-    std::vector<Step> steps;
-  };
-
-  static std::size_t hash(std::uint64_t key, unsigned bits) { return (key * 0x9E37'79B9'7F4A'7C15U) >> (64 - bits); }
-
-  /// The first bytes, and zeros after them.
-  static Words cut(const Words& bytes, std::size_t length) {
-    const auto low = [](std::size_t count) { return count >= 8 ? ~std::uint64_t{0} : (std::uint64_t{1} << (8 * count)) - 1; };
-    return {bytes[0] & low(length), length > 8 ? bytes[1] & low(length - 8) : 0};
-  }
-
-  /// The length of the last instruction that started alike, which is most likely this one's too.
-  std::uint8_t& likely_length(const Words& bytes) { return lengths[hash(cut(bytes, 3)[0], 16)]; }
-  Recent& place_for(const Words& instruction) { return recent[hash(instruction[0] + (instruction[1] * 31), 13)]; }
-
-  ZydisDecoder zydis{};
-  std::array<std::uint8_t, 1U << 16U> lengths{};
-  std::array<Recent, 1U << 13U> recent;
-};
-
-Decoder::Decoder() : tables_(std::make_unique<Tables>()) {
-  ZydisDecoderInit(&tables_->zydis, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-}
-
-Decoder::~Decoder() = default;
-
-std::size_t Decoder::decode(std::string_view code, Address address, std::vector<Step>& steps) {
-  Tables::Words bytes{};
-  code.copy(std::bit_cast<char*>(bytes.data()), sizeof bytes);
-  std::uint8_t& length = tables_->likely_length(bytes);
-  const Tables::Words likely = Tables::cut(bytes, length);
-  if (const Tables::Recent& recent = tables_->place_for(likely); length != 0 && length <= code.size() && recent.length == length && recent.bytes == likely) {
-    for (const Step& step : recent.steps) {
-      steps.emplace_back(step).address = static_cast<std::uint32_t>(address);
-    }
-    return length;
-  }
+Instruction decode_instruction(std::string_view code, Address address, std::vector<Step>& steps) {
+  ZydisDecoder decoder;
+  ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
   ZydisDecodedInstruction instruction;
   std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> operands;
-  if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&tables_->zydis, code.data(), code.size(), &instruction, operands.data()))) {
-    return 0;
+  if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code.data(), code.size(), &instruction,
+                                           operands.data()))) {
+    return {};
   }
-  const auto first = static_cast<std::ptrdiff_t>(steps.size());
   Lowering(instruction, operands.data(), address, steps).lower();
-  if ((instruction.attributes & ZYDIS_ATTRIB_IS_RELATIVE) == 0) {
-    length = instruction.length;
-    Tables::Recent& recent = tables_->place_for(Tables::cut(bytes, length));
-    recent.bytes = Tables::cut(bytes, length);
-    recent.length = length;
-    recent.steps.assign(steps.begin() + first, steps.end());
-  }
-  return instruction.length;
+  return {instruction.length, (instruction.attributes & ZYDIS_ATTRIB_IS_RELATIVE) != 0};
 }
 
 void find_references(const Program& program, Range range, std::vector<Reference>& found) {
@@ -468,7 +448,8 @@ void find_references(const Program& program, Range range, std::vector<Reference>
       found.push_back({first + i, first + i + 5 + field_at(block + i + 1)});
     }
     for (std::uint32_t i = 0; program.has_fixed_addresses && i < count; ++i) {
-      if (const std::uint32_t target = field_at(block + i); target >= program.regions.front().range.begin && target < program.first_import) {
+      if (const std::uint32_t target = field_at(block + i);
+          target >= program.regions.front().range.begin && target < program.first_import) {
         found.push_back({first + i, target});
       }
     }
@@ -482,10 +463,13 @@ void find_short_jumps(const Program& program, Address target, std::vector<Refere
   }
   const std::string_view code = region->content.bytes();
   const std::uint64_t offset = target - region->range.begin;
-  for (std::uint64_t at = offset - std::min<std::uint64_t>(offset, 129); at <= offset + 126 && at + 1 < code.size(); ++at) {
+  for (std::uint64_t at = offset - std::min<std::uint64_t>(offset, 129);
+       at <= offset + 126 && at + 1 < code.size(); ++at) {
     const auto opcode = static_cast<std::uint8_t>(code[at]);
-    if ((opcode == 0xEB || opcode >> 4U == 7) && at + 2 + static_cast<std::uint64_t>(static_cast<std::int8_t>(code[at + 1])) == offset) {
-      found.push_back({static_cast<std::uint32_t>(region->range.begin + at), static_cast<std::uint32_t>(target)});
+    if ((opcode == 0xEB || opcode >> 4U == 7) &&
+        at + 2 + static_cast<std::uint64_t>(static_cast<std::int8_t>(code[at + 1])) == offset) {
+      found.push_back({static_cast<std::uint32_t>(region->range.begin + at),
+                       static_cast<std::uint32_t>(target)});
     }
   }
 }

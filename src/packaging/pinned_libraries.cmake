@@ -1,47 +1,8 @@
 # Gives ptxres_libraries the releases that are named here, built from source. Only the parts that
 # ptxres calls are compiled, so the program needs nothing but the C library.
 
-enable_language(C)
-set(PTXRES_DOWNLOADS ${PROJECT_BINARY_DIR}/downloads CACHE PATH "Where the libraries' sources are kept")
-set(PTXRES_MIRROR https://deb.debian.org/debian CACHE STRING "The Debian mirror that they come from")
-
-function(unpack archive folder)
-  file(REMOVE_RECURSE ${folder}.part)
-  file(ARCHIVE_EXTRACT INPUT ${archive} DESTINATION ${folder}.part)
-  file(GLOB content ${folder}.part/data.tar.*)
-  if(content) # A Debian package holds its files in an archive of their own.
-    file(ARCHIVE_EXTRACT INPUT ${content} DESTINATION ${folder}.part)
-    set(top ${folder}.part/usr)
-  else()
-    file(GLOB top ${folder}.part/*)
-  endif()
-  file(RENAME ${top} ${folder})
-  file(REMOVE_RECURSE ${folder}.part)
-endfunction()
-
-add_library(ptxres_pinned STATIC)
-target_compile_options(ptxres_pinned PRIVATE -w -ffunction-sections -fdata-sections)
-target_link_libraries(ptxres_libraries INTERFACE ptxres_pinned)
-
-# pin(TITLE FILE SHA256 NOTICE <file> HEADERS <folder> [SOURCES <glob>...] [DEFINE <macro>...])
-function(pin title file hash)
-  cmake_parse_arguments(PARSE_ARGV 3 arg "" "NOTICE;HEADERS" "SOURCES;DEFINE")
-  get_filename_component(name ${file} NAME)
-  string(SUBSTRING ${hash} 0 12 short_hash)
-  set(folder ${PTXRES_DOWNLOADS}/${short_hash})
-  if(NOT EXISTS ${folder})
-    file(DOWNLOAD ${PTXRES_MIRROR}/pool/main/${file} ${PTXRES_DOWNLOADS}/${name} EXPECTED_HASH SHA256=${hash})
-    unpack(${PTXRES_DOWNLOADS}/${name} ${folder})
-  endif()
-  add_notice("${title}" ${folder}/${arg_NOTICE})
-  target_include_directories(ptxres_pinned SYSTEM PUBLIC ${folder}/${arg_HEADERS})
-  if(arg_SOURCES)
-    list(TRANSFORM arg_SOURCES PREPEND ${folder}/)
-    file(GLOB sources ${arg_SOURCES})
-    target_sources(ptxres_pinned PRIVATE ${sources})
-    set_source_files_properties(${sources} PROPERTIES COMPILE_DEFINITIONS "${arg_DEFINE}")
-  endif()
-endfunction()
+include(${CMAKE_CURRENT_LIST_DIR}/pin.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/zydis.cmake)
 
 pin(CLI11 c/cli11/cli11_2.4.1+ds.orig.tar.xz
     0b8fbf2398875f15f30a675c7f412123a2aaa38df2863e991de72004fd5f1292

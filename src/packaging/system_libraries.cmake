@@ -44,6 +44,19 @@ use_library(XXHASH xxhash.h)
 # Names are stored and matched, so every build must use this one demangler.
 use_library(IBERTY demangle.h libiberty.a)
 
+# Debian packages Zydis only as a shared library, which the program would then need in order to start.
+find_library(ZYDIS_LIBRARY libZydis.a)
+if(ZYDIS_LIBRARY)
+  use_library(ZYDIS Zydis/Decoder.h libZydis.a)
+  target_compile_definitions(ptxres_libraries INTERFACE ZYDIS_STATIC_BUILD ZYCORE_STATIC_BUILD)
+  add_notice(Zycore /usr/share/doc/libzycore-dev/copyright)
+  add_notice(Zydis /usr/share/doc/libzydis-dev/copyright)
+else()
+  include(${CMAKE_CURRENT_LIST_DIR}/zydis.cmake)
+  # This replaces the sanitizers' options, since the C compiler may not be the C++ compiler's kin.
+  set_target_properties(ptxres_pinned PROPERTIES COMPILE_OPTIONS "-w;-O2;-ffunction-sections;-fdata-sections")
+endif()
+
 # Debian keeps each package's licence in a known place.
 foreach(entry IN ITEMS
     "CLI11:libcli11-dev" "fmt:libfmt-dev" "nlohmann/json:nlohmann-json3-dev" "toml++:libtomlplusplus-dev"

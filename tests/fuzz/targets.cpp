@@ -3,6 +3,7 @@
 #include "ptxres/check/budget_file.h"
 #include "ptxres/check/judge.h"
 #include "ptxres/gather/readers.h"
+#include "ptxres/host/launches.h"
 #include "ptxres/input/member.h"
 #include "ptxres/join/join.h"
 #include "ptxres/profile/compilers.h"
@@ -116,6 +117,11 @@ void binary(std::string_view bytes) {
   const Buffer file = exact_copy(bytes);
   drive(bytes,
         open_members({{{"input"}, Provenance::contained, file, ByteView(file.bytes)}}, {}).units);
+}
+
+void host(std::string_view bytes) {
+  const Buffer file = exact_copy(bytes);
+  ptxres::host::read_launches(ByteView(file.bytes), file);
 }
 
 void container(std::string_view bytes) {

@@ -10,6 +10,7 @@ namespace ptxres::fuzz {
 void ptx(std::string_view bytes);
 void log(std::string_view bytes);
 void binary(std::string_view bytes);
+void host(std::string_view bytes);
 void container(std::string_view bytes);
 void paste(std::string_view bytes);
 void report(std::string_view bytes);
@@ -21,9 +22,10 @@ struct Target {
   void (*run)(std::string_view);
 };
 
-inline constexpr std::array<Target, 8> targets{{{"ptx", ptx},
+inline constexpr std::array<Target, 9> targets{{{"ptx", ptx},
                                                 {"log", log},
                                                 {"binary", binary},
+                                                {"host", host},
                                                 {"container", container},
                                                 {"paste", paste},
                                                 {"report", report},

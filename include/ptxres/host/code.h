@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ptxres/host/machine.h"
+#include "ptxres/host/decoder.h"
 #include "ptxres/host/unwind.h"
 
 #include <memory>
@@ -49,7 +49,7 @@ public:
   std::shared_ptr<const Body> body_at(Address entry);
   /// The function that an entry of the linker's jump table (PLT) leads to; else the address itself.
   [[nodiscard]] Address destination(Address address) const;
-    /// The function that a call names, directly or through the linker's tables; else 0.
+  /// The function that a call names, directly or through the linker's tables; else 0.
   [[nodiscard]] Address callee_of(const Step& call) const;
   /// Each entry of the jump table, and where it leads.
   [[nodiscard]] const std::unordered_map<Address, Address>& detours() const { return detours_; }

@@ -64,8 +64,8 @@ struct FileLaunches {
 };
 
 /// Reads a program, a shared library or an object. It does not throw for any content, and calls
-/// share nothing, so they may run in parallel. If `bytes` is a part of a mapped `file`, pages are given
-/// back as they are searched.
+/// share nothing, so they may run in parallel. If `bytes` is a part of a mapped `file`, pages are
+/// given back as they are searched.
 FileLaunches read_launches(ByteView bytes, const Buffer& file = {});
 
 } // namespace ptxres::host

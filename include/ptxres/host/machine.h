@@ -4,7 +4,6 @@
 
 #include <array>
 #include <cstdint>
-#include <memory>
 #include <vector>
 
 /// All that the layer knows of the processor: its instructions as simple steps, its calling
@@ -113,19 +112,15 @@ struct Step {
   std::uint32_t dropped_bytes = 0;
 };
 
-class Decoder {
-public:
-  Decoder();
-  ~Decoder();
-
-  /// Appends one step or more for the first instruction, and returns its length; 0 if it is invalid.
-  
-  std::size_t decode(std::string_view code, Address address, std::vector<Step>& steps);
-
-private:
-  struct Tables;
-  std::unique_ptr<Tables> tables_;
+struct Instruction {
+  /// 0 if the bytes are no instruction.
+  std::uint8_t length = 0;
+  /// Whether its meaning depends on its own address.
+  bool is_relative = false;
 };
+
+/// Appends one step or more for the instruction that `code` starts with.
+Instruction decode_instruction(std::string_view code, Address address, std::vector<Step>& steps);
 
 /// Bytes of code that may refer to an address.
 struct Reference {

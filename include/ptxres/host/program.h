@@ -16,6 +16,9 @@ using Address = std::uint64_t;
 /// Every address of a program is below this, so that large tables can keep them in 32 bits.
 inline constexpr Address address_limit = 0xF000'0000;
 
+/// It holds a record for each fatbin, through which a unit registers its kernels.
+inline constexpr std::string_view wrappers_section = ".nvFatBinSegment";
+
 struct Range {
   Address begin = 0;
   Address end = 0;
@@ -43,6 +46,9 @@ struct Region {
   std::string_view name;
   /// Empty for a section that starts as zeros. Its origin is the section's place in the file.
   ByteView content;
+
+  /// Whether it is the linker's jump table, the PLT.
+  [[nodiscard]] bool is_detours() const { return name.starts_with(".plt"); }
 };
 
 /// An address that a relocation puts in data. The target is 0 if it is not known.

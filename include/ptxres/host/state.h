@@ -23,7 +23,8 @@ struct Pending {
   bool has_unknown = false;
 };
 
-/// Stands for an unknown distance on the stack: an array's size, or the padding that aligns a frame.
+/// Stands for an unknown distance on the stack: an array's size, or the padding that aligns a
+/// frame.
 inline constexpr std::int64_t stack_gap = std::int64_t{1} << 24;
 
 /// What the states of one walk share.
@@ -65,7 +66,8 @@ public:
   [[nodiscard]] Value sum(const Value& left, const Value& right) const;
   /// `size` bytes from byte `shift` on, extended with zeros.
   [[nodiscard]] Value extract(const Value& word, unsigned shift, unsigned size) const;
-  [[nodiscard]] Value insert(const Value& word, const Value& part, unsigned shift, unsigned size) const;
+  [[nodiscard]] Value insert(const Value& word, const Value& part, unsigned shift,
+                             unsigned size) const;
   /// What holds of both.
   [[nodiscard]] Value either(const Value& left, const Value& right) const;
 
@@ -76,7 +78,7 @@ public:
   /// Code that is not followed gets the value.
   void give_away(const Value& value);
 
-    /// Gives up the current frame, and moves the stack pointer to one place far below it.
+  /// Gives up the current frame, and moves the stack pointer to one place far below it.
   void lose_stack_pointer();
 
   /// A call to a function that reads only what the caller was told of, and keeps none of it.
@@ -91,6 +93,8 @@ public:
   bool merge(const State& other);
 
 private:
+  static constexpr std::size_t most_slots = 256;
+
   /// An aligned word of the stack. Nothing is known of those that are not listed.
   struct Slot {
     std::int64_t offset = 0;

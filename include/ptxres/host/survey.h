@@ -10,7 +10,8 @@
 
 namespace ptxres::host {
 
-/// Every place in the code that may name a function or a handle, found in one pass without decoding.
+/// Every place in the code that may name a function or a handle, found in one pass without
+/// decoding.
 class ReferenceIndex {
 public:
   ReferenceIndex(const Code& code, const Buffer& file);
@@ -49,9 +50,11 @@ struct Survey {
   std::set<Address> unfollowed;
 };
 
-Survey survey_kernels(const Registry& registry, Code& code, const ReferenceIndex& index, Runtime& runtime);
+Survey survey_kernels(const Registry& registry, Code& code, const ReferenceIndex& index,
+                      Runtime& runtime);
 
-/// The function that the byte belongs to, which for a cold part is its owner. Null if there is none.
+/// The function that the byte belongs to, which for a cold part is its owner. Null if there is
+/// none.
 const Function* owner_of(const Code& code, Address place);
 
 } // namespace ptxres::host

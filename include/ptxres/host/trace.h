@@ -55,19 +55,22 @@ struct Trace {
   /// Whether it takes a configuration that its caller pushed, as a stub does.
   bool takes_configuration = false;
   /// The cases of the function's own jump tables.
-    std::vector<std::uint32_t> cases;
+  std::vector<std::uint32_t> cases;
   /// The functions that calls were followed into.
   std::set<Address> callees;
 };
 
 /// Applies a call of a function whose role is known, and notes it in the trace.
-void apply_runtime_call(Callee callee, CallSite site, State& state, Surroundings& surroundings, Trace& trace);
+void apply_runtime_call(Callee callee, CallSite site, State& state, Surroundings& surroundings,
+                        Trace& trace);
 
 /// The variables that plainly get a kernel's handle in this function. Knowing them saves a walk.
-std::map<Address, Marks> find_handles(const Body& body, const Code& code, Runtime& runtime, Watch& watch);
+std::map<Address, Marks> find_handles(const Body& body, const Code& code, Runtime& runtime,
+                                      Watch& watch);
 
 /// Propagates constants and watched addresses through a function, to a fixed point. Nothing if it
 /// cannot be followed.
-std::optional<Trace> trace_function(const std::shared_ptr<const Body>& body, Code& code, Runtime& runtime, Watch& watch);
+std::optional<Trace> trace_function(const std::shared_ptr<const Body>& body, Code& code,
+                                    Runtime& runtime, Watch& watch);
 
 } // namespace ptxres::host

@@ -47,7 +47,8 @@ struct Value {
 /// A place that is further away is taken to be unknown, so sums of offsets do not overflow.
 inline constexpr std::int64_t largest_offset = std::int64_t{1} << 40;
 constexpr bool is_near(std::uint64_t place) {
-  return static_cast<std::int64_t>(place) > -largest_offset && static_cast<std::int64_t>(place) < largest_offset;
+  return static_cast<std::int64_t>(place) > -largest_offset &&
+         static_cast<std::int64_t>(place) < largest_offset;
 }
 
 constexpr std::uint64_t mask_of(unsigned bytes) {
