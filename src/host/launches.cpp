@@ -142,7 +142,8 @@ private:
       }
     }
     for (const Region& region : program_.regions) {
-      const bool is_data = region.kind == RegionKind::constant ||
+      // Packed relocations, unlike fixed addresses, lie only in what the loader can write.
+      const bool is_data = (region.kind == RegionKind::constant && program_.has_fixed_addresses) ||
                            region.kind == RegionKind::relocated ||
                            region.kind == RegionKind::variable;
       for (std::uint64_t at = 0;

@@ -21,7 +21,7 @@ constexpr Address object_start = 0x2357'1000;
 
 bool is_loaded(const ElfSection& section) {
   return (section.flags & allocated_flag) != 0 && section.size != 0 &&
-         !((section.flags & thread_local_flag) != 0 && section.type == no_bits_section);
+         ((section.flags & thread_local_flag) == 0 || section.type != no_bits_section);
 }
 
 RegionKind kind_of(const ElfSection& section) {

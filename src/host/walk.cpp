@@ -9,8 +9,8 @@ namespace ptxres::host {
 namespace {
 
 /// The limits of one walk. It may take some steps, and more for each step of its function.
-constexpr std::uint64_t steps_for_any_walk = 200'000;
-constexpr std::uint64_t steps_for_each_step = 24;
+constexpr std::uint64_t steps_for_any_walk = 40'000;
+constexpr std::uint64_t steps_for_each_step = 64;
 constexpr std::size_t most_states = 30'000;
 constexpr std::size_t most_attempts = 12;
 /// A callee is followed if it is this short and simple, or this long and given a kernel.

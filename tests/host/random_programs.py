@@ -266,8 +266,10 @@ def try_program(seed, compiler, folder, function_count=12):
         program = unit.folder / f"program{level}"
         run(compiler, link, built, mock, "-o", program, folder=folder)
         record = run(program, folder=folder)
-        # Only NVIDIA's own static runtime can be told without symbols.
-        for file in (built, program if mock == "mock.o" else unit.strip(program)):
+        # Only NVIDIA's own static runtime can be told without symbols. That program is not run.
+        with_runtime = ["-Xcompiler", link, built, "-lcudart_static", "-L.", "-lmock"]
+        real = unit.strip(unit.link(*with_runtime, output=f"real{level}"))
+        for file in (built, real, program if mock == "mock.o" else unit.strip(program)):
             where = f"seed {seed}, {compiler} {' '.join(flags)}, {file.name}"
             faults += [f"{where}: {line}" for line in check(file, record, counts)]
     return faults, counts
