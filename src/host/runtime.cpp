@@ -59,8 +59,7 @@ constexpr auto known_functions = std::to_array<KnownFunction>({
 
 /// The functions that stubs call lie this close after the one that registers kernels.
 constexpr std::uint64_t neighbourhood_bytes = 4096;
-/// A function of the runtime makes its first call within this many bytes, and is no longer than the
-/// next.
+/// How soon a function of the runtime makes its first call, and how long it may be.
 constexpr std::uint64_t prologue_bytes = 256;
 constexpr std::uint64_t longest_public_function = 8192;
 

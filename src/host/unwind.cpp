@@ -1,6 +1,7 @@
 #include "ptxres/host/unwind.h"
 
 #include <algorithm>
+#include <array>
 
 namespace ptxres::host {
 namespace {

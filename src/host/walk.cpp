@@ -189,8 +189,7 @@ private:
     }
   }
 
-  /// Unoptimised, nvcc's stub starts by storing its kernel's address in a variable that is never
-  /// read.
+  /// At -O0, a stub starts by storing its kernel's address in a variable that is never read.
   bool is_own_record(Place at, const Step& step, const State& state) {
     if (step.op != Op::move || step.target.kind != OperandKind::in_program) {
       return false;

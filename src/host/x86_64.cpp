@@ -290,32 +290,61 @@ private:
       return piece(from, static_cast<unsigned>(choice.value >> (2 * lane) & 3U) * 4, 4);
     };
     switch (instruction_.mnemonic) {
-      // clang-format off
-    case ZYDIS_MNEMONIC_MOVAPS: case ZYDIS_MNEMONIC_VMOVAPS: case ZYDIS_MNEMONIC_MOVUPS: case ZYDIS_MNEMONIC_VMOVUPS:
-    case ZYDIS_MNEMONIC_MOVDQA: case ZYDIS_MNEMONIC_VMOVDQA: case ZYDIS_MNEMONIC_MOVDQU: case ZYDIS_MNEMONIC_VMOVDQU:
-      return emit(Op::move, piece(target, 0, 8), piece(right, 0, 8)) && emit(Op::move, piece(target, 8, 8), piece(right, 8, 8));
-    case ZYDIS_MNEMONIC_MOVD: case ZYDIS_MNEMONIC_VMOVD: case ZYDIS_MNEMONIC_MOVQ: case ZYDIS_MNEMONIC_VMOVQ:
-      return is_vector(target) ? assemble({piece(right, 0, std::min<unsigned>(right.size, 8)), immediate(0)})
-                               : emit(Op::move, target, piece(right, 0, target.size));
-        case ZYDIS_MNEMONIC_MOVSD: case ZYDIS_MNEMONIC_VMOVSD: case ZYDIS_MNEMONIC_MOVLPS: case ZYDIS_MNEMONIC_VMOVLPS:
+    case ZYDIS_MNEMONIC_MOVAPS:
+    case ZYDIS_MNEMONIC_VMOVAPS:
+    case ZYDIS_MNEMONIC_MOVUPS:
+    case ZYDIS_MNEMONIC_VMOVUPS:
+    case ZYDIS_MNEMONIC_MOVDQA:
+    case ZYDIS_MNEMONIC_VMOVDQA:
+    case ZYDIS_MNEMONIC_MOVDQU:
+    case ZYDIS_MNEMONIC_VMOVDQU:
+      return emit(Op::move, piece(target, 0, 8), piece(right, 0, 8)) &&
+             emit(Op::move, piece(target, 8, 8), piece(right, 8, 8));
+    case ZYDIS_MNEMONIC_MOVD:
+    case ZYDIS_MNEMONIC_VMOVD:
+    case ZYDIS_MNEMONIC_MOVQ:
+    case ZYDIS_MNEMONIC_VMOVQ:
+      return is_vector(target)
+                 ? assemble({piece(right, 0, std::min<unsigned>(right.size, 8)), immediate(0)})
+                 : emit(Op::move, target, piece(right, 0, target.size));
+    case ZYDIS_MNEMONIC_MOVSD:
+    case ZYDIS_MNEMONIC_VMOVSD:
+    case ZYDIS_MNEMONIC_MOVLPS:
+    case ZYDIS_MNEMONIC_VMOVLPS:
       if (!is_vector(target)) {
         return emit(Op::move, target, piece(right, 0, 8));
       }
-      return assemble({piece(right, 0, 8), is_vector(right) || instruction_.opcode == 0x12 ? piece(left, 8, 8) : immediate(0)});
-    case ZYDIS_MNEMONIC_PXOR: case ZYDIS_MNEMONIC_VPXOR: case ZYDIS_MNEMONIC_XORPS: case ZYDIS_MNEMONIC_VXORPS:
+      return assemble({piece(right, 0, 8), is_vector(right) || instruction_.opcode == 0x12
+                                               ? piece(left, 8, 8)
+                                               : immediate(0)});
+    case ZYDIS_MNEMONIC_PXOR:
+    case ZYDIS_MNEMONIC_VPXOR:
+    case ZYDIS_MNEMONIC_XORPS:
+    case ZYDIS_MNEMONIC_VXORPS:
       return names_one_register(count - 2, count - 1) && assemble({immediate(0), immediate(0)});
-    case ZYDIS_MNEMONIC_MOVHPS: case ZYDIS_MNEMONIC_VMOVHPS: case ZYDIS_MNEMONIC_MOVLHPS: case ZYDIS_MNEMONIC_VMOVLHPS:
-    case ZYDIS_MNEMONIC_PUNPCKLQDQ: case ZYDIS_MNEMONIC_VPUNPCKLQDQ:
+    case ZYDIS_MNEMONIC_MOVHPS:
+    case ZYDIS_MNEMONIC_VMOVHPS:
+    case ZYDIS_MNEMONIC_MOVLHPS:
+    case ZYDIS_MNEMONIC_VMOVLHPS:
+    case ZYDIS_MNEMONIC_PUNPCKLQDQ:
+    case ZYDIS_MNEMONIC_VPUNPCKLQDQ:
       return is_vector(target) ? assemble({piece(left, 0, 8), piece(right, 0, 8)})
                                : emit(Op::move, target, piece(right, 8, 8));
-    case ZYDIS_MNEMONIC_PUNPCKLDQ: case ZYDIS_MNEMONIC_VPUNPCKLDQ:
-      return assemble({piece(left, 0, 4), piece(right, 0, 4), piece(left, 4, 4), piece(right, 4, 4)});
-    case ZYDIS_MNEMONIC_PSHUFD: case ZYDIS_MNEMONIC_VPSHUFD:
+    case ZYDIS_MNEMONIC_PUNPCKLDQ:
+    case ZYDIS_MNEMONIC_VPUNPCKLDQ:
+      return assemble(
+          {piece(left, 0, 4), piece(right, 0, 4), piece(left, 4, 4), piece(right, 4, 4)});
+    case ZYDIS_MNEMONIC_PSHUFD:
+    case ZYDIS_MNEMONIC_VPSHUFD:
       return assemble({chosen(right, 0), chosen(right, 1), chosen(right, 2), chosen(right, 3)});
-    case ZYDIS_MNEMONIC_PINSRD: case ZYDIS_MNEMONIC_VPINSRD: case ZYDIS_MNEMONIC_PINSRQ: case ZYDIS_MNEMONIC_VPINSRQ:
+    case ZYDIS_MNEMONIC_PINSRD:
+    case ZYDIS_MNEMONIC_VPINSRD:
+    case ZYDIS_MNEMONIC_PINSRQ:
+    case ZYDIS_MNEMONIC_VPINSRQ:
       return assemble({piece(left, 0, 8), piece(left, 8, 8)}) &&
-             emit(Op::move, piece(target, static_cast<unsigned>(choice.value * right.size % 16), right.size), right);
-    // clang-format on
+             emit(Op::move,
+                  piece(target, static_cast<unsigned>(choice.value * right.size % 16), right.size),
+                  right);
     default:
       return false;
     }

@@ -23,8 +23,7 @@ struct Pending {
   bool has_unknown = false;
 };
 
-/// Stands for an unknown distance on the stack: an array's size, or the padding that aligns a
-/// frame.
+/// Stands for an unknown distance on the stack: an array's size, or a frame's alignment.
 inline constexpr std::int64_t stack_gap = std::int64_t{1} << 24;
 
 /// What the states of one walk share.

@@ -10,8 +10,7 @@
 
 namespace ptxres::host {
 
-/// Every place in the code that may name a function or a handle, found in one pass without
-/// decoding.
+/// Every place in the code that may name a function or a handle. Nothing is decoded to find them.
 class ReferenceIndex {
 public:
   ReferenceIndex(const Code& code, const Buffer& file);
@@ -53,8 +52,7 @@ struct Survey {
 Survey survey_kernels(const Registry& registry, Code& code, const ReferenceIndex& index,
                       Runtime& runtime);
 
-/// The function that the byte belongs to, which for a cold part is its owner. Null if there is
-/// none.
+/// The function that the byte belongs to, which for a cold part is its owner; or null.
 const Function* owner_of(const Code& code, Address place);
 
 } // namespace ptxres::host
