@@ -124,6 +124,7 @@ Accounts account(const ptx::Module& module, const SourceText& source, Arch arch,
       ledger.figures.set(Metric::dynamic_shared_bytes, 0);
       ledger.figures.set(Metric::dynamic_shared_min_bytes, 0);
       ledger.figures.set(Metric::dynamic_shared_likely_bytes, 0);
+      ledger.figures.set(Metric::dynamic_shared_max_bytes, 0);
     }
     ledger.figures.set(Metric::total_shared_bytes, ledger.figures[Metric::shared_bytes]);
   }
