@@ -21,6 +21,7 @@ constexpr Version first_with_spill_marks{12, 6};
 struct FunctionSections {
   const ElfSection* code = nullptr;
   const ElfSection* info = nullptr;
+  const ElfSection* shared = nullptr;
   std::vector<const ElfSection*> code_relocations;
   std::uint64_t shared_bytes = 0;
   /// Whether its shared section is aligned for a dynamic array to follow.
@@ -48,6 +49,7 @@ SectionIndex index_sections(const Elf& elf) {
     } else if (consume(name, ".nv.info")) {
       index.functions[after(name, ".")].info = &section;
     } else if (consume(name, ".nv.shared.")) {
+      index.functions[name].shared = &section;
       index.functions[name].shared_bytes = section.size;
       index.functions[name].has_dynamic_alignment = section.align >= 16;
     } else if (consume(name, ".nv.constant")) {
@@ -228,7 +230,7 @@ private:
     }
   }
 
-  /// Whether the code names a shared variable outside its own section, whose names start with `$`.
+  /// Whether the code names a shared variable outside its own section.
   /// A dynamic array is one too, if there is static memory for the link to pad before it.
   [[nodiscard]] bool awaits_shared_layout(const FunctionSections& own) const {
     constexpr std::uint8_t space_bits = 0xE0;
@@ -239,7 +241,9 @@ private:
       for (std::uint64_t at = 0; at + entry_bytes <= entries.size(); at += entry_bytes) {
         const std::uint32_t index = entries.u32(at + 12);
         const ElfSymbol symbol = index < symbols_.size() ? symbols_[index] : ElfSymbol();
-        if ((symbol.other & space_bits) == shared_space && !symbol.name.starts_with('$') &&
+        const bool is_own =
+            symbol.section < elf_.sections.size() && &elf_.sections[symbol.section] == own.shared;
+        if ((symbol.other & space_bits) == shared_space && !is_own &&
             (symbol.size != 0 || own.shared_bytes != 0)) {
           return true;
         }

@@ -60,7 +60,7 @@ std::optional<std::uint64_t> configured_warps(const SourceText& ttgir) {
 }
 
 std::vector<Recording> read_thunk_sequence(const SourceText& source) {
-  Tally tally;
+  LaunchTally tally;
   // 001: kCustomKernel [...] NAME grid: [128, 1, 1] threads: [128, 1, 1]  shared_memory: 4096 bytes
   for (const std::string_view line : split(source.text(), '\n')) {
     if (!contains(line, " grid: ")) {

@@ -180,7 +180,7 @@ std::size_t filled_width(const Fields& fields) {
 /// an error.
 class Page {
 public:
-  Page(Header header, Tally& tally) : header_(std::move(header)), tally_(&tally) {
+  Page(Header header, LaunchTally& tally) : header_(std::move(header)), tally_(&tally) {
     for (std::size_t column = 0; column < header_.names.size(); ++column) {
       columns_.emplace(header_.names[column], column);
     }
@@ -328,7 +328,7 @@ private:
   }
 
   Header header_;
-  Tally* tally_;
+  LaunchTally* tally_;
   std::map<std::string, std::size_t, std::less<>> columns_;
   Fields units_;
   NcuNumbers numbers_;
@@ -355,7 +355,7 @@ bool has_ncu_header(std::string_view text) {
 
 std::vector<Recording> read_ncu_csv(const std::string& name, const Pieces& text) {
   LineReader lines(text);
-  Tally tally;
+  LaunchTally tally;
   std::optional<Page> page;
   try {
     while (const std::optional<std::string_view> line = lines.next()) {

@@ -29,7 +29,7 @@ std::vector<Recording> read_profile(const std::string& name, Pieces bytes) {
   return (is_trace(head) ? read_trace : read_ncu_csv)(name, prefixed(head, text));
 }
 
-void Tally::add(Recording recording) {
+void LaunchTally::add(Recording recording) {
   const LaunchRecord& launch = recording.launch;
   const auto [x, y, z] = launch.block.value_or(Block{}).extents;
   const auto [known, is_new] = index_.try_emplace(

@@ -37,7 +37,7 @@ Recording jax_launch(const JsonNode& node) {
 
 std::vector<Recording> read_trace(const std::string& name, const Pieces& text) {
   constexpr double microsecond = 1e-6;
-  std::map<std::optional<std::uint64_t>, Tally> by_device;
+  std::map<std::optional<std::uint64_t>, LaunchTally> by_device;
   const auto read_event = [&](const JsonNode& event) {
     const JsonNode args = event["args"];
     const bool is_jax = args.is_object() && args["kernel_details"];
@@ -65,7 +65,7 @@ std::vector<Recording> read_trace(const std::string& name, const Pieces& text) {
   };
   read_json(name, text, {.elements = {{"traceEvents", read_event}}, .root = read_root});
 
-  Tally all;
+  LaunchTally all;
   for (auto& [device, tally] : by_device) {
     for (Recording& recording : tally.take()) {
       recording.arch = archs[device];

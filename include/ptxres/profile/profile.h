@@ -24,7 +24,7 @@ std::vector<Recording> read_ncu_csv(const std::string& name, const Pieces& text)
 std::vector<Recording> read_trace(const std::string& name, const Pieces& text);
 
 /// Adds up the launches that are alike, and keeps them in the order of their first.
-class Tally {
+class LaunchTally {
 public:
   void add(Recording recording);
   std::vector<Recording> take() { return std::move(recordings_); }
