@@ -20,7 +20,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # -O3 builds far slower, for no measurable gain.
 string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 
-# GCC 12's summary of what a call writes can miss a member. It then miscompiles JsonWriter's callers.
+# GCC 12's summary of what a call writes can miss a member, which miscompiles the caller.
 add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fno-ipa-modref>)
 
 if(PTXRES_SANITIZE)

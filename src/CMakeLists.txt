@@ -55,10 +55,11 @@ set(strict_options
 target_compile_options(ptxres_core PRIVATE ${strict_options})
 
 # Each of these files becomes a string constant, in a header named after it.
-foreach(asset schema.json page.html page.css page.js)
+foreach(asset data/schema.json html/page.html html/page.css html/page.js)
   file(READ render/${asset} content)
-  string(MAKE_C_IDENTIFIER ${asset} constant)
-  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/${asset}.h @ONLY CONTENT
+  get_filename_component(name ${asset} NAME)
+  string(MAKE_C_IDENTIFIER ${name} constant)
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/${name}.h @ONLY CONTENT
     "#pragma once\n#include <string_view>\ninline constexpr std::string_view @constant@ = R\"asset(@content@)asset\";\n")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS render/${asset})
 endforeach()

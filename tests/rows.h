@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ptxres/join/join.h"
-#include "ptxres/support/demangle.h"
+#include "ptxres/names/demangle.h"
 
 #include <initializer_list>
 #include <utility>

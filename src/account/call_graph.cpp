@@ -1,6 +1,6 @@
 #include "ptxres/account/call_graph.h"
 
-#include "ptxres/support/demangle.h"
+#include "ptxres/names/demangle.h"
 
 #include <algorithm>
 #include <numeric>

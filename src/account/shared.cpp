@@ -1,7 +1,7 @@
 #include "ptxres/account/packing.h"
 #include "ptxres/account/spaces.h"
+#include "ptxres/names/demangle.h"
 #include "ptxres/support/arithmetic.h"
-#include "ptxres/support/demangle.h"
 #include "ptxres/support/format.h"
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "ptxres/check/rules.h"
 #include "ptxres/check/treatments.h"
-#include "ptxres/model/selection.h"
+#include "ptxres/policy/selection.h"
 #include "ptxres/support/format.h"
 #include "ptxres/support/text.h"
 

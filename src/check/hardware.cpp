@@ -1,7 +1,7 @@
 #include "ptxres/check/rules.h"
 #include "ptxres/join/bounds.h"
 #include "ptxres/join/launch.h"
-#include "ptxres/model/advice.h"
+#include "ptxres/policy/advice.h"
 #include "ptxres/support/arithmetic.h"
 #include "ptxres/support/format.h"
 #include "ptxres/support/text.h"

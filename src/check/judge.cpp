@@ -61,22 +61,6 @@ std::vector<Finding> omission_findings(const Report& report, const Criteria& cri
   return findings;
 }
 
-/// The observations, with the finding of each omission at its position among them.
-std::vector<Finding> interleaved(const Report& report, std::vector<Finding> of_omissions) {
-  std::vector<Finding> findings;
-  std::size_t taken = 0;
-  for (std::size_t at = 0; at <= report.observations.size(); ++at) {
-    for (; taken < report.omissions.size() && report.omissions[taken].position <= at; ++taken) {
-      findings.push_back(std::move(of_omissions[taken]));
-    }
-    if (at < report.observations.size()) {
-      findings.push_back(report.observations[at]);
-    }
-  }
-  std::ranges::move(std::span(of_omissions).subspan(taken), std::back_inserter(findings));
-  return findings;
-}
-
 /// What was wrong with the old code is history; that it could not be read is not.
 std::vector<Finding> reference_findings(const Criteria& criteria, std::span<const Finding> known) {
   const Reference& reference = criteria.reference.value();
@@ -183,7 +167,8 @@ void count(const Finding& finding, Tally& tally) {
 } // namespace
 
 Verdict judge(const Report& report, const Criteria& criteria, std::vector<Finding> more) {
-  std::vector<Finding> findings = interleaved(report, omission_findings(report, criteria));
+  std::vector<Finding> findings = report.observations;
+  append_moving(findings, omission_findings(report, criteria));
   append_moving(findings, std::move(more));
   const bool is_complete = std::ranges::none_of(findings, &Finding::is_open);
   Verdict verdict;

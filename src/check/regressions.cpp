@@ -1,5 +1,5 @@
 #include "ptxres/check/rules.h"
-#include "ptxres/support/demangle.h"
+#include "ptxres/names/demangle.h"
 #include "ptxres/support/encoding.h"
 #include "ptxres/support/format.h"
 #include "ptxres/support/text.h"
@@ -160,14 +160,14 @@ std::vector<Finding> regression_findings(const Reference& before, const Report& 
 
 std::vector<Finding> pairing_findings(const Report& before, const Report& after, const Diff& diff) {
   std::vector<Finding> findings;
-  findings.reserve(diff.ambiguous.size() + diff.doubtful.size() + diff.renamed.size());
+  findings.reserve(diff.ambiguous.size() + diff.maybe_renamed.size() + diff.renamed.size());
   for (const std::size_t row : diff.ambiguous) {
     findings.push_back(
         finding_at(after, row, Rule::ambiguous_pairing,
                    "pairing is ambiguous: several kernels have this name and nothing tells their "
                    "files apart, so they are paired in order of size"));
   }
-  for (const std::size_t row : diff.doubtful) {
+  for (const std::size_t row : diff.maybe_renamed) {
     findings.push_back(finding_at(
         after, row, Rule::ambiguous_pairing,
         "pairing is ambiguous: it could be an old kernel renamed, but there is no one clear "

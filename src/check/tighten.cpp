@@ -1,6 +1,6 @@
 #include "ptxres/check/tighten.h"
 
-#include "ptxres/check/like_with_like.h"
+#include "ptxres/diff/like_with_like.h"
 #include "ptxres/join/bounds.h"
 #include "ptxres/support/text.h"
 

@@ -27,7 +27,7 @@ ExitCode run_diff(const Options& options) {
     case Format::markdown:
       return write_diff_markdown(out, before, after, diff);
     default:
-      return write_sheet_as(options.format, out, after, 1);
+      return write_sheet_as(options.format, out, after);
     }
   });
 }

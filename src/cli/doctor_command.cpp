@@ -1,9 +1,9 @@
 #include "ptxres/cli/commands.h"
 #include "ptxres/cli/console.h"
-#include "ptxres/render/json_writer.h"
 #include "ptxres/support/encoding.h"
-#include "ptxres/toolchain/cache.h"
-#include "ptxres/toolchain/locate.h"
+#include "ptxres/support/io/json_writer.h"
+#include "ptxres/tools/cache.h"
+#include "ptxres/tools/locate.h"
 
 namespace ptxres {
 namespace {

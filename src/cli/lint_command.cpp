@@ -11,7 +11,7 @@ ExitCode run_lint(const Options& options) {
     if (options.format == Format::text) {
       write_lint_summary(out, sheet);
     } else {
-      write_sheet_as(options.format, out, sheet, options.gather.tools.jobs);
+      write_sheet_as(options.format, out, sheet);
     }
   });
 }

@@ -13,7 +13,7 @@ ExitCode run_occupancy(const Options& options) {
     } else if (options.inputs.empty()) {
       write_launches_json(out, sheet);
     } else {
-      write_report_json(out, sheet, options.gather.tools.jobs);
+      write_report_json(out, sheet);
     }
   });
 }

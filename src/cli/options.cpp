@@ -2,7 +2,7 @@
 
 #include "ptxres/support/quantity.h"
 #include "ptxres/support/text.h"
-#include "ptxres/toolchain/command_line.h"
+#include "ptxres/tools/command_line.h"
 
 #include <algorithm>
 

@@ -2,8 +2,9 @@
 #include "ptxres/cli/commands.h"
 #include "ptxres/cli/console.h"
 #include "ptxres/cli/pipeline.h"
-#include "ptxres/render/dynamic_text.h"
 #include "ptxres/render/formats.h"
+#include "ptxres/render/text/dynamic.h"
+#include "ptxres/store/store.h"
 #include "ptxres/support/platform/file.h"
 
 namespace ptxres {
@@ -32,7 +33,7 @@ void write(Output& out, const Terminal& terminal, const Sheet& sheet, const Opti
   } else if (shows_summary(options, sheet, terminal)) {
     write_summary(out, terminal, sheet, policy, options.extent != Extent::summary);
   } else if (options.format != Format::text) {
-    write_sheet_as(options.format, out, sheet, options.gather.tools.jobs);
+    write_sheet_as(options.format, out, sheet);
   } else if (options.verb == Verb::explain) {
     write_explanation(out, terminal, sheet);
   } else if (sheet.groups && !sheet.groups->empty()) {

@@ -49,7 +49,7 @@ struct Progress {
 
 struct Search {
   Reach sure;
-  std::uint64_t doubtful_bytes = 0;
+  std::uint64_t bytes_behind_argument = 0;
   bool follows_block = false;
   bool keeps_growing = false;
   std::unordered_map<const Step*, Progress> progress;
@@ -95,8 +95,8 @@ void note(Search& search, const Effect& access, std::uint64_t bytes) {
   if (access.step->access.is_box && bytes >= access.second.number) {
     search.boxes.insert(bytes - access.second.number);
   }
-  if (access.is_doubtful) {
-    search.doubtful_bytes = std::max(search.doubtful_bytes, bytes);
+  if (access.follows_argument) {
+    search.bytes_behind_argument = std::max(search.bytes_behind_argument, bytes);
   } else {
     extend(search.sure, bytes, access.step);
   }
@@ -196,7 +196,8 @@ LikelyExtent likely_extent(const Slice& slice, const DynamicMemory& memory,
     return {.reach = search.sure};
   }
   // A pipeline's stage can come from an argument, but is then also seen to go round.
-  const bool follows_argument = search.keeps_growing || search.doubtful_bytes > search.sure.bytes ||
+  const bool follows_argument = search.keeps_growing ||
+                                search.bytes_behind_argument > search.sure.bytes ||
                                 !std::ranges::includes(search.moving, search.from_argument);
   LikelyExtent extent{.reach = search.sure,
                       .is_partial = slice.loses_addresses ||

@@ -28,8 +28,8 @@ struct Path {
   /// Of the unknown conditions that it is under, and the block at which it has left them all.
   Causes conditions = 0;
   BlockId conditions_end = none;
-  /// The block at which it is no longer doubtful, or `none`.
-  BlockId doubt_end = none;
+  /// The block at which no branch on an argument controls it any more, or `none`.
+  BlockId argument_branch_end = none;
   /// Whether any condition so far has differed from thread to thread.
   bool has_diverged = false;
   /// Those of the block's live registers.
@@ -66,7 +66,7 @@ Region survey(const Slice& slice, BlockId block) {
   return region;
 }
 
-bool casts_doubt(Causes causes) {
+bool comes_from_argument(Causes causes) {
   return (causes & (by_thread | by_argument | by_grid)) == (by_thread | by_argument);
 }
 
@@ -127,20 +127,26 @@ private:
       (*shared_->observe)({&step, index_, lanes, warp_[step.inputs[0]],
                            step.inputs[1] == none ? Value() : warp_[step.inputs[1]], &warp_.pool(),
                            path.conditions | unsure,
-                           path.doubt_end != none || casts_doubt(unsure)});
+                           path.argument_branch_end != none || comes_from_argument(unsure)});
     }
   }
 
   /// Queues `lanes` of a path at a block, with the registers as they now are.
   void send(const Path& from, BlockId block, Mask lanes) {
     // Blocks that do nothing are passed at once.
-    Path path{block, lanes, from.conditions, from.conditions_end, from.doubt_end, from.has_diverged,
+    Path path{block,
+              lanes,
+              from.conditions,
+              from.conditions_end,
+              from.argument_branch_end,
+              from.has_diverged,
               {}};
     for (;; path.block = slice_->graph[path.block].rejoin) {
       if (lanes == 0 || path.block == none || !slice_->blocks[path.block].leads_to_effect) {
         return;
       }
-      path.doubt_end = path.doubt_end == path.block ? none : path.doubt_end;
+      path.argument_branch_end =
+          path.argument_branch_end == path.block ? none : path.argument_branch_end;
       if (path.conditions_end == path.block) {
         path.conditions = 0;
         path.conditions_end = none;
@@ -165,8 +171,8 @@ private:
     // Thousands can wait at one block. A whole warp has no lanes to join, so it only need not
     // repeat.
     if (path.lanes == warp_.lanes()) {
-      const std::array place{path.block, path.conditions, path.conditions_end, path.doubt_end,
-                             path.has_diverged ? 1U : 0U};
+      const std::array place{path.block, path.conditions, path.conditions_end,
+                             path.argument_branch_end, path.has_diverged ? 1U : 0U};
       path.fingerprint = hash_of(path.values.data(), std::span(path.values).size_bytes(),
                                  hash_of(place.data(), sizeof(place)));
       shared_->steps += steps_per_waiting_path;
@@ -179,7 +185,8 @@ private:
       Path& other = entry->second;
       ++shared_->steps;
       const bool is_apart = (other.lanes & path.lanes) == 0;
-      if (other.doubt_end != path.doubt_end || other.conditions_end != path.conditions_end ||
+      if (other.argument_branch_end != path.argument_branch_end ||
+          other.conditions_end != path.conditions_end ||
           (!is_apart && other.values != path.values)) {
         continue;
       }
@@ -272,10 +279,13 @@ private:
     const Step& last = slice_->program.steps[block.end - 1];
     path.conditions |= causes;
     path.conditions_end = path.conditions_end == none ? block.rejoin : path.conditions_end;
-    path.doubt_end = path.doubt_end == none && casts_doubt(causes) ? block.rejoin : path.doubt_end;
+    path.argument_branch_end = path.argument_branch_end == none && comes_from_argument(causes)
+                                   ? block.rejoin
+                                   : path.argument_branch_end;
     std::vector<Value> values = values_of(region.live);
     shared_->steps += values.size() / 2;
-    if (!forks_[path.block].admit(values, (std::uint64_t{path.doubt_end} << 32U) | path.lanes,
+    if (!forks_[path.block].admit(values,
+                                  (std::uint64_t{path.argument_branch_end} << 32U) | path.lanes,
                                   region.is_loop)) {
       return;
     }

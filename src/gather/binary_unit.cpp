@@ -2,7 +2,7 @@
 #include "ptxres/gather/images.h"
 #include "ptxres/input/member.h"
 #include "ptxres/support/format.h"
-#include "ptxres/toolchain/command_line.h"
+#include "ptxres/tools/command_line.h"
 
 #include <algorithm>
 #include <map>

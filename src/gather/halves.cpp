@@ -1,7 +1,7 @@
 #include "ptxres/gather/halves.h"
 
+#include "ptxres/names/demangle.h"
 #include "ptxres/profile/compilers.h"
-#include "ptxres/support/demangle.h"
 
 #include <algorithm>
 #include <unordered_map>

@@ -1,8 +1,8 @@
 #include "ptxres/gather/halves.h"
 #include "ptxres/gather/images.h"
+#include "ptxres/logs/log_figures.h"
 #include "ptxres/support/format.h"
 #include "ptxres/support/text.h"
-#include "ptxres/toolchain/log_figures.h"
 
 #include <algorithm>
 #include <set>

@@ -20,10 +20,7 @@ MeasuredHalf without_ptxas(const std::string& why, Location location, const Tool
 
 bool needs_linking(const Assembly& assembly) {
   return assembly.outcome == AssemblyResult::rejected &&
-         std::ranges::any_of(assembly.log.findings, [](const Finding& finding) {
-           return finding.severity == Severity::error &&
-                  contains(finding.message, "Unresolved extern");
-         });
+         std::ranges::count(assembly.log.findings, ToolFault::needs_link, &Finding::fault) != 0;
 }
 
 MeasuredHalf run_ptxas(const Ptxas& ptxas, const ParsedPtx& ptx, const std::string& path,

@@ -5,7 +5,7 @@
 #include "ptxres/support/parallel.h"
 #include "ptxres/support/sequence.h"
 #include "ptxres/support/text.h"
-#include "ptxres/toolchain/command_line.h"
+#include "ptxres/tools/command_line.h"
 
 #include <algorithm>
 #include <map>

@@ -1,9 +1,9 @@
 #include "ptxres/gather/halves.h"
+#include "ptxres/logs/log_figures.h"
+#include "ptxres/logs/paste.h"
 #include "ptxres/support/format.h"
 #include "ptxres/support/limits.h"
-#include "ptxres/toolchain/command_line.h"
-#include "ptxres/toolchain/log_figures.h"
-#include "ptxres/toolchain/paste.h"
+#include "ptxres/tools/command_line.h"
 
 #include <algorithm>
 #include <map>

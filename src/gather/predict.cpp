@@ -3,10 +3,10 @@
 #include "ptxres/account/dynamic.h"
 #include "ptxres/gather/halves.h"
 #include "ptxres/lint/lint.h"
+#include "ptxres/names/demangle.h"
 #include "ptxres/profile/compilers.h"
 #include "ptxres/profile/names.h"
 #include "ptxres/ptx/parser.h"
-#include "ptxres/support/demangle.h"
 #include "ptxres/support/format.h"
 
 #include <set>

@@ -1,7 +1,7 @@
 #include "ptxres/gather/readers.h"
+#include "ptxres/names/demangle.h"
 #include "ptxres/profile/autotuners.h"
 #include "ptxres/profile/profile.h"
-#include "ptxres/support/demangle.h"
 
 #include <algorithm>
 #include <map>

@@ -1,7 +1,7 @@
 #include "ptxres/gather/halves.h"
 #include "ptxres/profile/compilers.h"
 #include "ptxres/support/format.h"
-#include "ptxres/toolchain/command_line.h"
+#include "ptxres/tools/command_line.h"
 
 #include <algorithm>
 

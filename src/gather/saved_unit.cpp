@@ -1,5 +1,5 @@
 #include "ptxres/gather/readers.h"
-#include "ptxres/input/saved_report.h"
+#include "ptxres/store/store.h"
 
 #include <algorithm>
 

@@ -1,11 +1,11 @@
 #include "ptxres/input/formats.h"
-#include "ptxres/model/selection.h"
+#include "ptxres/policy/selection.h"
 #include "ptxres/support/format.h"
-#include "ptxres/support/json.h"
+#include "ptxres/support/io/json.h"
 #include "ptxres/support/path.h"
 #include "ptxres/support/sequence.h"
 #include "ptxres/support/text.h"
-#include "ptxres/toolchain/command_line.h"
+#include "ptxres/tools/command_line.h"
 
 #include <algorithm>
 #include <filesystem>

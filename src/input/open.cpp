@@ -2,7 +2,7 @@
 
 #include "ptxres/input/formats.h"
 #include "ptxres/input/siblings.h"
-#include "ptxres/model/selection.h"
+#include "ptxres/policy/selection.h"
 #include "ptxres/support/encoding.h"
 #include "ptxres/support/format.h"
 #include "ptxres/support/limits.h"

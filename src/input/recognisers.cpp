@@ -2,12 +2,12 @@
 #include "ptxres/binary/coff.h"
 #include "ptxres/binary/elf.h"
 #include "ptxres/input/formats.h"
+#include "ptxres/logs/paste.h"
 #include "ptxres/profile/autotuners.h"
 #include "ptxres/profile/profile.h"
-#include "ptxres/support/container.h"
+#include "ptxres/support/io/container.h"
 #include "ptxres/support/path.h"
 #include "ptxres/support/text.h"
-#include "ptxres/toolchain/paste.h"
 
 #include <algorithm>
 #include <array>

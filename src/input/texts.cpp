@@ -3,7 +3,7 @@
 #include "ptxres/profile/compilers.h"
 #include "ptxres/support/format.h"
 #include "ptxres/support/text.h"
-#include "ptxres/toolchain/command_line.h"
+#include "ptxres/tools/command_line.h"
 
 #include <filesystem>
 

@@ -106,8 +106,7 @@ Report with_ptx_only(Report report) {
       report.modules, [](const ModuleInfo& module) { return module.ptx_version.has_value(); });
   if (has_ptx && !unread.empty()) {
     report.omissions.push_back({.reason = formatted("there is no PTX for {}, which lint needs",
-                                                    counted(unread.size(), "kernel")),
-                                .position = report.observations.size()});
+                                                    counted(unread.size(), "kernel"))});
   } else if (!has_ptx && std::ranges::none_of(report.observations, &Finding::is_open)) {
     report.observations.push_back(
         {.rule = Rule::no_kernels, .message = "lint reads PTX, and these inputs have none"});
@@ -127,8 +126,7 @@ Report with_coverage(Report report, const Request& request) {
     append_moving(report.observations, unused_selectors(report, request.selection));
     if (!request.log_path.empty() && !uses_log(report)) {
       report.omissions.push_back({.rule = Rule::unused_selector,
-                                  .reason = "--log " + request.log_path + " selects no kernel",
-                                  .position = report.observations.size()});
+                                  .reason = "--log " + request.log_path + " selects no kernel"});
     }
   } else if (const std::optional<Severity> worst = worst_diagnostic(report);
              worst == Severity::error) {
@@ -136,8 +134,7 @@ Report with_coverage(Report report, const Request& request) {
   } else if (worst && !request.needs_ptx) {
     report.omissions.push_back(
         {.rule = Rule::unattributed,
-         .reason = "there are messages but no figures; a build prints those with -Xptxas -v",
-         .position = report.observations.size()});
+         .reason = "there are messages but no figures; a build prints those with -Xptxas -v"});
   } else if (!has_other_work && std::ranges::none_of(report.observations, &Finding::is_open)) {
     report.observations.push_back(no_kernels(request));
   }

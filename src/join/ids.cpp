@@ -1,7 +1,7 @@
 #include "ptxres/join/steps.h"
 
+#include "ptxres/names/demangle.h"
 #include "ptxres/support/arithmetic.h"
-#include "ptxres/support/demangle.h"
 #include "ptxres/support/format.h"
 #include "ptxres/support/parallel.h"
 #include "ptxres/support/path.h"

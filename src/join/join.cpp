@@ -23,7 +23,7 @@ std::vector<Report> without_repeats(std::vector<Report> parts) {
     for (Omission& omission : omissions) {
       const auto [first, is_new] =
           omitted.try_emplace(to_string(omission.location) + omission.kernel + omission.reason);
-      omission.position = part.observations.size();
+
       if (is_new) {
         first->second = &part.omissions.emplace_back(std::move(omission));
       } else if (omission.location.line == 0 && omission.kernel.empty()) {

@@ -103,9 +103,6 @@ Demand demand_of(const Kernel& kernel) {
   const auto least = [&](Metric metric) {
     return kernel.usage[metric] ? std::optional(bound_of(kernel, metric).least) : std::nullopt;
   };
-  const bool allocates_tensor_memory =
-      kernel.predicted ? kernel.predicted->allocates_tensor_memory
-                       : kernel.measured && kernel.measured->allocates_tensor_memory;
   Demand demand{.registers = least(Metric::registers),
                 .shared_bytes = bound_of(kernel, Metric::total_shared_bytes).least,
                 .barriers = bound_of(kernel, Metric::barriers).least,
@@ -114,23 +111,16 @@ Demand demand_of(const Kernel& kernel) {
                                    : least(Metric::stack_bytes),
                 .cluster =
                     kernel.settings.cluster ? kernel.settings.cluster : kernel.bounds.cluster,
-                .carveout = kernel.settings.carveout};
+                .carveout = kernel.settings.carveout,
+                .register_shares = register_shares_of(kernel)};
   for (const LaunchRecord& record : kernel.launches) {
     demand.cluster = demand.cluster ? demand.cluster : record.cluster;
   }
   if (!demand.cluster && kernel.bounds.needs_cluster) {
     demand.cluster = 0;
   }
-  if (allocates_tensor_memory || kernel.usage[Metric::tensor_memory_columns]) {
+  if (allocates_tensor_memory(kernel) || kernel.usage[Metric::tensor_memory_columns]) {
     demand.tensor_columns = kernel.usage[Metric::tensor_memory_columns];
-  }
-  // ptxas drops setmaxnreg where it cannot honour it, and only the cubin shows that.
-  const std::optional<bool> is_kept =
-      kernel.measured ? kernel.measured->reallocates_registers : std::nullopt;
-  if (kernel.predicted && is_kept != false) {
-    demand.register_shares = kernel.predicted->register_shares;
-  } else if (is_kept == true) {
-    demand.register_shares.emplace();
   }
   return demand;
 }

@@ -1,6 +1,6 @@
 #include "ptxres/join/steps.h"
+#include "ptxres/names/demangle.h"
 #include "ptxres/profile/names.h"
-#include "ptxres/support/demangle.h"
 #include "ptxres/support/encoding.h"
 #include "ptxres/support/format.h"
 #include "ptxres/support/text.h"
@@ -92,9 +92,9 @@ Finding unmatched_finding(std::span<const KernelFacts* const> unmatched) {
           .value = unmatched.size()};
 }
 
-/// Gives the launches of `recorded` to these kernels, and says what is doubtful about that.
+/// Gives the launches of `recorded` to these kernels, and says what is ambiguous about that.
 std::optional<std::string> hand_over(const KernelFacts& recorded, const Candidates& named) {
-  std::optional<std::string> doubt;
+  std::optional<std::string> ambiguity;
   for (const LaunchRecord& record : recorded.launches) {
     // The profile can be of an earlier build, so its figures only choose among namesakes.
     Candidates chosen = named;
@@ -106,27 +106,28 @@ std::optional<std::string> hand_over(const KernelFacts& recorded, const Candidat
     for (KernelFacts* kernel : chosen) {
       const bool is_of_other_build = record.total_shared_bytes && !fits(*kernel, recorded, record);
       if (is_of_other_build) {
-        doubt = "ran as another build, so its dynamic size, which is the trace's total less "
-                "today's static size, may be wrong";
+        ambiguity = "ran as another build, so its dynamic size, which is the trace's total less "
+                    "today's static size, may be wrong";
       }
       distinct.emplace(kernel->name, known_figure(*kernel, Metric::shared_bytes),
                        known_figure(*kernel, Metric::code_bytes));
       LaunchRecord& applied = kernel->launches.emplace_back(applied_to(*kernel, record));
       applied.is_of_other_build = is_of_other_build;
       if (applied.total_shared_bytes && !applied.dynamic_shared_bytes) {
-        doubt = "ran with less shared memory than its static part now is, so its dynamic size is "
-                "unknown";
+        ambiguity =
+            "ran with less shared memory than its static part now is, so its dynamic size is "
+            "unknown";
       }
     }
     if (distinct.size() > 1) {
       for (KernelFacts* kernel : chosen) { // Any of them may be one that did not run.
         kernel->has_other_launches |= !is_compiler(kernel->launches.front().source);
       }
-      doubt =
+      ambiguity =
           formatted("could be any of {} kernels, so each is given its launches", distinct.size());
     }
   }
-  return doubt;
+  return ambiguity;
 }
 
 } // namespace
@@ -155,9 +156,9 @@ std::vector<Evidence> with_launches_paired(std::vector<Evidence> all, const Requ
       is_used |= !named.empty();
       if (named.empty() && selects_kernel(request.selection, recorded.name)) {
         unmatched.push_back(&recorded);
-      } else if (const std::optional<std::string> doubt = hand_over(recorded, named)) {
+      } else if (const std::optional<std::string> ambiguity = hand_over(recorded, named)) {
         part.observations.push_back({.rule = Rule::ambiguous_launch,
-                                     .message = *doubt,
+                                     .message = *ambiguity,
                                      .location = recorded.location,
                                      .kernel = recorded.name});
       }

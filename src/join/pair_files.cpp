@@ -1,6 +1,6 @@
 #include "ptxres/join/steps.h"
+#include "ptxres/logs/log_figures.h"
 #include "ptxres/support/format.h"
-#include "ptxres/toolchain/log_figures.h"
 
 #include <algorithm>
 #include <unordered_map>

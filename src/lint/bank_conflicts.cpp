@@ -1,6 +1,6 @@
 #include "ptxres/flow/banks.h"
 #include "ptxres/lint/followed.h"
-#include "ptxres/support/demangle.h"
+#include "ptxres/names/demangle.h"
 #include "ptxres/support/format.h"
 
 namespace ptxres {

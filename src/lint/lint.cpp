@@ -1,6 +1,6 @@
 #include "ptxres/lint/lint.h"
 
-#include "ptxres/support/demangle.h"
+#include "ptxres/names/demangle.h"
 #include "ptxres/support/format.h"
 #include "ptxres/support/sequence.h"
 #include "ptxres/support/text.h"

@@ -54,6 +54,21 @@ bool is_provisional(const KernelFacts& kernel) {
 
 bool is_from_baseline(const KernelFacts& kernel) { return !kernel.target && !kernel.measured; }
 
+bool allocates_tensor_memory(const KernelFacts& kernel) {
+  return kernel.predicted ? kernel.predicted->allocates_tensor_memory
+                          : kernel.measured && kernel.measured->allocates_tensor_memory;
+}
+
+std::optional<std::vector<RegisterShare>> register_shares_of(const KernelFacts& kernel) {
+  // ptxas drops setmaxnreg where it cannot honour it, and only the cubin shows that.
+  const std::optional<bool> is_kept =
+      kernel.measured ? kernel.measured->reallocates_registers : std::nullopt;
+  if (kernel.predicted && is_kept != false) {
+    return kernel.predicted->register_shares;
+  }
+  return is_kept == true ? std::optional(std::vector<RegisterShare>()) : std::nullopt;
+}
+
 const Inference* inference_of(const KernelFacts& kernel) {
   return kernel.predicted && kernel.predicted->inference ? &*kernel.predicted->inference : nullptr;
 }

@@ -1,6 +1,6 @@
 #include "ptxres/model/ledger.h"
 
-#include "ptxres/support/demangle.h"
+#include "ptxres/names/demangle.h"
 #include "ptxres/support/encoding.h"
 #include "ptxres/support/format.h"
 #include "ptxres/support/text.h"

@@ -1,7 +1,7 @@
 #include "ptxres/profile/autotuners.h"
 
 #include "ptxres/profile/compilers.h"
-#include "ptxres/support/json.h"
+#include "ptxres/support/io/json.h"
 #include "ptxres/support/path.h"
 #include "ptxres/support/text.h"
 

@@ -1,7 +1,7 @@
 #include "ptxres/profile/compilers.h"
 
 #include "ptxres/profile/profile.h"
-#include "ptxres/support/json.h"
+#include "ptxres/support/io/json.h"
 #include "ptxres/support/text.h"
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "ptxres/profile/names.h"
 
-#include "ptxres/support/demangle.h"
+#include "ptxres/names/demangle.h"
 #include "ptxres/support/text.h"
 
 #include <algorithm>

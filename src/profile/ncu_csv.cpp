@@ -1,8 +1,8 @@
 #include "ptxres/profile/ncu_numbers.h"
 #include "ptxres/profile/profile.h"
-#include "ptxres/support/csv.h"
 #include "ptxres/support/error.h"
 #include "ptxres/support/format.h"
+#include "ptxres/support/io/csv.h"
 #include "ptxres/support/quantity.h"
 #include "ptxres/support/text.h"
 
@@ -190,7 +190,7 @@ public:
     const CsvRow row = split_row(line, header_.separator);
     if (is_launch(row)) {
       refuse(open_row_);
-      refuse(doubtful_row_);
+      refuse(stray_row_);
       aside_width_ = 0;
       open_row_ = row.is_open ? std::optional(location) : std::nullopt;
       read_launch(row.fields);
@@ -203,10 +203,10 @@ public:
     }
   }
 
-  /// `is_last` is false if another table follows, whose program may have printed a doubtful row.
+  /// `is_last` is false if another table follows, whose program may have printed a stray row.
   void finish(bool is_last) {
     refuse(open_row_);
-    refuse(is_last ? doubtful_row_ : std::nullopt);
+    refuse(is_last ? stray_row_ : std::nullopt);
     finish_group();
   }
 
@@ -277,7 +277,7 @@ private:
       if (is_quoted) {
         throw Error(cut_short);
       }
-      doubtful_row_ = doubtful_row_.value_or(location);
+      stray_row_ = stray_row_.value_or(location);
     }
   }
 
@@ -336,7 +336,7 @@ private:
   /// The width of the latest line of text, which may be the header of a small table.
   std::size_t aside_width_ = 0;
   /// The first line that is either what is left of a launch's row, or a program's output.
-  std::optional<Location> doubtful_row_;
+  std::optional<Location> stray_row_;
   /// A row whose last field goes on in the next line.
   std::optional<Location> open_row_;
 };

@@ -40,7 +40,7 @@ std::optional<std::string> respelled(std::string_view text, std::string_view mar
 std::string_view total_in(NcuCell cell) { return before(cell.value, " ("); }
 
 Error unreadable(NcuCell cell) {
-  return Error(formatted("'{}' is not a number that ncu writes, or its decimal mark is in doubt; "
+  return Error(formatted("'{}' is not a number that ncu writes, or its decimal mark is ambiguous; "
                          "give ncu's own file, made in an English locale",
                          cell.value));
 }

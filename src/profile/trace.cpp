@@ -1,5 +1,5 @@
 #include "ptxres/profile/profile.h"
-#include "ptxres/support/json.h"
+#include "ptxres/support/io/json.h"
 #include "ptxres/support/text.h"
 
 /// Chrome's trace format, as PyTorch's and JAX's profilers write it.

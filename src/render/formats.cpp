@@ -6,11 +6,11 @@ bool shows_only_findings(Format format) {
   return format == Format::github || format == Format::sarif || format == Format::junit;
 }
 
-void write_sheet_as(Format format, Output& out, const Sheet& sheet, unsigned jobs) {
+void write_sheet_as(Format format, Output& out, const Sheet& sheet) {
   switch (format) {
   case Format::text:
   case Format::json:
-    return write_report_json(out, sheet, jobs);
+    return write_report_json(out, sheet);
   case Format::csv:
     return write_csv(out, sheet);
   case Format::markdown:

@@ -1,7 +1,7 @@
 #include "ptxres/render/sheet.h"
 
+#include "ptxres/names/demangle.h"
 #include "ptxres/support/arithmetic.h"
-#include "ptxres/support/demangle.h"
 #include "ptxres/support/path.h"
 #include "ptxres/support/sequence.h"
 

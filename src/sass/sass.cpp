@@ -6,7 +6,7 @@
 #include "ptxres/sass/loops.h"
 #include "ptxres/support/parallel.h"
 #include "ptxres/support/text.h"
-#include "ptxres/toolchain/nvdisasm.h"
+#include "ptxres/tools/nvdisasm.h"
 
 #include <algorithm>
 #include <map>

@@ -6,7 +6,7 @@
 #include "ptxres/support/format.h"
 #include "ptxres/support/parallel.h"
 #include "ptxres/support/text.h"
-#include "ptxres/toolchain/command_line.h"
+#include "ptxres/tools/command_line.h"
 
 #include <algorithm>
 
@@ -79,11 +79,10 @@ std::string refusal_in(const Log& log) {
   if (error == log.findings.end()) {
     return "ptxas refuses it";
   }
-  std::string_view floor = after(error->message, "register target of ");
-  const std::optional<std::uint64_t> registers = consume_number(floor);
-  return registers ? formatted("ptxas refuses it: an instruction such as wgmma needs {} registers",
-                               *registers)
-                   : "ptxas refuses it: " + error->message;
+  return error->fault == ToolFault::register_floor
+             ? formatted("ptxas refuses it: an instruction such as wgmma needs {} registers",
+                         error->value.value_or(0))
+             : "ptxas refuses it: " + error->message;
 }
 
 std::optional<std::size_t> advice_for(const Tuning& tuning) {

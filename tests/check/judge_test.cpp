@@ -1,6 +1,6 @@
 #include "ptxres/check/judge.h"
-#include "ptxres/check/lineage.h"
 #include "ptxres/check/tighten.h"
+#include "ptxres/diff/lineage.h"
 #include "rows.h"
 
 #include <gtest/gtest.h>

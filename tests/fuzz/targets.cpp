@@ -10,8 +10,8 @@
 #include "ptxres/profile/profile.h"
 #include "ptxres/ptx/parser.h"
 #include "ptxres/render/formats.h"
-#include "ptxres/render/text.h"
-#include "ptxres/support/container.h"
+#include "ptxres/render/text/text.h"
+#include "ptxres/support/io/container.h"
 #include "ptxres/support/limits.h"
 #include "ptxres/support/text.h"
 

@@ -4,10 +4,10 @@ import re
 
 from harness import ROOT, Case, main
 
-ROWS = ["cli", "render check", "tune sass", "join", "gather", "input", "lint toolchain profile", "account binary", "flow", "ptx", "model", "target", "support"]
+ROWS = ["cli", "render", "check", "diff tune sass", "join", "gather", "input", "store tools host profile lint", "logs account binary", "flow", "ptx", "policy", "model", "target names", "support"]
 DEPTH = {layer: depth for depth, row in enumerate(ROWS) for layer in row.split()}
 # They are slow to compile and to lint.
-CONFINED = {"CLI/": "src/cli/arguments.cpp", "nlohmann/json.hpp": "src/support/json.cpp", "toml++/": "src/check/budget_file.cpp", "regex": None}
+CONFINED = {"CLI/": "src/cli/arguments.cpp", "nlohmann/json.hpp": "src/support/io/json.cpp", "toml++/": "src/check/budget_file.cpp", "regex": None}
 
 
 class Layers(Case):

@@ -1,10 +1,10 @@
+#include "ptxres/names/demangle.h"
 #include "ptxres/support/byte_view.h"
-#include "ptxres/support/demangle.h"
 #include "ptxres/support/encoding.h"
+#include "ptxres/support/io/source_text.h"
 #include "ptxres/support/numbering.h"
 #include "ptxres/support/parallel.h"
 #include "ptxres/support/quantity.h"
-#include "ptxres/support/source_text.h"
 #include "ptxres/support/text.h"
 
 #include <gtest/gtest.h>

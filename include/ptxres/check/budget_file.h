@@ -1,7 +1,7 @@
 #pragma once
 
-#include "ptxres/model/policy.h"
-#include "ptxres/support/source_text.h"
+#include "ptxres/policy/policy.h"
+#include "ptxres/support/io/source_text.h"
 
 namespace ptxres {
 

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "ptxres/check/compare.h"
-#include "ptxres/model/policy.h"
+#include "ptxres/diff/compare.h"
 #include "ptxres/model/report.h"
-#include "ptxres/model/selection.h"
 #include "ptxres/model/verdict.h"
+#include "ptxres/policy/policy.h"
+#include "ptxres/policy/selection.h"
 
 #include <cstdint>
 #include <optional>

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ptxres/model/diff.h"
-#include "ptxres/model/selection.h"
+#include "ptxres/policy/selection.h"
 
 #include <string_view>
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "ptxres/model/policy.h"
 #include "ptxres/model/report.h"
+#include "ptxres/policy/policy.h"
 
 #include <optional>
 #include <vector>

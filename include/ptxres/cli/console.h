@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ptxres/cli/options.h"
-#include "ptxres/render/output.h"
+#include "ptxres/support/io/output.h"
 
 #include <functional>
 

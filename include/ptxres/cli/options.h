@@ -1,10 +1,10 @@
 #pragma once
 
-#include "ptxres/check/compare.h"
+#include "ptxres/diff/compare.h"
 #include "ptxres/gather/gather.h"
-#include "ptxres/model/policy.h"
+#include "ptxres/policy/policy.h"
 #include "ptxres/render/formats.h"
-#include "ptxres/render/text.h"
+#include "ptxres/render/text/text.h"
 
 #include <array>
 #include <span>

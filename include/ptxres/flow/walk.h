@@ -32,7 +32,7 @@ struct Effect {
   /// What the guard and the unknown conditions on the way to it come from.
   Causes conditions;
   /// Whether an argument decides which threads come to it, as with `if (threadIdx.x < n)`.
-  bool is_doubtful;
+  bool follows_argument;
 };
 
 using Observer = std::function<void(const Effect&)>;

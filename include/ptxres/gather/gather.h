@@ -2,9 +2,9 @@
 
 #include "ptxres/input/open.h"
 #include "ptxres/model/evidence.h"
-#include "ptxres/model/policy.h"
-#include "ptxres/model/selection.h"
-#include "ptxres/toolchain/toolbox.h"
+#include "ptxres/policy/policy.h"
+#include "ptxres/policy/selection.h"
+#include "ptxres/tools/toolbox.h"
 
 #include <functional>
 #include <span>

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ptxres/input/unit.h"
-#include "ptxres/model/selection.h"
+#include "ptxres/policy/selection.h"
 
 #include <vector>
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ptxres/gather/gather.h"
-#include "ptxres/toolchain/log.h"
+#include "ptxres/logs/log.h"
 
 #include <optional>
 #include <string>

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ptxres/input/member.h"
-#include "ptxres/support/source_text.h"
+#include "ptxres/support/io/source_text.h"
 
 #include <optional>
 #include <string>

@@ -5,7 +5,7 @@
 #include "ptxres/model/module_info.h"
 #include "ptxres/model/omission.h"
 #include "ptxres/support/platform/file.h"
-#include "ptxres/toolchain/nvcc.h"
+#include "ptxres/tools/nvcc.h"
 
 #include <memory>
 #include <optional>

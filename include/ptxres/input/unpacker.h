@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ptxres/input/member.h"
-#include "ptxres/support/container.h"
+#include "ptxres/support/io/container.h"
 
 #include <deque>
 #include <map>

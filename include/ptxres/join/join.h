@@ -1,8 +1,8 @@
 #pragma once
 
-#include "ptxres/model/policy.h"
 #include "ptxres/model/report.h"
-#include "ptxres/model/selection.h"
+#include "ptxres/policy/policy.h"
+#include "ptxres/policy/selection.h"
 
 #include <string>
 #include <vector>

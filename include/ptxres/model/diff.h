@@ -55,7 +55,7 @@ struct Diff {
   /// One new row from each set of same-named kernels that only their sizes could pair.
   std::vector<std::size_t> ambiguous;
   /// One new row from each set of kernels that could be one renamed, but not which.
-  std::vector<std::size_t> doubtful;
+  std::vector<std::size_t> maybe_renamed;
   /// The new rows whose old ones have another name.
   std::vector<std::size_t> renamed;
   /// For each new row, its old one.

@@ -46,9 +46,7 @@ template <typename Row> Collection<Row> concatenated(std::vector<Collection<Row>
     for (Finding& finding : part.observations) {
       finding.row = finding.row ? std::optional(*finding.row + whole.kernels.size()) : std::nullopt;
     }
-    for (Omission& omission : part.omissions) {
-      omission.position += whole.observations.size();
-    }
+
     for (Row& kernel : part.kernels) {
       kernel.module += whole.modules.size();
     }

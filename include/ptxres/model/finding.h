@@ -105,6 +105,21 @@ std::optional<Rule> find_rule(std::string_view name);
 /// A rule for `deny` or `allow`. Throws for an unknown name, or a rule that cannot be adjusted.
 Rule require_adjustable_rule(std::string_view name);
 
+/// What a tool's error means, where ptxres acts on it.
+enum class ToolFault : std::uint8_t {
+  none,
+  /// This release cannot assemble the file.
+  unsupported,
+  /// The tool itself failed, whatever the code.
+  broke,
+  /// The code uses symbols of another file.
+  needs_link,
+  /// An instruction needs more registers than the cap; `value` says how many.
+  register_floor,
+  /// It only says that there were errors.
+  aborted,
+};
+
 struct Finding {
   Rule rule = Rule::bad_input;
   /// A sentence in lower case with no final stop. It does not name the kernel.
@@ -119,6 +134,7 @@ struct Finding {
   std::optional<Metric> metric;
   std::optional<std::uint64_t> value;
   std::optional<std::uint64_t> limit;
+  ToolFault fault = ToolFault::none;
   /// For a check that is open: why.
   Reason reason = Reason::none;
   /// How many identical findings this one stands for.

@@ -125,6 +125,9 @@ bool is_provisional(const KernelFacts& kernel);
 /// A baseline's rows have neither half.
 bool is_from_baseline(const KernelFacts& kernel);
 std::uint64_t largest_callee_frame(const Measurement& measured);
+bool allocates_tensor_memory(const KernelFacts& kernel);
+/// Only with `setmaxnreg`: one for each warpgroup, or none if they are unknown.
+std::optional<std::vector<RegisterShare>> register_shares_of(const KernelFacts& kernel);
 /// Null if its addresses were not followed.
 const Inference* inference_of(const KernelFacts& kernel);
 

@@ -82,9 +82,6 @@ inline constexpr auto metric_table = std::to_array<MetricInfo>({
      "The dynamic shared memory that no path goes past", Metric::dynamic_shared_bytes},
 });
 
-/// Whether every release has had it. Formats put the others last, and do not require them.
-constexpr bool is_original(Metric metric) { return metric <= Metric::spill_load_bytes; }
-
 constexpr bool is_inferred(Metric metric) {
   return metric == Metric::dynamic_shared_min_bytes ||
          metric == Metric::dynamic_shared_likely_bytes ||

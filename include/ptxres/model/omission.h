@@ -18,8 +18,6 @@ struct Omission {
   std::string kernel;
   /// How many identical omissions this one stands for.
   std::uint64_t count = 1;
-  /// How many of its report's observations come before it, so that messages follow the inputs.
-  std::size_t position = 0;
 };
 
 } // namespace ptxres

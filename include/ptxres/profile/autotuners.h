@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ptxres/model/variant.h"
-#include "ptxres/support/source_text.h"
+#include "ptxres/support/io/source_text.h"
 
 #include <string_view>
 #include <vector>

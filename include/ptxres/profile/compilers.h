@@ -1,8 +1,8 @@
 #pragma once
 
 #include "ptxres/model/launch_record.h"
-#include "ptxres/support/json.h"
-#include "ptxres/support/source_text.h"
+#include "ptxres/support/io/json.h"
+#include "ptxres/support/io/source_text.h"
 
 #include <span>
 #include <vector>

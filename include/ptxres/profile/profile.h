@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ptxres/model/launch_record.h"
-#include "ptxres/support/pieces.h"
+#include "ptxres/support/io/pieces.h"
 
 #include <map>
 #include <string>

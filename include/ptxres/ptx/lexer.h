@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ptxres/support/source_text.h"
+#include "ptxres/support/io/source_text.h"
 #include "ptxres/support/text.h"
 
 #include <cstdint>

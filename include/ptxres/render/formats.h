@@ -2,10 +2,10 @@
 
 #include "ptxres/model/diff.h"
 #include "ptxres/model/disassembly.h"
-#include "ptxres/model/policy.h"
 #include "ptxres/model/tuning.h"
-#include "ptxres/render/output.h"
+#include "ptxres/policy/policy.h"
 #include "ptxres/render/sheet.h"
+#include "ptxres/support/io/output.h"
 
 #include <array>
 #include <span>
@@ -22,12 +22,10 @@ inline constexpr std::array<std::string_view, 8> format_names{
 /// Whether the format has no table of figures.
 bool shows_only_findings(Format format);
 /// In any format but text.
-void write_sheet_as(Format format, Output& out, const Sheet& sheet, unsigned jobs);
+void write_sheet_as(Format format, Output& out, const Sheet& sheet);
 
-/// A long report is written on up to `jobs` threads.
-void write_report_json(Output& out, const Sheet& sheet, unsigned jobs);
-/// The figures that a gate compares, sorted, with nothing that depends on the checkout.
-void write_baseline(Output& out, const Report& report);
+void write_report_json(Output& out, const Sheet& sheet);
+
 void write_diff_json(Output& out, const Report& before, const Sheet& after, const Diff& diff);
 void write_launches_json(Output& out, const Sheet& sheet);
 void write_tunings_json(Output& out, const Sheet& sheet, std::span<const Tuning> tunings);

@@ -2,7 +2,7 @@
 
 #include "ptxres/model/disassembly.h"
 #include "ptxres/model/report.h"
-#include "ptxres/toolchain/toolbox.h"
+#include "ptxres/tools/toolbox.h"
 
 #include <vector>
 

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "ptxres/render/sheet.h"
+#include "ptxres/render/text/marks.h"
+#include "ptxres/render/text/terminal.h"
+
+#include <span>
+
+namespace ptxres {
+
+enum class RowOrder : std::uint8_t {
+  /// A template's instantiations stand under one heading, and a kernel's architectures together.
+  grouped,
+  /// One line for each row, in its place.
+  as_given,
+};
+
+/// The report's table for these rows, and a line on the columns that it leaves out.
+void write_kernel_table(Output& out, const Terminal& terminal, const Sheet& sheet,
+                        std::span<const Kernel* const> rows, RowOrder order, Legend& legend);
+
+} // namespace ptxres

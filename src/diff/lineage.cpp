@@ -1,0 +1,71 @@
+#include "ptxres/diff/lineage.h"
+
+#include "ptxres/names/demangle.h"
+#include "ptxres/support/text.h"
+
+#include <optional>
+
+namespace ptxres {
+namespace {
+
+/// Takes out the number that ends at `end`, if `lead` comes before it.
+std::optional<Lineage> without_line(std::string_view name, std::size_t end, std::string_view lead) {
+  if (end == std::string_view::npos) {
+    return std::nullopt;
+  }
+  const std::size_t start = name.substr(0, end).find_last_not_of("0123456789") + 1;
+  const std::optional<std::uint64_t> line = parse_number(name.substr(start, end - start));
+  if (!line || !name.substr(0, start).ends_with(lead)) {
+    return std::nullopt;
+  }
+  return Lineage{std::string(name.substr(0, start)).append("*").append(name.substr(end)), *line};
+}
+
+/// The end of the number after the last `lead` that has one.
+std::size_t end_of_last_number(std::string_view name, std::string_view lead) {
+  for (std::size_t at = name.rfind(lead); at != std::string_view::npos && at != 0;
+       at = name.rfind(lead, at - 1)) {
+    if (std::string_view rest = name.substr(at + lead.size()); consume_number(rest)) {
+      return name.size() - rest.size();
+    }
+  }
+  return std::string_view::npos;
+}
+
+std::optional<Lineage> offloaded(std::string_view name) {
+  // Clang's OpenMP: `__omp_offloading_DEVICE_FILE_solve_l20`.
+  if (consume(name, "__omp_offloading_")) {
+    name = after(after(name, "_"), "_");
+    return without_line(name, end_of_last_number(name, "_l"), "_l");
+  }
+  // NVIDIA's OpenMP: `nvkernel_solve_F1L20_2`, whose last number counts the file's kernels.
+  if (name.starts_with("nvkernel_")) {
+    const std::size_t end = end_of_last_number(name, "L");
+    return without_line(name.substr(0, end), end, "L");
+  }
+  // OpenACC: `relax_120_gpu`, and `relax_120_gpu__red` for its reduction.
+  return without_line(name, name.rfind("_gpu"), "_");
+}
+
+/// `size_t` and `int64_t` are `long long` on Windows, and `long` on Linux.
+std::string with_one_long(std::string_view arguments) {
+  std::string text = replace_all(arguments, "long long", "long");
+  for (const std::string_view end : {",", ">"}) { // The suffix of a value, as in `128ull`.
+    text = replace_all(text, std::string("ll").append(end), std::string("l").append(end));
+  }
+  return text;
+}
+
+} // namespace
+
+Lineage lineage_of(std::string_view mangled) {
+  const std::string stable = stable_name(mangled);
+  const std::string demangled = demangle(stable);
+  if (demangled == stable) {
+    return offloaded(stable).value_or(Lineage{stable});
+  }
+  const NameParts parts = split_name(demangled);
+  return {std::string(parts.scope).append(parts.base).append(with_one_long(parts.arguments))};
+}
+
+} // namespace ptxres
