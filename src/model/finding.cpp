@@ -122,6 +122,12 @@ constexpr auto table = std::to_array<RuleInfo>({
      "The likely size of dynamic shared memory is more than a block can have", true},
     {Rule::failed_build, "failed-build", message, warning,
      "A log is of a build that failed, so kernels may be missing from it"},
+    {Rule::new_kernel, "new-kernel", verdict, error,
+     "The baseline has no such kernel on this architecture, so nothing guards it"},
+    {Rule::missing_opt_in, "missing-opt-in", verdict, error,
+     "A launch asks for more shared memory than the program opted in to"},
+    {Rule::lost_gpu, "lost-gpu", verdict, warning,
+     "A GPU could run this kernel before, and has no code for it now", true},
 });
 
 static_assert(std::ranges::all_of(table,

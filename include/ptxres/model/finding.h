@@ -76,6 +76,9 @@ enum class Rule : std::uint8_t {
   unopened_container,
   likely_cannot_launch,
   failed_build,
+  new_kernel,
+  missing_opt_in,
+  lost_gpu,
 };
 
 enum class RuleKind : std::uint8_t {
