@@ -12,12 +12,11 @@ namespace ptxres {
 class Output {
 public:
   /// Without a sink, everything stays in `text`.
-  explicit Output(std::function<void(std::string_view)> receiver = {})
-      : sink_(std::move(receiver)) {}
+  explicit Output(std::function<void(std::string_view)> sink = {}) : sink_(std::move(sink)) {}
 
   Output& operator<<(std::string_view piece) {
-    constexpr std::size_t piece_bytes = 32768;
-    if (buffer_.append(piece).size() >= piece_bytes) {
+    constexpr std::size_t flush_at = 32768;
+    if (buffer_.append(piece).size() >= flush_at) {
       flush();
     }
     return *this;
