@@ -42,6 +42,9 @@ Image described_by(ByteView header) {
                                   : has_flag(header, 0x200000) ? 'f'
                                                                : '\0'};
   }
+  if (image.kind == ImageKind::ptx && header.u16(26) != 0) {
+    image.isa = {header.u16(26), header.u16(24)};
+  }
   return image;
 }
 
@@ -122,6 +125,7 @@ std::uint64_t add_container(DeviceCode& code, ByteView rest, bool relocatable) {
 
 void append(DeviceCode& code, DeviceCode more) {
   append_moving(code.fatbins, std::move(more.fatbins));
+  append_moving(code.kept_objects, std::move(more.kept_objects));
   append_moving(code.unread, std::move(more.unread));
   for (const std::string& damage : more.damage) {
     note_damage(code, Error(damage));

@@ -92,12 +92,25 @@ DeviceCode read_offloading(ByteView section, const Buffer& file) {
   return code;
 }
 
+/// Damage here costs no figure, and at worst a GPU that the objects would have served.
+std::vector<Fatbin> kept_objects_in(ByteView rest, std::uint64_t size, const Buffer& file) {
+  DeviceCode code =
+      read_fatbins(rest.slice(0, std::min(size, rest.size()), "a section"), true, file);
+  for (Fatbin& object : code.fatbins) {
+    object.is_kept_object = true;
+  }
+  return std::move(code.fatbins);
+}
+
 DeviceCode read_as_planned(ByteView bytes, Plan plan, const Buffer& file) {
   // A linked file also keeps its inputs from before the device link, whose figures are stale.
   const bool has_final_code = plan.is_linked && has(plan, Content::fatbins);
   DeviceCode code{.unread = std::move(plan.unread)};
   for (const KnownPart& part : plan.parts) {
     const bool is_early = part.content != Content::fatbins;
+    if (part.content == Content::relocatable_fatbins && has_final_code) {
+      append_moving(code.kept_objects, kept_objects_in(bytes.from(part.offset), part.size, file));
+    }
     if (part.content == Content::ignored || (is_early && has_final_code)) {
       continue;
     }

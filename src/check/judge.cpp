@@ -1,5 +1,6 @@
 #include "ptxres/check/judge.h"
 
+#include "ptxres/check/gpus.h"
 #include "ptxres/check/rules.h"
 #include "ptxres/check/treatments.h"
 #include "ptxres/support/format.h"
@@ -24,7 +25,7 @@ bool checks_figures(const Criteria& criteria) {
     return !criteria.policy.file.rules.empty() || command_line.limits != Figures() ||
            command_line.min_occupancy || criteria.reference;
   }
-  return criteria.question == Question::regressed ||
+  return criteria.question == Question::regressed || criteria.question == Question::runs ||
          (criteria.question == Question::changed &&
           denies_anywhere(criteria.policy, Rule::regression));
 }
@@ -171,6 +172,7 @@ Verdict judge(const Report& report, const Criteria& criteria, std::vector<Findin
   append_moving(findings, omission_findings(report, criteria));
   append_moving(findings, std::move(more));
   const bool is_complete = std::ranges::none_of(findings, &Finding::is_open);
+  append_moving(findings, gpu_findings(report, criteria));
   Verdict verdict;
   Tally& tally = verdict.tally;
   if (criteria.question == Question::fits || (is_diff(criteria) && is_gate(criteria))) {

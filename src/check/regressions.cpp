@@ -116,7 +116,8 @@ std::vector<Finding> regression_findings(const Reference& before, const Report& 
   if (is_unread(before.report) || is_unread(after)) {
     return findings;
   }
-  if (diff.changed.empty() && diff.unchanged == 0) {
+  if (diff.changed.empty() && diff.unchanged == 0 &&
+      (!after.kernels.empty() || after.rowless.empty())) {
     add(Finding{.rule = Rule::baseline_mismatch,
                 .message = formatted(
                     "none of its {} pairs with a kernel of this run, by name and architecture{}",

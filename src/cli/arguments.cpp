@@ -180,8 +180,13 @@ void check_combination(const Options& options, const VerbInfo& verb) {
   if (!options.tolerances.empty() && options.baseline_path.empty() && options.verb != Verb::diff) {
     throw Error("--tolerance needs --baseline");
   }
+  if (const Selection& selection = options.gather.selection;
+      selection.driver && selection.gpus.empty() && options.verb != Verb::gpus) {
+    throw Error("--driver needs a GPU's name, such as --arch h100");
+  }
   const std::vector<std::string> formats = formats_of(options.verb);
-  if (const auto format = static_cast<std::size_t>(options.format); format >= formats.size()) {
+  if (const auto format = static_cast<std::size_t>(options.format);
+      std::ranges::count(formats, format_names.at(format)) == 0) {
     throw Error(formatted("{} has no {} format, only {}", verb.name, format_names.at(format),
                           join(formats, ", ")));
   }

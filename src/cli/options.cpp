@@ -2,6 +2,7 @@
 
 #include "ptxres/support/quantity.h"
 #include "ptxres/support/text.h"
+#include "ptxres/target/driver.h"
 #include "ptxres/tools/command_line.h"
 
 #include <algorithm>
@@ -13,7 +14,7 @@ constexpr unsigned bit(Verb verb) { return 1U << static_cast<unsigned>(verb); }
 
 constexpr unsigned gates = bit(Verb::report) | bit(Verb::explain);
 constexpr unsigned launchers = gates | bit(Verb::occupancy) | bit(Verb::tune) | bit(Verb::diff);
-constexpr unsigned readers = launchers | bit(Verb::sass) | bit(Verb::lint);
+constexpr unsigned readers = launchers | bit(Verb::sass) | bit(Verb::lint) | bit(Verb::gpus);
 constexpr unsigned tool_users = readers | bit(Verb::doctor);
 
 using Value = const std::string&;
@@ -109,6 +110,9 @@ constexpr auto option_rows =
         {"--arch", "A,...", "Selection",
          "sm_80, 8.0 or sm_90a for that code; a GPU such as h100 for the code that it runs",
          readers, add_archs, true},
+        {"--driver", "V", "Selection",
+         "The oldest driver that the GPUs may have: 535, 535.104.05 or 12.2", readers,
+         [](Options& o, Value v) { o.gather.selection.driver = require_driver(v); }},
         {"--kernel", "GLOB", "Selection",
          "Only kernels whose mangled, demangled or bare name matches", readers,
          // A name that is copied from a table has `..` for what it leaves out.
@@ -127,7 +131,7 @@ constexpr auto option_rows =
          launchers | bit(Verb::lint),
          [](Options& o, Value v) { o.gather.launch_paths.push_back(v); }, true},
         {"--no-infer", "", "Launch", "Do not work out dynamic shared memory from addresses",
-         launchers, [](Options& o, Value /*unused*/) { o.gather.infer = false; }},
+         launchers | bit(Verb::gpus), [](Options& o, Value /*unused*/) { o.gather.infer = false; }},
         {"--regs", "N", "Launch", "Registers per thread", bit(Verb::occupancy),
          [](Options& o, Value v) { o.described.set(Metric::registers, require_count(v)); }},
         {"--smem", "SIZE", "Launch", "Static shared memory", bit(Verb::occupancy),
@@ -209,7 +213,8 @@ constexpr auto option_rows =
          readers & ~(bit(Verb::tune) | bit(Verb::sass)),
          [](Options& o, Value /*unused*/) { o.gather.tools.forbidden = true; }},
         {"--require-ptxas", "", "Tools",
-         "Exit 2 unless ptxas measures all PTX, that inside binaries too", readers,
+         "Exit 2 unless ptxas measures all PTX, that inside binaries too",
+         readers & ~bit(Verb::gpus),
          [](Options& o, Value /*unused*/) { o.gather.tools.require_ptxas = true; }},
         {"--ptxas", "FILE", "Tools", "The ptxas to run", tool_users,
          [](Options& o, Value v) { o.gather.tools.ptxas = v; }},
@@ -239,6 +244,7 @@ constexpr auto verb_rows = std::to_array<VerbInfo>({
     {Verb::tune, "tune", "INPUT...", "Register caps worth trying"},
     {Verb::sass, "sass", "INPUT...", "Spills, live registers and instructions, by line"},
     {Verb::lint, "lint", "INPUT...", "Memory mistakes that the compiler lets through"},
+    {Verb::gpus, "gpus", "INPUT...", "Which GPUs and drivers can run it"},
     {Verb::doctor, "doctor", "", "The tools that ptxres finds"},
     {Verb::schema, "schema", "", "The JSON Schema of its output"},
     {Verb::generate, "generate", "man|bash|zsh", "The manual page, or shell completions"},
@@ -250,6 +256,9 @@ std::span<const OptionInfo> option_table() { return option_rows; }
 std::span<const VerbInfo> verb_table() { return verb_rows; }
 
 std::vector<std::string> formats_of(Verb verb) {
+  if (verb == Verb::gpus) {
+    return {"text", "json", "markdown", "html"};
+  }
   const bool takes_all = verb == Verb::report || verb == Verb::lint || verb == Verb::explain;
   const Format last = takes_all ? Format::html : verb == Verb::diff ? Format::junit : Format::json;
   return {format_names.begin(), format_names.begin() + static_cast<std::ptrdiff_t>(last) + 1};

@@ -1,3 +1,4 @@
+#include "ptxres/check/gpus.h"
 #include "ptxres/check/tighten.h"
 #include "ptxres/cli/commands.h"
 #include "ptxres/cli/console.h"
@@ -23,6 +24,17 @@ void take_baseline_step(const Case& read, const Verdict& verdict, const Options&
                                           &verdict.diff.value(), &options.gather.selection}),
                   options.new_baseline_path);
   }
+}
+
+/// Only binaries show all their code, and only an unfiltered run reads it all.
+GpuMatrix matrix_for_page(const Report& report, const Options& options) {
+  const Selection& selection = options.gather.selection;
+  if (options.format != Format::html || report.stored_bytes.empty() || !selection.filters.empty()) {
+    return {};
+  }
+  return survey_gpus(report, selection.gpus.empty() ? well_known_gpus() : selection.gpus,
+                     options.gather.tools.jobs)
+      .matrix;
 }
 
 void write(Output& out, const Terminal& terminal, const Sheet& sheet, const Options& options,
@@ -55,7 +67,9 @@ ExitCode run_report(const Options& options) {
   } catch (const Error& error) {
     verdict = with_failure(std::move(verdict), finding_of(error, options.new_baseline_path));
   }
-  const Sheet sheet = sheet_of(std::move(read.report), std::move(verdict), options.arrangement);
+  GpuMatrix matrix = matrix_for_page(read.report, options);
+  Sheet sheet = sheet_of(std::move(read.report), std::move(verdict), options.arrangement);
+  sheet.matrix = std::move(matrix);
   return deliver(options, sheet, [&](Output& out, const Terminal& terminal) {
     write(out, terminal, sheet, options, read.criteria.policy);
   });

@@ -33,6 +33,8 @@ ExitCode dispatch(const Options& options) {
   switch (options.verb) {
   case Verb::lint:
     return run_lint(options);
+  case Verb::gpus:
+    return run_gpus(options);
   case Verb::diff:
     return run_diff(options);
   case Verb::occupancy:

@@ -1,6 +1,7 @@
 #include "ptxres/diff/pairing.h"
 
 #include "ptxres/diff/lineage.h"
+#include "ptxres/model/catalogue.h"
 #include "ptxres/names/demangle.h"
 #include "ptxres/support/path.h"
 
@@ -124,16 +125,14 @@ private:
       return builds;
     }
     const Arch gpu = after_->kernels[*named].gpus.front().arch;
-    const auto rank = [&](std::size_t row) {
-      const std::optional<Arch> arch = before_->kernels[row].arch;
-      return arch && runs_cubin(gpu, *arch) ? driver_rank(*arch) : 0;
-    };
-    const std::uint64_t best =
-        std::max<std::uint64_t>(rank(std::ranges::max(builds.old_rows, {}, rank)), 1);
+    std::vector<const Kernel*> old_rows(builds.old_rows.size());
+    std::ranges::transform(builds.old_rows, old_rows.begin(),
+                           [&](std::size_t row) { return &before_->kernels[row]; });
+    const std::vector<GpuCode> old_code = code_of_each(old_rows);
     Candidates on_gpu;
     Candidates others;
     for (const std::size_t row : builds.old_rows) {
-      (rank(row) == best ? on_gpu : others).old_rows.push_back(row);
+      (is_run_by(gpu, before_->kernels[row], old_code) ? on_gpu : others).old_rows.push_back(row);
     }
     for (const std::size_t row : builds.new_rows) {
       (std::ranges::count(after_->kernels[row].gpus, gpu, &Gpu::arch) != 0 ? on_gpu : others)

@@ -1,5 +1,6 @@
 #include "ptxres/gather/halves.h"
 #include "ptxres/gather/images.h"
+#include "ptxres/gather/stored_code.h"
 #include "ptxres/input/member.h"
 #include "ptxres/support/format.h"
 #include "ptxres/tools/command_line.h"
@@ -63,12 +64,18 @@ Evidence ptx_evidence(const BinaryUnit& unit, const Image& image,
       formatted("{}[{}{}]", unit.origin.path, prefix_of(unit), label_of(image, "PTX")),
       unpack(image, unit.file), options);
   // Bare PTX has no entry header, so its architecture shows only now.
-  const bool is_wanted = image.arch || selects_arch(options.selection, ptx.module.target) ||
-                         std::ranges::any_of(options.selection.gpus, [&](const Gpu& gpu) {
-                           return runs_ptx(gpu.arch, ptx.module.target);
-                         });
-  if (!is_wanted || (unit.fatbin.is_loose && cubins.empty() &&
-                     std::ranges::none_of(ptx.module.functions, &ptx::Function::is_entry))) {
+  const bool is_wanted = image.arch || selects_arch(options.selection, ptx.module.target);
+  if (!is_wanted) {
+    const std::vector<Gpu>& gpus = options.selection.gpus;
+    const auto gpu = std::ranges::find_if(
+        gpus, [&](const Gpu& named) { return runs_ptx(named.arch, ptx.module.target); });
+    if (gpu == gpus.end()) {
+      return rowless_kernels(ptx.module, unit.origin, options.selection);
+    }
+    compiled_for = Arch{gpu->arch.number, ptx.module.target.suffix};
+  }
+  if (unit.fatbin.is_loose && cubins.empty() &&
+      std::ranges::none_of(ptx.module.functions, &ptx::Function::is_entry)) {
     return {};
   }
   const auto shares_a_kernel = [&](const MeasuredCubin& cubin) {
@@ -158,6 +165,8 @@ Evidence arch_evidence(const BinaryUnit& unit, std::span<const Image* const> ima
                                        .recordings = unit.recordings},
                                       *context.options));
     } else {
+      parts.push_back(rowless_kernels(cubin.half.log.kernels, cubin.arch, CodeHolder::file,
+                                      unit.origin, context.options->selection));
       const std::array alone{Image{.arch = cubin.arch}};
       parts.push_back(
           {.observations = choose_images(alone, unit.origin, context.options->selection).findings});
@@ -171,6 +180,9 @@ Evidence arch_evidence(const BinaryUnit& unit, std::span<const Image* const> ima
 Evidence evidence_of(const BinaryUnit& unit, const Context& context) {
   std::map<std::string, std::vector<const Image*>> by_arch;
   ChosenImages chosen = choose_images(unit.fatbin.images, unit.origin, context.options->selection);
+  if (unit.fatbin.is_kept_object && context.options->selection.gpus.empty()) {
+    chosen = {}; // Only a GPU's driver has a use for it.
+  }
   for (const Image* image : chosen.own) {
     by_arch[arch_label(image->arch)].push_back(image);
   }
@@ -192,8 +204,9 @@ Evidence evidence_of(const BinaryUnit& unit, const Context& context) {
     parts.push_back(guarded(unit, *image,
                             [&] { return ptx_evidence(unit, *image, no_cubins, context, arch); }));
   }
+  Evidence evidence = with_stored_code(concatenated(std::move(parts)), unit, context);
   release_pages(unit.file.part(unit.fatbin.whole.bytes()));
-  return concatenated(std::move(parts));
+  return evidence;
 }
 
 } // namespace ptxres

@@ -9,38 +9,25 @@
 namespace ptxres {
 namespace {
 
-/// The closest cubin that the GPU runs, or else the newest PTX that is not too new. Null for none.
-const Image* drivers_choice(std::span<const Image> images, Arch gpu) {
-  const auto rank = [&](const Image& image) {
-    const bool runs =
-        image.arch && (image.kind == ImageKind::cubin
-                           ? runs_cubin(gpu, *image.arch)
-                           : image.kind == ImageKind::ptx && runs_ptx(gpu, *image.arch));
-    return runs ? std::pair(image.kind == ImageKind::cubin, driver_rank(*image.arch))
-                : std::pair(false, std::uint64_t{0});
-  };
-  const auto best = std::ranges::max_element(images, {}, rank);
-  return best != images.end() && rank(*best).second != 0 ? &*best : nullptr;
+/// The cubin or the PTX that the GPU's driver takes; null for none.
+const Image* image_for(std::span<const Image> images, Arch gpu) {
+  std::vector<const Image*> usable;
+  std::vector<GpuCode> stored;
+  for (const Image& image : images) {
+    if (image.arch && is_measurable(image)) {
+      usable.push_back(&image);
+      stored.push_back({*image.arch, image.kind == ImageKind::ptx});
+    }
+  }
+  const GpuCode* const code = code_for(gpu, stored);
+  return code != nullptr ? usable[static_cast<std::size_t>(code - stored.data())] : nullptr;
 }
+
+} // namespace
 
 bool is_measurable(const Image& image) {
   return image.kind == ImageKind::cubin || image.kind == ImageKind::ptx;
 }
-
-Finding nothing_for(const Gpu& gpu, std::span<const Image> images, const Origin& origin) {
-  std::set<std::string> held;
-  for (const Image& image : images) {
-    held.insert(arch_label(image.arch) + (image.kind == ImageKind::ptx ? " PTX" : ""));
-  }
-  const std::string part = part_name(origin);
-  return {.rule = Rule::no_code_for_gpu,
-          .message = formatted("{} has nothing that {} ({}) can run, only {}",
-                               part.empty() ? "it" : part, gpu.label, to_string(gpu.arch),
-                               join(std::vector(held.begin(), held.end()), ", ")),
-          .location = {.file = origin.path}};
-}
-
-} // namespace
 
 ChosenImages choose_images(std::span<const Image> images, const Origin& origin,
                            const Selection& selection) {
@@ -55,7 +42,7 @@ ChosenImages choose_images(std::span<const Image> images, const Origin& origin,
   };
   take([&](const Image& image) { return filters_in(selection, image.arch.value()); });
   for (const Gpu& gpu : selection.gpus) {
-    const Image* const best = drivers_choice(images, gpu.arch);
+    const Image* const best = image_for(images, gpu.arch);
     const Arch code = best != nullptr ? best->arch.value() : Arch{};
     if (best == nullptr) {
       take([&](const Image& image) { return !is_measurable(image); });
@@ -67,14 +54,9 @@ ChosenImages choose_images(std::span<const Image> images, const Origin& origin,
                std::ranges::count(chosen.compiled, jit) == 0) {
       chosen.compiled.push_back(jit);
     }
-    if (best == nullptr && !images.empty() && std::ranges::all_of(images, [](const Image& image) {
-          return image.arch && is_measurable(image);
-        })) {
-      chosen.findings.push_back(nothing_for(gpu, images, origin));
-    }
   }
   for (const Arch filter : selection.filters) {
-    const Image* const best = drivers_choice(images, filter);
+    const Image* const best = image_for(images, filter);
     if (best != nullptr && std::ranges::none_of(own, [&](const Image* image) {
           return image == best || !image->arch || selects(filter, *image->arch);
         })) {

@@ -1,5 +1,6 @@
 #include "ptxres/gather/halves.h"
 #include "ptxres/gather/images.h"
+#include "ptxres/gather/stored_code.h"
 #include "ptxres/logs/log_figures.h"
 #include "ptxres/support/format.h"
 #include "ptxres/support/text.h"
@@ -70,6 +71,9 @@ Evidence modules_of(std::vector<MeasuredKernel> kernels, const std::string& path
       Halves halves{.origin = {path}, .arch = kernel->arch};
       std::move(kernel, end, std::back_inserter(halves.measured.log.kernels));
       modules.push_back(module_evidence(std::move(halves), options));
+    } else {
+      modules.push_back(
+          rowless_kernels({kernel, end}, kernel->arch.value(), CodeHolder::log, {path}, selection));
     }
     kernel = end;
   }
@@ -132,6 +136,11 @@ Evidence evidence_of(const LogUnit& unit, const Context& context) {
         {.reason =
              "PTX or cuobjdump's figures this far into a pipe are not read; save it to a file",
          .location = {.file = unit.path}});
+  }
+  // A build's log is judged by its figures, whatever its tests went on to print.
+  if (!unit.found && !unit.measures_only && log.kernels.empty() && !log.run_time_errors.empty()) {
+    log.recognised = true;
+    append_moving(log.findings, std::exchange(log.run_time_errors, {}));
   }
   if (log.recognised) {
     return evidence_of(unit.found ? std::move(log) : with_fragments_as_kernels(std::move(log)),

@@ -83,7 +83,7 @@ MeasuredHalf measure_with_ptxas(const ParsedPtx& ptx, const std::string& path, c
       std::ranges::any_of(ptx.module.functions, [&](const ptx::Function& function) {
         return function.is_entry && selects_kernel(options.selection, function.name);
       });
-  if (options.tools.forbidden || options.lint || !has_work) {
+  if (options.tools.forbidden || options.lint || !options.assembles || !has_work) {
     return {};
   }
   const Ptxas* const ptxas = context.tools->ptxas();

@@ -1,4 +1,5 @@
 #include "ptxres/gather/halves.h"
+#include "ptxres/gather/stored_code.h"
 #include "ptxres/profile/compilers.h"
 #include "ptxres/support/format.h"
 #include "ptxres/tools/command_line.h"
@@ -127,7 +128,11 @@ Evidence evidence_of(const PtxUnit& unit, const Context& context) {
   if (cubin && unit.arch && !selects(*unit.arch, cubin->arch)) {
     cubin.reset();
   }
-  if (context.logged_archs) {
+  if (const Selection& selection = context.options->selection;
+      wanted && !can_assemble(own, *wanted) && !filters_in(selection, unit.arch.value())) {
+    // It stands for a named GPU, which cannot compile this PTX.
+    parts.push_back(rowless_kernels(ptx.module, {unit.file.path}, selection));
+  } else if (context.logged_archs) {
     for (const Arch arch : wanted ? std::vector{*wanted} : logged_archs(ptx.module, context)) {
       parts.push_back(
           ptx_module(ptx, unit, {arch, context.options->tools.ptxas_options}, {}, context));

@@ -1,4 +1,5 @@
 #include "ptxres/gather/readers.h"
+#include "ptxres/model/catalogue.h"
 #include "ptxres/store/store.h"
 
 #include <algorithm>
@@ -13,8 +14,23 @@ Evidence evidence_of(const SavedReportUnit& unit, const Context& context) {
     if (const KernelFacts& kernel = saved.kernels[row];
         selects_arch(selection, kernel.arch) && selects_kernel(selection, kernel.name)) {
       kept.push_back(row);
+    } else if (!selection.gpus.empty()) {
+      saved.rowless.push_back(listing_of(kernel, saved.modules[kernel.module]));
     }
   }
+  std::erase_if(saved.rowless, [&](const ListedKernel& kernel) {
+    return kernel.stored.code.empty() || !selects_kernel(selection, kernel.name);
+  });
+  // What was said of the GPUs that it was saved for is worked out anew for those that are named
+  // now.
+  const bool knows_code =
+      std::ranges::any_of(saved.kernels,
+                          [](const KernelFacts& kernel) { return !kernel.stored.code.empty(); }) ||
+      saved.kernels.empty();
+  std::erase_if(saved.observations, [&](const Finding& finding) {
+    return finding.rule == Rule::jit || finding.rule == Rule::driver_too_old ||
+           (finding.rule == Rule::no_code_for_gpu && knows_code && !selection.gpus.empty());
+  });
   std::erase_if(saved.observations, [&](const Finding& finding) {
     return finding.row ? !std::ranges::binary_search(kept, *finding.row)
                        : !finding.kernel.empty() && !selects_kernel(selection, finding.kernel);

@@ -1,9 +1,11 @@
 #include "ptxres/binary/cubin.h"
 #include "ptxres/gather/halves.h"
+#include "ptxres/gather/stored_code.h"
 #include "ptxres/support/text.h"
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 
 namespace ptxres {
 namespace {
@@ -25,12 +27,12 @@ std::string compiler_for(const CompileCommand& unit, const ToolOptions& tools) {
   return nvcc->path;
 }
 
-Evidence target_evidence(CompiledTarget compiled, const std::string& path, const Context& context) {
+Evidence target_evidence(const ParsedPtx& ptx, CompiledTarget compiled, const std::string& path,
+                         const Context& context) {
   const GatherOptions& options = *context.options;
-  const ParsedPtx ptx(compiled.name, compiled.ptx, options);
   const Target target{compiled.arch.value_or(ptx.module.target), std::move(compiled.ptxas_options)};
   if (!selects_arch(options.selection, target.arch)) {
-    return {};
+    return rowless_kernels(ptx.module, {path}, options.selection);
   }
   Halves halves{
       .origin = {path}, .arch = target.arch, .predicted = predict(ptx, path, target, context)};
@@ -44,6 +46,32 @@ Evidence target_evidence(CompiledTarget compiled, const std::string& path, const
     halves.measured = measure_with_ptxas(ptx, path, target, context);
   }
   return module_evidence(std::move(halves), options);
+}
+
+/// nvcc's own targets, and its PTX as the drivers of the named GPUs would compile it.
+Evidence compiled_evidence(Compilation compilation, const std::string& path,
+                           const Context& context) {
+  const GatherOptions& options = *context.options;
+  const DeviceCode fatbin =
+      read_fatbins(ByteView(compilation.fatbin.bytes), false, compilation.fatbin);
+  const std::vector<GpuCode> code =
+      fatbin.fatbins.empty() ? std::vector<GpuCode>() : code_in(fatbin.fatbins.front().images);
+  std::vector<Evidence> parts;
+  std::set<unsigned> compiled_for;
+  for (CompiledTarget& target : compilation.targets) {
+    const ParsedPtx ptx(target.name, target.ptx, options);
+    for (const Gpu& gpu : options.selection.gpus) {
+      const GpuCode* const chosen = code_for(gpu.arch, code);
+      if (chosen != nullptr && chosen->is_ptx && chosen->arch == ptx.module.target &&
+          chosen->arch.number != gpu.arch.number && compiled_for.insert(gpu.arch.number).second) {
+        const Arch arch{gpu.arch.number, chosen->arch.suffix};
+        parts.push_back(target_evidence(ptx, {.ptxas_options = target.ptxas_options, .arch = arch},
+                                        path, context));
+      }
+    }
+    parts.push_back(target_evidence(ptx, std::move(target), path, context));
+  }
+  return with_code(concatenated(std::move(parts)), code);
 }
 
 } // namespace
@@ -61,10 +89,8 @@ Evidence evidence_of(const CompileCommand& unit, const Context& context) {
       compile(command, compiler_for(unit, options.tools), options.tools.time_limit);
   std::vector<Evidence> parts{{.observations = std::move(compilation.findings),
                                .omissions = std::move(compilation.omissions)}};
-  for (CompiledTarget& target : compilation.targets) {
-    parts.push_back(target_evidence(std::move(target), unit.path, context));
-  }
-  const Buffer& tiles = compilation.tile_fatbin;
+  const Buffer tiles = compilation.tile_fatbin;
+  parts.push_back(compiled_evidence(std::move(compilation), unit.path, context));
   DeviceCode code = read_fatbins(ByteView(tiles.bytes), false, tiles);
   if (!code.damage.empty()) {
     throw Error("nvcc wrote a damaged fatbin of Tile kernels: " + code.damage.front());

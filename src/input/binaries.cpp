@@ -41,6 +41,9 @@ Opened units_of(const Member& member, DeviceCode code,
                    std::move(code.fatbins[i]),
                    recordings});
   }
+  for (Fatbin& object : code.kept_objects) {
+    opened.units.emplace_back(BinaryUnit{origin, member.file, std::move(object)});
+  }
   opened.files = {origin.path};
   return opened;
 }

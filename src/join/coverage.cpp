@@ -1,4 +1,5 @@
 #include "ptxres/join/steps.h"
+#include "ptxres/names/demangle.h"
 #include "ptxres/support/format.h"
 #include "ptxres/support/path.h"
 #include "ptxres/support/text.h"
@@ -49,6 +50,11 @@ std::vector<Finding> unused_selectors(const Report& report, const Selection& sel
     }
   };
   for (const std::string& glob : selection.kernel_globs) {
+    if (std::ranges::any_of(report.rowless, [&](const ListedKernel& kernel) {
+          return matches_kernel(glob, names_of(kernel.name, demangle(kernel.name)));
+        })) {
+      continue;
+    }
     require("--kernel " + glob, true, [&](const Kernel& kernel) {
       return matches_kernel(glob, names_of(kernel.name, kernel.demangled));
     });
@@ -128,6 +134,8 @@ Report with_coverage(Report report, const Request& request) {
       report.omissions.push_back({.rule = Rule::unused_selector,
                                   .reason = "--log " + request.log_path + " selects no kernel"});
     }
+  } else if (!report.rowless.empty() && !request.selection.gpus.empty()) {
+    return report; // That the GPUs have no code is the answer.
   } else if (const std::optional<Severity> worst = worst_diagnostic(report);
              worst == Severity::error) {
     return report;

@@ -38,8 +38,9 @@ std::vector<Report> without_repeats(std::vector<Report> parts) {
 
 Report join_evidence(std::vector<Evidence> evidence, const Request& request, const Policy& policy) {
   for (Evidence& part : evidence) {
-    part = with_companion_paired(std::move(part));
+    part = with_own_code(with_companion_paired(std::move(part)));
   }
+  evidence = with_kept_objects(std::move(evidence));
   evidence = with_log_paired(linked(with_variants(std::move(evidence))), request);
   evidence = with_launches_paired(with_gpus(std::move(evidence), request.selection), request);
   std::vector<Report> parts(evidence.size());

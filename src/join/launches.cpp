@@ -1,4 +1,5 @@
 #include "ptxres/join/steps.h"
+#include "ptxres/model/catalogue.h"
 #include "ptxres/names/demangle.h"
 #include "ptxres/profile/names.h"
 #include "ptxres/support/encoding.h"
@@ -61,7 +62,7 @@ bool fits(const KernelFacts& kernel, const KernelFacts& recorded, const LaunchRe
          (kernel.launches.empty() || is_planned(kernel.launches.front()));
 }
 
-/// The kernels of this name, in the newest code that the GPU can run, or in any if there is none.
+/// The kernels of this name, in the code that the GPU would run, or in any if there is none.
 Candidates kernels_named(const KernelFacts& recorded, Candidates candidates) {
   const auto likeness_of = [&](const KernelFacts* kernel) {
     return likeness(recorded.name, kernel->name, kernel->demangled);
@@ -69,10 +70,9 @@ Candidates kernels_named(const KernelFacts& recorded, Candidates candidates) {
   std::erase_if(candidates,
                 [&](const KernelFacts* kernel) { return likeness_of(kernel) == Likeness::none; });
   keep_best(candidates, likeness_of);
+  const std::vector<GpuCode> builds = code_of_each(candidates);
   keep_best(candidates, [&](const KernelFacts* kernel) {
-    return recorded.arch && kernel->arch && kernel->arch->number <= recorded.arch->number
-               ? kernel->arch->number
-               : 0;
+    return recorded.arch && is_run_by(*recorded.arch, *kernel, builds);
   });
   return candidates;
 }

@@ -81,7 +81,9 @@ Report rows_of(Evidence evidence, const Policy& policy) {
   Report report{.modules = std::move(evidence.modules),
                 .omissions = std::move(evidence.omissions),
                 .unsaved_rows = evidence.unsaved_rows,
-                .files = std::move(evidence.files)};
+                .files = std::move(evidence.files),
+                .rowless = std::move(evidence.rowless),
+                .stored_bytes = std::move(evidence.stored_bytes)};
   // Messages about the run come first, then what the rows call for, and then the rest.
   std::vector<Finding> rest;
   for (Finding& finding : evidence.observations) {

@@ -409,6 +409,9 @@ template <typename Supply> Log scan(const std::string& name, const Supply& suppl
   scanner.finish();
   Log log = reader.finish();
   log.has_paste = scanner.saw_paste();
+  for (const Finding& error : scanner.run_time_errors()) {
+    log.run_time_errors.emplace_back(error).location.file = name;
+  }
   if (const LogMessage& failure = scanner.failure(); failure.log_line != 0 && log.recognised) {
     constexpr std::size_t longest_quote = 120;
     log.omissions.push_back({Rule::failed_build,

@@ -3,6 +3,7 @@
 #include "ptxres/logs/build_failure.h"
 #include "ptxres/logs/joined_lines.h"
 #include "ptxres/logs/paste.h"
+#include "ptxres/logs/run_time_errors.h"
 #include "ptxres/support/limits.h"
 #include "ptxres/support/text.h"
 
@@ -318,6 +319,13 @@ void LogScanner::scan_line(std::string_view raw, bool ended) {
   }
   if (failure_.log_line == 0 && reports_failed_build(raw)) {
     failure_ = {.text = unwrapped_line(raw), .log_line = line_};
+  }
+  constexpr std::size_t most_run_time_errors = 10;
+  if (std::optional<Finding> error = run_time_error_in(raw);
+      error && run_time_errors_.size() < most_run_time_errors &&
+      std::ranges::count(run_time_errors_, error->message, &Finding::message) == 0) {
+    error->location.line = line_;
+    run_time_errors_.push_back(std::move(*error));
   }
   saw_paste_ = saw_paste_ || has_ptx_header(raw) || has_ptx_kernel(raw) || has_resource_usage(raw);
   // A job that has gone quiet must not keep every later line on the slow path.

@@ -113,7 +113,7 @@ constexpr auto table = std::to_array<RuleInfo>({
     {Rule::linked_const_limit, "linked-const-limit", observation, warning,
      "Separately compiled files have too many constants to be linked together"},
     {Rule::no_code_for_gpu, "no-code-for-gpu", message, warning,
-     "A fatbin has nothing that the GPU can run", true},
+     "A kernel has no code that a named GPU can run", true},
     {Rule::skipped_code, "skipped-code", message, warning,
      "An architecture's filter skips code that its GPUs would run"},
     {Rule::unopened_container, "unopened-container", message, warning,
@@ -128,6 +128,11 @@ constexpr auto table = std::to_array<RuleInfo>({
      "A launch asks for more shared memory than the program opted in to"},
     {Rule::lost_gpu, "lost-gpu", verdict, warning,
      "A GPU could run this kernel before, and has no code for it now", true},
+    {Rule::jit, "jit", message, note, "A named GPU would compile PTX when the program starts"},
+    {Rule::driver_too_old, "driver-too-old", message, error,
+     "The driver of --driver cannot load the code that a GPU would run"},
+    {Rule::run_time_error, "run-time-error", observation, error,
+     "A pasted message says that a kernel did not load or launch"},
 });
 
 static_assert(std::ranges::all_of(table,

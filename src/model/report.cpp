@@ -60,6 +60,12 @@ Report with_paths_from(std::string_view folder, Report report) {
     shorten(finding.location.file);
     shorten(finding.message);
   }
+  for (ListedKernel& kernel : report.rowless) {
+    shorten(kernel.path);
+  }
+  for (StoredBytes& entries : report.stored_bytes) {
+    shorten(entries.path);
+  }
   for (Omission& omission : report.omissions) {
     shorten(omission.location.file);
     shorten(omission.reason);

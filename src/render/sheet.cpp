@@ -73,7 +73,8 @@ Sheet sheet_of(Report report, Verdict verdict, const Arrangement& arrangement) {
               .tally = verdict.tally,
               .omissions = std::move(report.omissions),
               .omitted_rows = report.unsaved_rows,
-              .first_file = report.files.empty() ? "" : input_name(report.files.front())};
+              .first_file = report.files.empty() ? "" : input_name(report.files.front()),
+              .rowless = std::move(report.rowless)};
   for (Finding& finding : sheet.allowed) { // Rows may be sorted or left out, and the name stays.
     finding.row.reset();
   }

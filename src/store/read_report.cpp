@@ -2,6 +2,7 @@
 
 #include "ptxres/model/report.h"
 #include "ptxres/names/demangle.h"
+#include "ptxres/store/stored_json.h"
 #include "ptxres/support/format.h"
 #include "ptxres/support/io/json.h"
 #include "ptxres/support/text.h"
@@ -271,6 +272,7 @@ KernelFacts kernel_in(const Node& row) {
       kernel.gpus.push_back(std::move(*gpu));
     }
   }
+  kernel.stored = read_stored(row["stored"]);
   if (const Node variant = row["variant"]) {
     kernel.variant = {variant["settings"].scalars(),
                       variant["chosen"] ? std::optional(variant["chosen"].flag()) : std::nullopt};
@@ -419,6 +421,8 @@ Evidence read_saved_report(const SourceText& source) {
             {.elements = {{"modules",
                            [&](const Node& node) { saved.modules.push_back(module_in(node)); }},
                           {"kernels", add_kernel},
+                          {"kernels_without_rows",
+                           [&](const Node& node) { saved.rowless.push_back(read_rowless(node)); }},
                           {"omissions",
                            [&](const Node& node) { saved.omissions.push_back(omission_in(node)); }},
                           {"findings", add_finding},

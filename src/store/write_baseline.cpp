@@ -1,6 +1,7 @@
 #include "ptxres/names/demangle.h"
 #include "ptxres/store/json_parts.h"
 #include "ptxres/store/store.h"
+#include "ptxres/store/stored_json.h"
 #include "ptxres/support/path.h"
 #include "ptxres/support/text.h"
 
@@ -172,12 +173,23 @@ void write_row(JsonWriter& json, const SavedRow& row, const Report& report) {
   json.key("id").text(to_string(kernel.id));
   json.key("path").text(row.path);
   write_arch(json.key("arch"), kernel.arch);
+  write_stored(json, kernel.stored, Drivers::left_out);
   write_figures_of(json, kernel);
   write_launches_of(json, kernel);
   write_variables_of(json, kernel, report.modules[kernel.module].ledger);
   if (!row.findings.empty()) {
     json.key("findings").texts(row.findings);
   }
+}
+
+/// Sorted, and without what depends on the checkout or on the order of the link.
+std::vector<ListedKernel> portable(std::vector<ListedKernel> kernels) {
+  for (ListedKernel& kernel : kernels) {
+    kernel = {stable_name(kernel.name), std::string(file_name(kernel.path)), "", kernel.stored};
+  }
+  std::ranges::stable_sort(
+      kernels, {}, [](const ListedKernel& kernel) { return std::tie(kernel.name, kernel.path); });
+  return kernels;
 }
 
 /// A rule, a file's name and a kernel's.
@@ -241,6 +253,7 @@ void write_baseline(Output& out, const Report& report) {
     json.key("kind").text("baseline");
     json.key("toolchains").texts(toolchains);
     json.key("kernels").objects(rows, [&](const SavedRow& row) { write_row(json, row, report); });
+    write_rowless(json, portable(report.rowless), Drivers::left_out);
     write_mentions(json.key("omissions"), omissions, "reason");
     write_mentions(json.key("findings"), findings, "message");
   });

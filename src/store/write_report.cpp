@@ -1,5 +1,6 @@
 #include "ptxres/store/json_parts.h"
 #include "ptxres/store/store.h"
+#include "ptxres/store/stored_json.h"
 #include "ptxres/support/text.h"
 
 namespace ptxres {
@@ -192,6 +193,7 @@ void write_kernel(JsonWriter& json, const Kernel& kernel) {
   if (!kernel.gpus.empty()) {
     json.key("gpus").array(kernel.gpus, [&](const Gpu& gpu) { json.text(gpu.label); });
   }
+  write_stored(json, kernel.stored, Drivers::saved);
   write_launch(json.key("launch"), kernel);
   json.key("recorded_launches").objects(kernel.launches, [&](const LaunchRecord& record) {
     write_record(json, record);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <tuple>
 
 namespace ptxres {
 namespace {
@@ -46,9 +47,9 @@ constexpr auto generations = std::to_array<Generation>({
         "rtx4000sffada:48:20 rtx4500ada:60:24 rtx5000ada:100:32 rtx5880ada:110:48 rtx6000ada:142:48 "
         "rtx?00ada rtx??00ada"},
   { 90, "h100:132:80 h20:78:141 h100sxm:132:80 h100pcie:114:80 h100nvl:132:94 h200:132:141 h800:132:80 "
-        "h800pcie:114:80 gh200:132:144"},
-  {100, "b200:148:192 b100 gb200"},
-  {103, "b300 gb300"},
+        "h800pcie:114:80 gh200:132:144 gh200120gb:132:96 gh200480gb:132:96"},
+  {100, "b200:148:192 b100 gb200:152:186"},
+  {103, "b300:148:269 gb300:152:278"},
   {110, "thor agxthor:20"},
   {120, "rtx5090:170:32 rtx5050:20:8 rtx5060:30:8 rtx5060ti:36:16 rtx5070:48:12 rtx5070ti:70:16 rtx5080:84:16 "
         "rtx5090d:170:32 rtx50?0 rtx50?0ti rtxpro6000:188:96 rtxpro?00 rtxpro??00"},
@@ -97,6 +98,36 @@ std::optional<Gpu> with_details(Gpu gpu, std::span<const std::string_view> words
   return gpu;
 }
 
+/// A board, then its share of the memory in GiB and a letter: `A100D-80C`. It takes turns on all
+/// the board's SMs, unless a number in the middle makes it a MIG slice.
+std::optional<Gpu> virtual_gpu(std::span<const std::string_view> words) {
+  constexpr std::uint64_t most_gibibytes = 1024;
+  constexpr unsigned gibibyte_bits = 30;
+  std::string_view profile = words.size() >= 2 ? words.back() : "";
+  const std::optional<std::uint64_t> memory = consume_number(profile);
+  if (!memory || *memory > most_gibibytes || !is_one_of(profile, {"a", "b", "c", "q"})) {
+    return std::nullopt;
+  }
+  words = words.first(words.size() - 1);
+  const bool is_slice = words.size() >= 2 && words.back().size() == 1 && is_digit(words.back()[0]);
+  std::string board;
+  for (const std::string_view word : words.first(words.size() - (is_slice ? 1 : 0))) {
+    board += word;
+  }
+  // These letters tell the board's form or its memory. An H100 without any is the PCIe card.
+  std::optional<Gpu> gpu = gpu_named(board == "h100" ? "h100pcie" : board);
+  for (const std::string_view form : {"x", "d", "l", "c", "dx", "xm"}) {
+    if (!gpu && board.ends_with(form)) {
+      gpu = gpu_named(board.substr(0, board.size() - form.size()));
+    }
+  }
+  if (gpu) {
+    gpu->multiprocessors = is_slice ? std::nullopt : gpu->multiprocessors;
+    gpu->memory_bytes = *memory == 0 ? std::nullopt : std::optional(*memory << gibibyte_bits);
+  }
+  return gpu;
+}
+
 bool is_tegra(Arch arch) {
   constexpr std::array numbers{32U, 53U, 62U, 72U, 87U, 101U, 110U};
   return std::ranges::count(numbers, arch.number) != 0;
@@ -109,7 +140,7 @@ std::optional<Gpu> find_gpu(std::string_view name) {
   std::ranges::replace_if(spaced, [](char c) { return contains("-_()", {&c, 1}); }, ' ');
   std::vector<std::string_view> words = split(spaced, ' ');
   std::erase_if(words, [](std::string_view word) {
-    return is_listed(word, "nvidia geforce tesla jetson dgx");
+    return is_listed(word, "nvidia geforce tesla jetson dgx grid");
   });
   std::optional<Gpu> found;
   std::string start;
@@ -124,6 +155,7 @@ std::optional<Gpu> find_gpu(std::string_view name) {
     }
     found = gpu ? with_details(*gpu, std::span(words).subspan(count + 1)) : found;
   }
+  found = found ? found : virtual_gpu(words);
   if (found) {
     found->label = trim(name);
   }
@@ -143,8 +175,32 @@ bool runs_cubin(Arch gpu, Arch cubin) {
 
 bool runs_ptx(Arch gpu, Arch target) { return can_assemble(target, {gpu.number, target.suffix}); }
 
-std::uint64_t driver_rank(Arch code) {
-  return (std::uint64_t{code.number} * 3) + (code.suffix == 'a' ? 2 : code.suffix == 'f' ? 1 : 0);
+std::vector<Gpu> well_known_gpus() {
+  std::vector<Gpu> gpus;
+  for (const std::string_view name :
+       {"V100", "T4", "A100", "RTX 3090", "RTX 4090", "H100", "B200", "B300", "RTX 5090"}) {
+    gpus.push_back(find_gpu(name).value());
+  }
+  return gpus;
+}
+
+std::string to_string(const GpuCode& code) {
+  return code.is_ptx ? replace_all(to_string(code.arch), "sm", "compute") : to_string(code.arch);
+}
+
+const GpuCode* code_for(Arch gpu, std::span<const GpuCode> stored) {
+  const auto rank = [](const GpuCode& code) {
+    return std::tuple(!code.needs_link, !code.is_ptx, code.arch.number, code.arch.suffix == 'a',
+                      code.arch.suffix == 'f', !code.lacks_kernel);
+  };
+  const GpuCode* best = nullptr;
+  for (const GpuCode& code : stored) {
+    if ((code.is_ptx ? runs_ptx(gpu, code.arch) : runs_cubin(gpu, code.arch)) &&
+        (best == nullptr || rank(code) > rank(*best))) {
+      best = &code;
+    }
+  }
+  return best != nullptr && !best->lacks_kernel ? best : nullptr;
 }
 
 } // namespace ptxres

@@ -126,6 +126,9 @@ Compilation compile_ptx(const CompileCommand& command, const std::string& nvcc,
     }
     return compilation;
   }
+  if (std::error_code failure; !ptxas_failed && fs::exists(folder / "output.fatbin", failure)) {
+    compilation.fatbin = read_file(folder / "output.fatbin");
+  }
   std::set<std::string> assembled;
   for (const Step& step : steps) {
     const PtxasCall call = is_ptxas(step) ? read_call(step) : PtxasCall();

@@ -30,6 +30,8 @@ struct Image {
   std::string_view options;
   /// Its own offset and length, where several images inflate from one stream.
   std::optional<std::pair<std::uint64_t, std::uint64_t>> part;
+  /// For PTX, the ISA version that its header gives.
+  std::optional<Version> isa;
 };
 
 /// The images that one translation unit was compiled to.
@@ -41,6 +43,9 @@ struct Fatbin {
   /// Whether a search found it among a program's data, where it may be only a piece that the
   /// program completes at run time.
   bool is_loose = false;
+  /// Whether a linked file keeps it from before the device link. Its figures are stale, but a
+  /// driver links it for a GPU that the linked code does not serve.
+  bool is_kept_object = false;
 };
 
 struct DeviceCode {
@@ -49,6 +54,8 @@ struct DeviceCode {
   std::vector<std::string> damage;
   /// Each part that holds device code in a form that is not read.
   std::vector<std::string> unread;
+  /// The fatbins that are `is_kept_object`.
+  std::vector<Fatbin> kept_objects;
 };
 
 void append(DeviceCode& code, DeviceCode more);

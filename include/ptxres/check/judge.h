@@ -23,6 +23,8 @@ enum class Question : std::uint8_t {
   regressed,
   /// `lint`, whose own findings are the answer.
   linted,
+  /// `gpus` as a gate: does each GPU run each kernel?
+  runs,
   /// `tune` and `sass`, which check nothing.
   other,
 };

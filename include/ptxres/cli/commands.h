@@ -13,6 +13,7 @@ int run(std::span<const std::string> arguments);
 /// The report, and `explain`, which shows the same at length.
 ExitCode run_report(const Options& options);
 ExitCode run_lint(const Options& options);
+ExitCode run_gpus(const Options& options);
 ExitCode run_diff(const Options& options);
 ExitCode run_occupancy(const Options& options);
 ExitCode run_tune(const Options& options);

@@ -21,6 +21,7 @@ enum class Verb : std::uint8_t {
   tune,
   sass,
   lint,
+  gpus,
   doctor,
   schema,
   generate

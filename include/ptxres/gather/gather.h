@@ -32,6 +32,8 @@ struct GatherOptions {
   bool keep_artifacts = false;
   /// Whether to assemble the PTX inside binaries too, where it has no cubin.
   bool assembles_embedded = false;
+  /// Whether ptxas may be run on PTX at all. nvcc still runs it on source.
+  bool assembles = true;
   /// Told the units done and their total, by one thread at a time.
   std::function<void(std::size_t, std::size_t)> progress;
 };

@@ -13,9 +13,12 @@ struct ChosenImages {
   std::vector<const Image*> own;
   /// PTX that a GPU's driver would compile, with what for.
   std::vector<std::pair<const Image*, Arch>> compiled;
-  /// That a GPU has nothing to run, or that a filter skips what one would.
+  /// That a filter skips what a GPU would run.
   std::vector<Finding> findings;
 };
+
+/// Whether it is a cubin or PTX.
+bool is_measurable(const Image& image);
 
 /// `images` must each know their architecture, if they have one.
 ChosenImages choose_images(std::span<const Image> images, const Origin& origin,

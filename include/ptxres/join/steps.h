@@ -11,6 +11,12 @@ namespace ptxres {
 /// not measure other figures. Any other cubin keeps its own rows.
 Evidence with_companion_paired(Evidence evidence);
 
+/// Gives each kernel from outside a fatbin the code that it was read from.
+Evidence with_own_code(Evidence evidence);
+
+/// Adds to each linked kernel's code that of its object, where its file keeps that for the driver.
+std::vector<Evidence> with_kept_objects(std::vector<Evidence> all);
+
 /// Keeps a kernel's `variant` only if it has rivals or a result, and marks the autotuner's choice.
 std::vector<Evidence> with_variants(std::vector<Evidence> all);
 
@@ -24,7 +30,7 @@ std::vector<Evidence> with_log_paired(std::vector<Evidence> all, const Request& 
 std::vector<Evidence> with_launches_paired(std::vector<Evidence> all, const Request& request);
 
 /// Gives each named GPU to the build of each kernel that it would run. Builds that nothing selects
-/// go.
+/// go, and a kernel that has none left is listed without a row.
 std::vector<Evidence> with_gpus(std::vector<Evidence> all, const Selection& selection);
 
 /// For files that await one device link, and whose constants would not fit it.

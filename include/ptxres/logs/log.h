@@ -29,6 +29,8 @@ struct Log {
   bool recognised = false;
   /// Whether it also has PTX or cuobjdump's figures, which `read_log` passes over.
   bool has_paste = false;
+  /// The errors of CUDA's runtime that it quotes, each with its cause.
+  std::vector<Finding> run_time_errors;
 };
 
 inline constexpr std::string_view unnamed_kernel = "unnamed";

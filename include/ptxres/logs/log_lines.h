@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ptxres/logs/log_jobs.h"
+#include "ptxres/model/finding.h"
 #include "ptxres/support/encoding.h"
 #include "ptxres/support/error.h"
 
@@ -11,6 +12,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace ptxres {
 
@@ -59,6 +61,8 @@ public:
 
   /// The first line that says that the build failed; its `log_line` is 0 if none has.
   [[nodiscard]] const LogMessage& failure() const { return failure_; }
+  /// The first few different ones, each with its line but not its file.
+  [[nodiscard]] const std::vector<Finding>& run_time_errors() const { return run_time_errors_; }
 
 private:
   struct Held {
@@ -93,6 +97,7 @@ private:
   std::uint32_t line_ = 0;
   bool saw_paste_ = false;
   LogMessage failure_;
+  std::vector<Finding> run_time_errors_;
   std::deque<Held> held_;
   std::size_t held_bytes_ = 0;
   /// Those of `held_` that a line may yet continue, by their prefixes.

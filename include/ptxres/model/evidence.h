@@ -27,6 +27,11 @@ template <typename Row> struct Collection {
   /// The files that were read.
   std::vector<std::string> files;
   std::vector<TunerResult> tuner_results;
+  /// The kernels that have no row, because the named GPUs run none of the code that was read.
+  std::vector<ListedKernel> rowless;
+  std::vector<StoredBytes> stored_bytes;
+  /// Only until the join.
+  std::vector<LinkObject> link_objects;
 };
 
 /// What one unit says. Halves that come from one compilation share a `KernelFacts` already.
@@ -56,6 +61,9 @@ template <typename Row> Collection<Row> concatenated(std::vector<Collection<Row>
     append_moving(whole.omissions, std::move(part.omissions));
     append_moving(whole.files, std::move(part.files));
     append_moving(whole.tuner_results, std::move(part.tuner_results));
+    append_moving(whole.rowless, std::move(part.rowless));
+    append_moving(whole.stored_bytes, std::move(part.stored_bytes));
+    append_moving(whole.link_objects, std::move(part.link_objects));
     whole.unsaved_rows += part.unsaved_rows;
   }
   return whole;

@@ -79,6 +79,9 @@ enum class Rule : std::uint8_t {
   new_kernel,
   missing_opt_in,
   lost_gpu,
+  jit,
+  driver_too_old,
+  run_time_error,
 };
 
 enum class RuleKind : std::uint8_t {

@@ -4,6 +4,7 @@
 #include "ptxres/model/launch_record.h"
 #include "ptxres/model/ledger.h"
 #include "ptxres/model/measurement.h"
+#include "ptxres/model/stored.h"
 #include "ptxres/model/variant.h"
 #include "ptxres/target/gpu.h"
 #include "ptxres/target/occupancy.h"
@@ -90,6 +91,8 @@ struct KernelFacts {
   bool has_other_launches = false;
   /// The GPUs that were named, and would run this code.
   std::vector<Gpu> gpus;
+  /// Its code for every architecture, and not only this row's.
+  StoredCode stored;
   /// Set for an autotuner's candidate. Until the join, any kernel of a Triton cache could be one.
   std::optional<Variant> variant;
   /// Only a saved report gives these two. A baseline has nothing else to go by.

@@ -32,6 +32,8 @@ struct Selection {
   std::vector<Gpu> gpus;
   std::vector<std::string> kernel_globs;
   std::vector<std::string> source_globs;
+  /// `--driver`: the oldest that those GPUs may have.
+  std::optional<Version> driver;
 };
 
 /// Whether the code is selected without any GPU.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ptxres/model/gpu_matrix.h"
 #include "ptxres/model/report.h"
 #include "ptxres/model/verdict.h"
 
@@ -51,6 +52,9 @@ struct Sheet {
   std::optional<std::vector<Group>> groups;
   /// The first input, for formats that must put every finding in some file.
   std::string first_file;
+  std::vector<ListedKernel> rowless;
+  /// Only for `gpus`, and for the HTML page.
+  GpuMatrix matrix;
 };
 
 Sheet sheet_of(Report report, Verdict verdict, const Arrangement& arrangement = {});

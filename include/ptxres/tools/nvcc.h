@@ -37,6 +37,8 @@ struct CompiledTarget {
 
 struct Compilation {
   std::vector<CompiledTarget> targets;
+  /// What an object file would hold; empty if the compilation failed.
+  Buffer fatbin;
   /// Tile kernels, which have no PTX; empty without any.
   Buffer tile_fatbin;
   std::vector<Finding> findings;

@@ -1,4 +1,5 @@
 #include "ptxres/render/formats.h"
+#include "ptxres/render/gpu_matrix.h"
 #include "ptxres/render/row_names.h"
 #include "ptxres/render/text/text.h"
 #include "ptxres/support/encoding.h"
@@ -94,6 +95,22 @@ void write_end(Comment& comment, const Sheet& sheet, const Legend& legend = {}) 
   comment.write(formatted("\n**{}**\n", verdict_text(sheet.tally)));
 }
 
+void write_markdown_table(Comment& comment, const Table& table) {
+  std::string head = "|";
+  std::string rule = "|";
+  for (const Column& column : table.columns) {
+    head += formatted(" {} |", markdown_text(column.heading));
+    rule += column.align == Align::left ? "---|" : "--:|";
+  }
+  comment.section(formatted("{}\n{}\n", head, rule), table.rows.size(), 1, [&](std::size_t row) {
+    std::string line = "|";
+    for (const Cell& cell : table.rows[row]) {
+      line += formatted(" {0}{1}{0} |", cell.ink == Ink::red ? "**" : "", markdown_text(cell.text));
+    }
+    return line;
+  });
+}
+
 /// Nothing in an indented block is markup.
 std::string summary_block(const Sheet& sheet, const Policy& policy) {
   Output summary;
@@ -156,6 +173,28 @@ void write_markdown(Output& out, const Sheet& sheet) {
 void write_summary_markdown(Output& out, const Sheet& sheet, const Policy& policy) {
   Comment comment(out);
   write_head(comment, sheet, summary_block(sheet, policy), Brevity::one_for_each_rule);
+  write_end(comment, sheet);
+}
+
+void write_gpus_markdown(Output& out, const Sheet& sheet) {
+  constexpr std::size_t most_files = 24;
+  const GpuTables tables = tables_of(sheet.matrix, most_files);
+  Comment comment(out);
+  const auto write_list = [&](const std::vector<std::string>& lines) {
+    comment.section("", lines.size(), 1,
+                    [&](std::size_t line) { return "- " + markdown_text(lines[line]); });
+  };
+  write_head(comment, sheet, "Which GPUs run this build.");
+  write_list(tables.files);
+  for (const Table& matrix : tables.matrices) {
+    write_markdown_table(comment, matrix);
+  }
+  write_list(tables.legend);
+  for (const auto& [heading, table] :
+       {std::pair(stored_heading, &tables.stored), std::pair(gaps_heading, &tables.gaps)}) {
+    comment.write(table->rows.empty() ? "" : formatted("\n#### {}\n", heading));
+    write_markdown_table(comment, *table);
+  }
   write_end(comment, sheet);
 }
 

@@ -1,4 +1,5 @@
 #include "ptxres/render/formats.h"
+#include "ptxres/render/gpu_matrix.h"
 #include "ptxres/store/json_parts.h"
 
 #include <algorithm>
@@ -113,6 +114,34 @@ void write_diff_json(Output& out, const Report& before, const Sheet& after, cons
     write_rows("added", after.kernels, diff.added);
     write_rows("removed", before.kernels, diff.removed);
     json.key("unchanged").number(diff.unchanged);
+  });
+}
+
+void write_gpus_json(Output& out, const Sheet& sheet) {
+  const GpuMatrix& matrix = sheet.matrix;
+  write_document(out, sheet, [&](JsonWriter& json) {
+    json.key("gpus").objects(matrix.gpus, [&](const GpuRow& row) {
+      json.key("gpu").text(row.gpu.label);
+      write_arch(json.key("arch"), row.gpu.arch);
+      auto path = matrix.paths.begin();
+      json.key("files").objects(row.files, [&](const FileOnGpu& file) {
+        json.key("path").text(*path++);
+        json.key("native").number(file.native);
+        json.key("jit").number(file.jit);
+        json.key("no_code").number(file.no_code);
+        json.key("cannot_launch").number(file.cannot_launch);
+        json.key("unknown").number(file.unknown);
+        json.key("needs_cuda").text_or_null(file.needs_cuda ? to_string(*file.needs_cuda) : "");
+      });
+    });
+    json.key("stored").objects(matrix.stored, [&](const StoredBytes& entries) {
+      json.key("path").text(entries.path);
+      write_arch(json.key("arch"), entries.arch);
+      json.key("kind").text(entries.kind);
+      json.key("entries").number(entries.entries);
+      json.key("bytes").number(entries.bytes);
+      json.key("inflated_bytes").number(entries.inflated_bytes);
+    });
   });
 }
 

@@ -1,6 +1,7 @@
 #include "ptxres/render/formats.h"
 #include "ptxres/store/json_parts.h"
 #include "ptxres/store/store.h"
+#include "ptxres/store/stored_json.h"
 
 namespace ptxres {
 
@@ -13,6 +14,7 @@ void write_report_json(Output& out, const Sheet& sheet) {
                                 [&](const ModuleInfo& module) { write_module(json, module); });
     json.key("kernels").objects(sheet.kernels,
                                 [&](const Kernel& kernel) { write_kernel(json, kernel); });
+    write_rowless(json, sheet.rowless, Drivers::saved);
     if (sheet.omitted_rows != 0) {
       json.key("omitted_rows").number(sheet.omitted_rows);
     }

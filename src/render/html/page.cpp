@@ -3,6 +3,7 @@
 #include "page.js.h"
 #include "ptxres/join/launch.h"
 #include "ptxres/render/formats.h"
+#include "ptxres/render/gpu_matrix.h"
 #include "ptxres/render/row_names.h"
 #include "ptxres/render/text/dynamic.h"
 #include "ptxres/render/text/text.h"
@@ -145,7 +146,9 @@ void write_data(Output& out, const Sheet& sheet) {
 void write_html(Output& out, const Sheet& sheet) {
   const std::string page =
       replace_all(replace_all(page_html, "@STYLE@", page_css), "@SCRIPT@", page_js);
-  out << before(page, "@DATA@");
+  out << before(page, "@GPUS@");
+  write_gpus_section(out, sheet.matrix);
+  out << before(after(page, "@GPUS@"), "@DATA@");
   write_data(out, sheet);
   out << after(page, "@DATA@");
 }
