@@ -102,6 +102,7 @@ Accounts account(const ptx::Module& module, const SourceText& source, Arch arch,
   const SharedPlan shared_plan = plan_shared(setting, graph);
   const std::vector<StackUse> stacks = measure_stacks(module, graph);
   DynamicUsers dynamic_users(module, source);
+  const std::uint64_t data_bytes = data_bytes_of(accounts.module.globals);
 
   accounts.kernels.reserve(entries.size());
   for (const ptx::FunctionId entry : entries) {
@@ -112,6 +113,7 @@ Accounts account(const ptx::Module& module, const SourceText& source, Arch arch,
     kernel.callees = callees_of(module, stacks, reach);
     ledger.figures.set(Metric::const_bytes, size_of(accounts.module.constants));
     ledger.figures.set(Metric::global_bytes, global_bytes);
+    ledger.figures.set(Metric::global_data_bytes, data_bytes);
     if (global_bytes >= global_size_modulus || !accounts.findings.empty()) {
       ledger.estimates.add(Metric::global_bytes);
     }

@@ -1,5 +1,4 @@
 #include "ptxres/account/dynamic.h"
-#include "ptxres/support/arithmetic.h"
 
 #include <algorithm>
 
@@ -29,44 +28,22 @@ std::optional<std::uint64_t> count_barriers(const ptx::Module& module, ptx::Func
              : std::nullopt;
 }
 
-struct Sizes {
-  std::uint64_t minimum = 0;
-  std::optional<std::uint64_t> likely;
-  std::optional<std::uint64_t> maximum = 0;
+Inference inference_for(const flow::Slice& slice, const flow::DynamicMemory& memory,
+                        std::span<const std::optional<Block>> blocks, flow::Reach& furthest) {
   Inference inference;
-  const flow::Step* furthest = nullptr;
-};
-
-/// The minimum and the maximum hold for each of the blocks, and the likely size for the one that
-/// needs most.
-Sizes sizes_of(const flow::Slice& slice, const flow::DynamicMemory& memory,
-               std::span<const Block> blocks) {
-  std::vector<std::optional<Block>> cases(blocks.begin(), blocks.end());
-  cases.resize(std::max<std::size_t>(cases.size(), 1));
-  Sizes sizes{.minimum = std::numeric_limits<std::uint64_t>::max()};
-  flow::Reach furthest;
-  const auto extend = [&](flow::Reach reach) {
-    furthest = reach.bytes > furthest.bytes ? reach : furthest;
-  };
-  for (const std::optional<Block> block : cases) {
+  for (const std::optional<Block> block : blocks) {
     const flow::Extent extent = flow::extent_of(slice, memory, block);
-    sizes.minimum = std::min(sizes.minimum, extent.least.bytes);
-    sizes.maximum =
-        sizes.maximum && extent.most ? std::max(sizes.maximum, extent.most) : std::nullopt;
-    sizes.inference.is_conditional |= extent.is_conditional;
-    if (block) {
-      sizes.inference.minimums.emplace_back(*block, extent.least.bytes);
-    }
-    extend(extent.least);
-    if (extent.unsettled) {
-      sizes.inference.unsettled = extent.unsettled;
-    } else {
-      extend(extent.likely);
-    }
+    const flow::Reach likely = extent.unsettled || extent.likely.bytes <= extent.least.bytes
+                                   ? extent.least
+                                   : extent.likely;
+    inference.sizes.push_back({block, extent.least.bytes,
+                               extent.unsettled ? std::nullopt : std::optional(likely.bytes),
+                               extent.most});
+    inference.is_conditional |= extent.is_conditional;
+    inference.unsettled = extent.unsettled ? extent.unsettled : inference.unsettled;
+    furthest = likely.bytes > furthest.bytes ? likely : furthest;
   }
-  sizes.likely = sizes.inference.unsettled ? std::nullopt : std::optional(furthest.bytes);
-  sizes.furthest = furthest.step;
-  return sizes;
+  return inference;
 }
 
 } // namespace
@@ -77,7 +54,8 @@ bool gains_by_inference(const ptx::Module& module, const KernelAccount& kernel) 
 }
 
 Ledger inferred_ledger(const ptx::Module& module, const SourceText& source,
-                       const KernelAccount& kernel, Arch arch, std::span<const Block> blocks) {
+                       const KernelAccount& kernel, Arch arch,
+                       std::span<const std::optional<Block>> blocks) {
   Ledger ledger = kernel.ledger;
   if (const std::optional<std::uint64_t> barriers = has_barrier_in_register(module, kernel)
                                                         ? count_barriers(module, kernel.entry)
@@ -90,27 +68,19 @@ Ledger inferred_ledger(const ptx::Module& module, const SourceText& source,
   const std::optional<flow::Slice> slice =
       flow::slice_of(module, kernel.entry, flow::Focus::shared_accesses);
   if (!slice) {
-    ledger.figures.set(Metric::dynamic_shared_min_bytes, 0);
+
     ledger.inference = {.unsettled = Unsettled::too_long};
     return ledger;
   }
-  Sizes sizes = sizes_of(*slice, memory_of(module, source, kernel, arch), blocks);
-  if (const flow::Step* const step = sizes.furthest) {
+  flow::Reach furthest;
+  Inference& inference = ledger.inference.emplace(
+      inference_for(*slice, memory_of(module, source, kernel, arch), blocks, furthest));
+  if (const flow::Step* const step = furthest.step) {
     const std::optional<Location> line = ptx::source_line(module, source, step->instruction->loc);
-    sizes.inference.furthest =
-        line ? Location{line->file, line->line}
-             : Location{source.name(), source.line_of(step->instruction->offset)};
-    sizes.inference.opcode = step->instruction->opcode;
+    inference.furthest = line ? Location{line->file, line->line}
+                              : Location{source.name(), source.line_of(step->instruction->offset)};
+    inference.opcode = step->instruction->opcode;
   }
-  ledger.figures.set(Metric::dynamic_shared_min_bytes, sizes.minimum);
-  ledger.figures.set(Metric::dynamic_shared_likely_bytes, sizes.likely);
-  ledger.figures.set(Metric::dynamic_shared_max_bytes, sizes.maximum);
-  ledger.figures.set(Metric::total_shared_bytes,
-                     saturating_add(size_of(ledger.shared), sizes.minimum));
-  if (sizes.likely) {
-    ledger.estimates.add(Metric::dynamic_shared_likely_bytes);
-  }
-  ledger.inference = std::move(sizes.inference);
   return ledger;
 }
 

@@ -162,6 +162,7 @@ public:
     cubin_.arch = arch_of(elf_, index_, cubin_.toolchain);
     cubin_.relocatable = elf_.is_relocatable;
     read_symbol_figures();
+    data_bytes_ = sum_of_global_data();
     std::vector<std::pair<const ElfSection*, std::size_t>> entries;
     std::unordered_map<std::string_view, std::size_t> by_name;
     for (std::size_t i = 0; i < symbols_.size(); ++i) {
@@ -252,6 +253,18 @@ private:
     return false;
   }
 
+  [[nodiscard]] std::uint64_t sum_of_global_data() const {
+    std::uint64_t bytes = 0;
+    for (const ElfSymbol& symbol : symbols_) {
+      if (symbol.section < elf_.sections.size() &&
+          elf_.sections[symbol.section].name.starts_with(".nv.global") &&
+          !is_incidental(symbol.name, symbol.size)) {
+        bytes = saturating_add(bytes, symbol.size);
+      }
+    }
+    return bytes;
+  }
+
   /// One for each symbol.
   std::vector<UnlinkedFunction> unlinked_functions() {
     std::vector<UnlinkedFunction> functions(symbols_.size());
@@ -311,6 +324,7 @@ private:
     figures.set(Metric::cmem0_bytes, bank(0));
     figures.set(Metric::const_bytes, bank(memory.user_const_bank));
     figures.set(Metric::global_bytes, index_.global_bytes);
+    figures.set(Metric::global_data_bytes, data_bytes_);
     figures.set(Metric::code_bytes, own.code->size);
     figures.set(Metric::registers, recorded.registers.value_or(own.code->info >> 24U));
     figures.set(Metric::frame_bytes, recorded.frame);
@@ -377,6 +391,7 @@ private:
   SectionIndex index_;
   std::vector<ElfSymbol> symbols_;
   std::vector<SymbolFigures> figures_;
+  std::uint64_t data_bytes_ = 0;
   Cubin cubin_;
 };
 

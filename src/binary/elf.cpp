@@ -111,7 +111,8 @@ std::vector<ElfSymbol> read_symbols(const Elf& elf, std::uint32_t type) {
     if (index == extended_index && extended != elf.sections.end()) {
       holder = elf.content(*extended).u32(symbols.size() * 4);
     }
-    const bool is_named = is_function || (index == 0 && entry.u32(0) != 0);
+    const bool is_named =
+        is_function || is_cubin(elf.file.bytes()) || (index == 0 && entry.u32(0) != 0);
     symbols.push_back({.name = is_named ? names.string(entry.u32(0), limits::name_bytes) : "",
                        .value = wide ? entry.u64(8) : entry.u32(4),
                        .size = wide ? entry.u64(16) : entry.u32(8),

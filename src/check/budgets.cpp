@@ -94,7 +94,7 @@ private:
   Finding over(std::size_t row, Metric metric, std::uint64_t limit, const std::string& budget) {
     const Kernel& kernel = report_->kernels[row];
     const Bound figure = bound_of(kernel, metric);
-    std::string message = formatted("{} is {}{}, over {}{}", info_of(metric).name,
+    std::string message = formatted("{} is {}{}, over {}{}", info_of(metric).label,
                                     figure.is_exact() ? "" : "at least ", figure.least, budget,
                                     limit == 0 ? "" : formatted(" by {}", figure.least - limit));
     if (const Layout* const layout = layout_behind(*report_, kernel, metric);
@@ -114,7 +114,7 @@ private:
     const Bound figure = bound_of(kernel, metric);
     return finding_at(
         *report_, row, Rule::likely_over_budget,
-        formatted("{} is {}likely {}, which is over {}{}", info_of(metric).name,
+        formatted("{} is {}likely {}, which is over {}{}", info_of(metric).label,
                   figure.is_lower_bound() ? formatted("at least {} and ", figure.least) : "",
                   figure.likely.value_or(0), budget,
                   figure.reason == Reason::estimate

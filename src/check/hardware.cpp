@@ -1,6 +1,7 @@
 #include "ptxres/check/rules.h"
 #include "ptxres/join/bounds.h"
 #include "ptxres/join/launch.h"
+#include "ptxres/names/demangle.h"
 #include "ptxres/policy/advice.h"
 #include "ptxres/support/arithmetic.h"
 #include "ptxres/support/format.h"
@@ -64,10 +65,10 @@ std::optional<Finding> too_small_finding(const Report& report, std::size_t row) 
     return std::nullopt;
   }
   for (const SizedLaunch& launch : sized_launches(kernel, kernel)) {
-    const auto known = std::ranges::find(inference->minimums, launch.settings.block,
-                                         &std::pair<Block, std::uint64_t>::first);
-    const std::uint64_t needed = known != inference->minimums.end()
-                                     ? known->second
+    const auto known =
+        std::ranges::find(inference->sizes, launch.settings.block, &BlockSizes::block);
+    const std::uint64_t needed = known != inference->sizes.end()
+                                     ? known->least
                                      : kernel.usage[Metric::dynamic_shared_min_bytes].value_or(0);
     const std::uint64_t size = launch.settings.dynamic_shared_bytes.value_or(needed);
     // With no memory at all, the launch may be one that returns before it needs any.
@@ -85,6 +86,42 @@ std::optional<Finding> too_small_finding(const Report& report, std::size_t row) 
     }
   }
   return std::nullopt;
+}
+
+/// The order of the calls is not known, so only a launch above every opt-in is sure to fail.
+std::optional<Finding> missing_opt_in(const Report& report, std::size_t row) {
+  const Kernel& kernel = report.kernels[row];
+  if (!kernel.host || kernel.host->gap != LaunchGap::none || !kernel.host->opt_in_bytes ||
+      !kernel.launch || !kernel.launch->launches()) {
+    return std::nullopt;
+  }
+  const std::uint64_t fixed = bound_of(kernel, Metric::shared_bytes).least;
+  const std::uint64_t by_default =
+      kernel.host->default_limit_may_apply
+          ? default_shared_limit - std::min<std::uint64_t>(fixed, default_shared_limit)
+          : 0;
+  const std::uint64_t allowed = std::max(*kernel.host->opt_in_bytes, by_default);
+  std::uint64_t asked = 0;
+  for (const LaunchRecord& record : kernel.launches) {
+    asked = record.source == Recorder::host
+                ? std::max(asked, record.dynamic_shared_bytes.value_or(0))
+                : asked;
+  }
+  if (asked <= allowed) {
+    return std::nullopt;
+  }
+  Finding finding = finding_at(
+      report, row, Rule::missing_opt_in,
+      formatted("a launch asks for {0} bytes of dynamic shared memory, and {1}; before it, call "
+                "cudaFuncSetAttribute({2}, cudaFuncAttributeMaxDynamicSharedMemorySize, {0})",
+                asked,
+                allowed == by_default ? formatted("gets {} without an opt-in", allowed)
+                                      : formatted("the program opts in to {}", allowed),
+                bare_name(kernel.name)));
+  finding.metric = Metric::dynamic_shared_bytes;
+  finding.value = asked;
+  finding.limit = allowed;
+  return finding;
 }
 
 std::string place_of_launch(const Kernel& kernel) {
@@ -153,7 +190,8 @@ std::vector<Finding> hardware_findings(const Report& report) {
     }
     for (const std::optional<Finding>& finding :
          {shared, breach(report, row, Metric::param_bytes, Rule::param_limit, "the parameter list"),
-          constants, too_small_finding(report, row), likely_refusal(report, row)}) {
+          constants, too_small_finding(report, row), likely_refusal(report, row),
+          missing_opt_in(report, row)}) {
       if (finding) {
         found.push_back(*finding);
       }

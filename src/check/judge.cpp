@@ -170,6 +170,13 @@ Verdict judge(const Report& report, const Criteria& criteria, std::vector<Findin
   std::vector<Finding> findings = report.observations;
   append_moving(findings, omission_findings(report, criteria));
   append_moving(findings, std::move(more));
+  if (!criteria.new_baseline.empty() &&
+      std::ranges::count(findings, Rule::ptxas_unavailable, &Finding::rule) != 0) {
+    findings.push_back({.rule = Rule::tool_failed,
+                        .message = "without ptxas it would guard no registers, stack or spills; "
+                                   "pass --static if that is what you want",
+                        .location = {.file = criteria.new_baseline}});
+  }
   const bool is_complete = std::ranges::none_of(findings, &Finding::is_open);
   Verdict verdict;
   Tally& tally = verdict.tally;

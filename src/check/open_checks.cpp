@@ -46,11 +46,23 @@ std::string why_of_other_build(const Kernel& kernel) {
                    kernel.measured && kernel.measured->source == Source::cubin ? "cubin" : "log");
 }
 
+/// Why the host code did not settle it, as a clause. Empty for an input that has none.
+std::string_view what_host_code_lacks(const Kernel& kernel) {
+  constexpr auto clauses = std::to_array<std::string_view>(
+      {", since a launch computes it", ", since no launch of it is in this file",
+       ", since host code that may launch it could not be followed",
+       ", since its address is kept, and may be launched elsewhere",
+       ", since other files can launch it", ", since device code can launch it",
+       ", since launches are read only from x86-64 ELF files"});
+  return kernel.host ? clauses.at(static_cast<std::size_t>(kernel.host->gap)) : "";
+}
+
 /// The cause, and the one step that would settle it. With no metric, the figure is occupancy.
 std::string why_open(const Kernel& kernel, std::optional<Metric> metric, Reason reason) {
   switch (reason) {
   case Reason::block_size:
-    return "its block size is not known; pass --block or --launches";
+    return formatted("its block size is not known{}; pass --block or --launches",
+                     what_host_code_lacks(kernel));
   case Reason::not_modelled:
     return "ptxres has not checked the rules of such a launch on this architecture; budget its "
            "registers and shared memory instead";
@@ -64,7 +76,9 @@ std::string why_open(const Kernel& kernel, std::optional<Metric> metric, Reason 
   case Reason::callees:
     return "this input leaves out part of what its callees take; give the PTX";
   case Reason::dynamic_size:
-    return "the size of its dynamic shared memory is not known; pass --dynamic-smem or --launches";
+    return formatted(
+        "the size of its dynamic shared memory is not known{}; pass --dynamic-smem or --launches",
+        what_host_code_lacks(kernel));
   case Reason::dynamic_unseen:
     return formatted("this input does not show dynamic shared memory; {}pass --dynamic-smem",
                      metric == Metric::total_shared_bytes ? "use --max-static-smem, or " : "");
@@ -92,7 +106,7 @@ std::string why_open(const Kernel& kernel, std::optional<Metric> metric, Reason 
                        : "the input names no architecture; pass --arch";
   }
   const Metric lacking = kernel.usage[Metric::registers] ? Metric::shared_bytes : Metric::registers;
-  return formatted("it depends on {}: {}", info_of(lacking).name, why_unrecorded(kernel, lacking));
+  return formatted("it depends on {}: {}", info_of(lacking).label, why_unrecorded(kernel, lacking));
 }
 
 std::string range_of(const Bound& figure) {
@@ -112,7 +126,7 @@ std::string occupancy_range(const Bound& occupancy) {
 Finding open_finding(const Report& report, std::size_t row, std::optional<Metric> metric,
                      const Bound& figure, std::string_view limit) {
   const Kernel& kernel = report.kernels[row];
-  const std::string_view name = metric ? info_of(*metric).name : "occupancy";
+  const std::string_view name = metric ? info_of(*metric).label : "occupancy";
   std::string why = why_open(kernel, metric, figure.reason);
   if (!metric && figure.reason != Reason::block_size && kernel.launch &&
       kernel.launch->block_is_best) {

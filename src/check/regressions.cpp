@@ -14,6 +14,9 @@ namespace {
 std::optional<Finding> judge_change(const Report& after, std::size_t row,
                                     const MetricChange& change) {
   const bool gated = info_of(change.metric).gated_as && !change.repeats;
+  if (change.metric == Metric::param_bytes && change.after > change.before && !change.regression) {
+    return finding_at(after, row, Rule::kernels_changed, describe(change));
+  }
   if (!gated || !change.after || (change.after > change.before && !change.regression)) {
     return std::nullopt;
   }
@@ -73,6 +76,54 @@ Finding kernels_changed(const Report& holder, const std::vector<std::size_t>& ro
                                join(names, ", "), rows.size() > most_named ? ", ..." : "")};
 }
 
+/// The kernels and the figures that the baseline does not guard.
+std::vector<Finding> unguarded_findings(const Reference& before, const Report& after,
+                                        const Diff& diff) {
+  std::vector<Finding> findings;
+  findings.reserve(diff.added.size() + 1);
+  for (const std::size_t row : diff.added) {
+    findings.push_back(finding_at(
+        after, row, Rule::new_kernel,
+        formatted("{0} does not have it, so nothing guards it; to accept new kernels and no "
+                  "growth, add --allow new-kernel --write-baseline {0}",
+                  before.name)));
+  }
+  std::vector<std::string> labels;
+  for (const MetricInfo& info : metric_table) {
+    if (diff.unguarded.has(info.metric)) {
+      labels.emplace_back(info.label);
+    }
+  }
+  if (!labels.empty()) {
+    findings.push_back({.rule = Rule::unchecked_figure,
+                        .message = formatted("it cannot guard {}: its inputs did not give them",
+                                             join(labels, " or ")),
+                        .location = {.file = before.name}});
+  }
+  return findings;
+}
+
+/// Every figure of a debug build differs, so one finding stands for them all.
+std::optional<Finding> debug_mismatch(const Reference& before, const Report& after,
+                                      const Diff& diff) {
+  for (std::size_t row = 0; row < after.kernels.size() && before.is_baseline; ++row) {
+    const std::optional<std::size_t> old_row = diff.old_rows[row];
+    const std::optional<bool> is = after.modules[after.kernels[row].module].is_debug;
+    const std::optional<bool> was =
+        old_row ? before.report.modules[before.report.kernels[*old_row].module].is_debug : is;
+    if (was && is && was != is) {
+      return Finding{.rule = Rule::baseline_mismatch,
+                     .message =
+                         formatted("it is of a {} build, and {} is a {} build; check a build "
+                                   "of the same kind",
+                                   *was ? "Debug (-G)" : "Release", after.kernels[row].path,
+                                   *is ? "Debug (-G)" : "Release"),
+                     .location = {.file = before.name}};
+    }
+  }
+  return std::nullopt;
+}
+
 std::set<std::string> releases_of(const Report& report) {
   std::set<std::string> releases;
   for (const ModuleInfo& module : report.modules) {
@@ -116,6 +167,9 @@ std::vector<Finding> regression_findings(const Reference& before, const Report& 
   if (is_unread(before.report) || is_unread(after)) {
     return findings;
   }
+  if (std::optional<Finding> mismatch = debug_mismatch(before, after, diff)) {
+    return {std::move(*mismatch)};
+  }
   if (diff.changed.empty() && diff.unchanged == 0) {
     add(Finding{.rule = Rule::baseline_mismatch,
                 .message = formatted(
@@ -130,6 +184,7 @@ std::vector<Finding> regression_findings(const Reference& before, const Report& 
     }
     if (!kernel.consequences.empty()) {
       add(finding_at(after, kernel.new_row, Rule::launch_changed, join(kernel.consequences, "; ")));
+      findings.back().fails_gate = kernel.breaks_launch;
     }
   }
   append_moving(findings, judge_added(before.report, after, diff.added));
@@ -144,13 +199,16 @@ std::vector<Finding> regression_findings(const Reference& before, const Report& 
       add(Finding{
           .rule = Rule::unchecked_figure,
           .message = formatted(
-              "it has no {} to compare with this run's, so growth in that goes unseen", info.name),
+              "it has no {} to compare with this run's, so growth in that goes unseen", info.label),
           .location = {.file = before.name},
           .metric = info.metric});
     }
   }
-  if (!diff.added.empty()) {
-    add(kernels_changed(after, diff.added, "not in the baseline"));
+  if (!diff.added.empty() && !before.is_baseline) {
+    add(kernels_changed(after, diff.added, "added"));
+  }
+  if (before.is_baseline) {
+    append_moving(findings, unguarded_findings(before, after, diff));
   }
   if (!diff.removed.empty()) {
     add(kernels_changed(before.report, diff.removed, "of the baseline not in this run"));
@@ -168,6 +226,9 @@ std::vector<Finding> pairing_findings(const Report& before, const Report& after,
                    "files apart, so they are paired in order of size"));
   }
   for (const std::size_t row : diff.maybe_renamed) {
+    if (diff.old_rows[row]) {
+      continue;
+    }
     findings.push_back(finding_at(
         after, row, Rule::ambiguous_pairing,
         "pairing is ambiguous: it could be an old kernel renamed, but there is no one clear "

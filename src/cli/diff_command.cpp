@@ -6,6 +6,7 @@
 namespace ptxres {
 
 ExitCode run_diff(const Options& options) {
+  constexpr std::size_t long_diff = 100;
   Case read =
       read_case(options, options.fail_on_regression ? Question::regressed : Question::changed);
   Verdict verdict = judge(read.report, read.criteria, read.findings);
@@ -19,7 +20,11 @@ ExitCode run_diff(const Options& options) {
   return deliver(options, after, [&](Output& out, const Terminal& terminal) {
     switch (options.format) {
     case Format::text:
-      return write_diff_text(out, terminal, before, after, diff);
+      return write_diff_text(
+          out, terminal, before, after, diff,
+          options.extent == Extent::summary ||
+              (options.extent == Extent::by_length && terminal.is_screen &&
+               diff.changed.size() + diff.added.size() + diff.removed.size() > long_diff));
     case Format::json:
       return write_diff_json(out, before, after, diff);
     case Format::csv:

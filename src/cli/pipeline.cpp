@@ -72,6 +72,11 @@ void refuse_overwriting(std::span<const std::string> files, const std::string& o
 } // namespace
 
 Report read_baseline(const std::string& path, const Selection& selection) {
+  if (std::error_code failure; path != "-" && !std::filesystem::exists(path, failure)) {
+    return {.observations = {{.message = "there is no such baseline; write it with "
+                                         "--write-baseline, or with CMake, build ptxres-accept",
+                              .location = {.file = path}}}};
+  }
   return join_evidence(
       gather({.units = {SavedReportUnit{{.path = path}}}}, {.selection = selection}), {}, {});
 }
@@ -108,7 +113,7 @@ Case read_case(const Options& options, Question question) {
     criteria.reference->report = report_on(old_inputs, old_inventory, options, criteria);
   } else if (!options.baseline_path.empty()) {
     criteria.reference = {read_baseline(options.baseline_path, options.gather.selection),
-                          input_name(options.baseline_path), options.tolerances};
+                          input_name(options.baseline_path), options.tolerances, true};
   }
   result.report = report_on(inputs, inventory, options, criteria);
 

@@ -7,6 +7,9 @@
 #include "ptxres/store/store.h"
 #include "ptxres/support/platform/file.h"
 
+#include <algorithm>
+#include <filesystem>
+
 namespace ptxres {
 namespace {
 
@@ -15,12 +18,23 @@ void save_baseline(const Report& baseline, const std::string& path) {
 }
 
 void take_baseline_step(const Case& read, const Verdict& verdict, const Options& options) {
-  if (verdict.baseline_step == BaselineStep::write) {
+  const Selection& selection = options.gather.selection;
+  std::error_code failure;
+  if (verdict.baseline_step == BaselineStep::write && !selection.kernel_globs.empty() &&
+      std::filesystem::is_regular_file(options.new_baseline_path, failure) &&
+      !std::filesystem::is_empty(options.new_baseline_path, failure)) {
+    const Report whole = read_baseline(options.new_baseline_path, {});
+    if (const auto fault = std::ranges::find_if(whole.observations, &Finding::is_open);
+        fault != whole.observations.end()) {
+      throw Error("its other kernels cannot be kept: " + fault->message, fault->location);
+    }
+    save_baseline(with_unselected(read.report, whole, selection), options.new_baseline_path);
+  } else if (verdict.baseline_step == BaselineStep::write) {
     save_baseline(read.report, options.new_baseline_path);
   } else if (verdict.baseline_step == BaselineStep::tighten) {
     const Report whole = read_baseline(options.baseline_path, {});
     save_baseline(tightened(read.report, {&read.criteria.reference.value().report, &whole,
-                                          &verdict.diff.value(), &options.gather.selection}),
+                                          &verdict.diff.value(), &selection}),
                   options.new_baseline_path);
   }
 }

@@ -15,14 +15,16 @@
 namespace ptxres {
 namespace {
 
-std::vector<std::string> causes_between(const Layout& before, const Layout& after) {
+std::vector<std::string> causes_between(const Layout& before, const Layout& after, bool only_data) {
   constexpr std::size_t most_causes = 5;
   constexpr std::size_t name_width = 60;
   using Sizes = std::pair<std::uint64_t, std::uint64_t>;
   std::map<std::string, Sizes> sizes;
   const auto tally = [&](const Layout& layout, std::uint64_t Sizes::* side) {
     for (const Slot& slot : layout) {
-      sizes[stable_name_of(slot)].*side += slot.size;
+      if (!only_data || (slot.kind == SlotKind::variable && !is_incidental(slot.name, slot.size))) {
+        sizes[stable_name_of(slot)].*side += slot.size;
+      }
     }
   };
   tally(before, &Sizes::first);
@@ -63,7 +65,7 @@ std::uint64_t with_tolerance(const Tolerances& tolerances, Metric metric, std::u
                                   [](const auto& entry) { return info_of(entry.first).gated_as; });
   }
   if (tolerance == tolerances.end()) {
-    return before;
+    return metric == Metric::param_bytes ? std::max(before, free_param_bytes) : before;
   }
   const auto [amount, is_percent] = tolerance->second;
   const double growth = is_percent ? amount * static_cast<double>(before) / 100 : amount;
@@ -79,7 +81,14 @@ bool is_secondary(Metric metric) {
 class Comparer {
 public:
   Comparer(const Report& before, const Report& after, const Tolerances& tolerances, Diff& diff)
-      : before_(&before), after_(&after), tolerances_(&tolerances), diff_(&diff) {}
+      : before_(&before), after_(&after), tolerances_(&tolerances), diff_(&diff) {
+    for (std::size_t row = 0; row < after.kernels.size(); ++row) {
+      if (const std::optional<std::size_t> old_row = diff.old_rows[row]) {
+        const Kernel& was = before.kernels[*old_row];
+        old_files_[after.kernels[row].module].try_emplace(was.path, &was);
+      }
+    }
+  }
 
   /// Adds each check's outcome to the diff, and returns the figures that changed.
   std::vector<MetricChange> changes(std::size_t old_row, std::size_t new_row) {
@@ -93,12 +102,9 @@ public:
         continue;
       }
       MetricChange change{info.metric, pair.recorded, pair.figure, false, pair.repeats};
-      if (info.gated_as && is_secondary(info.metric)) {
-        const FigurePair main = like_with_like(before, after, *info.gated_as);
-        change.repeats |=
-            !pair.figure || (main.recorded && main.recorded != main.figure &&
-                             (main.figure > main.recorded) == (pair.figure > pair.recorded));
-      }
+      change.repeats |= (info.gated_as && is_secondary(info.metric) &&
+                         is_covered(before, after, info.metric, pair)) ||
+                        was_moved(after, info.metric, pair);
       if (info.gated_as && !change.repeats) {
         change.regression = is_regression(new_row, info.metric, pair);
       }
@@ -112,6 +118,36 @@ public:
   }
 
 private:
+  /// Whether a module's figure grew only because the kernels of several files are now in one.
+  [[nodiscard]] bool was_moved(const Kernel& after, Metric metric, const FigurePair& pair) const {
+    if ((metric != Metric::const_bytes && metric != Metric::global_data_bytes) ||
+        pair.figure <= pair.recorded) {
+      return false;
+    }
+    std::uint64_t brought = 0;
+    for (const auto& [path, kernel] : old_files_.at(after.module)) {
+      brought = saturating_add(brought, figure_of(*kernel, metric).value_or(0));
+    }
+    return pair.figure <= brought;
+  }
+
+  /// Whether the check of a secondary metric's main one says all that this one would.
+  [[nodiscard]] bool is_covered(const Kernel& before, const Kernel& after, Metric metric,
+                                const FigurePair& pair) const {
+    const Metric main_metric = info_of(metric).gated_as.value();
+    const FigurePair main = like_with_like(before, after, main_metric);
+    if (!pair.figure || (metric == Metric::global_bytes && main.recorded && main.figure)) {
+      return true;
+    }
+    // Locals cost something only where they reach the stack.
+    if (metric == Metric::local_bytes && bound_of(after, main_metric).is_exact() &&
+        (main.recorded || main.figure <= pair.recorded)) {
+      return true;
+    }
+    return main.recorded && main.recorded != main.figure && !was_moved(after, main_metric, main) &&
+           (main.figure > main.recorded) == (pair.figure > pair.recorded);
+  }
+
   bool is_regression(std::size_t new_row, Metric metric, const FigurePair& pair) {
     const std::uint64_t recorded = pair.recorded.value();
     const Outcome outcome = outcome_of(pair.now, with_tolerance(*tolerances_, metric, recorded));
@@ -134,6 +170,8 @@ private:
     if ((pair.figure && std::ranges::count(always, metric) != 0) ||
         (pair.figure > 0 && std::ranges::count(unless_zero, metric) != 0)) {
       diff_->unchecked.add(metric);
+    } else if (std::ranges::count(always, metric) != 0 && pair.now.reason == Reason::unrecorded) {
+      diff_->unguarded.add(metric);
     }
   }
 
@@ -145,7 +183,7 @@ private:
     }
     const auto [known, is_new] = causes_.try_emplace({old_layout, new_layout});
     if (is_new) {
-      known->second = causes_between(*old_layout, *new_layout);
+      known->second = causes_between(*old_layout, *new_layout, metric == Metric::global_data_bytes);
     }
     return known->second;
   }
@@ -154,6 +192,8 @@ private:
   const Report* after_;
   const Tolerances* tolerances_;
   Diff* diff_;
+  /// For each new module, one old row from each file that its kernels were in.
+  std::map<std::size_t, std::map<std::string_view, const Kernel*>> old_files_;
   /// Every kernel of a module has the same constants and globals, so each pair is compared once.
   std::map<std::pair<const Layout*, const Layout*>, std::vector<std::string>> causes_;
 };
@@ -197,9 +237,11 @@ void add_tolerance(std::string_view text, Tolerances& tolerances) {
 }
 
 Diff compare(const Report& before, const Report& after, const Tolerances& tolerances,
-             bool across_archs) {
+             bool is_diff) {
   Pairing pairing =
-      pair_rows(before, after, across_archs && has_one_arch(before) && has_one_arch(after));
+      pair_rows(before, after,
+                {.across_archs = is_diff && has_one_arch(before) && has_one_arch(after),
+                 .within_libraries = is_diff});
   Diff diff{.ambiguous = std::move(pairing.ambiguous),
             .maybe_renamed = std::move(pairing.maybe_renamed),
             .renamed = std::move(pairing.renamed),
@@ -215,14 +257,14 @@ Diff compare(const Report& before, const Report& after, const Tolerances& tolera
     paired[*old_row] = true;
     std::vector<MetricChange> changes = comparer.changes(*old_row, row);
     const Kernel& was = before.kernels[*old_row];
-    std::vector<std::string> consequences =
-        !changes.empty() || was.bounds != after.kernels[row].bounds
-            ? consequences_of(was, after.kernels[row])
-            : std::vector<std::string>();
-    if (changes.empty() && consequences.empty()) {
+    Consequences consequences = !changes.empty() || was.bounds != after.kernels[row].bounds
+                                    ? consequences_of(was, after.kernels[row])
+                                    : Consequences();
+    if (changes.empty() && consequences.clauses.empty()) {
       ++diff.unchanged;
     } else {
-      diff.changed.push_back({*old_row, row, std::move(changes), std::move(consequences)});
+      diff.changed.push_back({*old_row, row, std::move(changes), std::move(consequences.clauses),
+                              consequences.breaks_launch});
     }
   }
   for (std::size_t row = 0; row < paired.size(); ++row) {

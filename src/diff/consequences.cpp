@@ -37,23 +37,36 @@ Kernel with_old_figures(const Kernel& before, const Kernel& after) {
   return kernel;
 }
 
+/// By the likely size, where the real one is not known.
+bool likely_needs_opt_in(const Kernel& kernel) {
+  return std::ranges::any_of(sized_launches(kernel, kernel), [](const SizedLaunch& launch) {
+    return outcome_of(launch.total, default_shared_limit) > Outcome::open;
+  });
+}
+
 } // namespace
 
-std::vector<std::string> consequences_of(const Kernel& before, const Kernel& after) {
+Consequences consequences_of(const Kernel& before, const Kernel& after) {
   if (!before.launch || !after.launch) {
     return {};
   }
-  const WorstLaunch old = worst_launch(with_old_figures(before, after));
+  const Kernel earlier = with_old_figures(before, after);
+  const WorstLaunch old = worst_launch(earlier);
   const Launch& was = old.launch.value();
   const Launch& is = *after.launch;
   if (!was.launches()) {
     return {};
   }
   if (!is.launches()) {
-    return {"it no longer launches: " + join(is.obstacles, "; ")};
+    return {{"it no longer launches: " + join(is.obstacles, "; ")}, true};
   }
   std::vector<std::string> consequences;
-  if (is.needs_opt_in && !was.needs_opt_in) {
+  bool breaks_launch = false;
+  if (likely_needs_opt_in(after) && !likely_needs_opt_in(earlier)) {
+    breaks_launch =
+        !(after.host &&
+          after.host->opt_in_bytes >= bound_of(after, Metric::dynamic_shared_bytes).least &&
+          after.host->opt_in_bytes > 0);
     consequences.emplace_back("it now needs the opt-in above 48 KiB");
   }
   if (is.needs_non_portable_cluster && !was.needs_non_portable_cluster) {
@@ -61,6 +74,7 @@ std::vector<std::string> consequences_of(const Kernel& before, const Kernel& aft
   }
   const auto note_loss = [&](const Launch& from, const Launch& to, std::string_view when) {
     if (!to.launches() && from.launches()) {
+      breaks_launch = true;
       consequences.push_back(
           formatted("{}it no longer launches: {}", when, join(to.obstacles, "; ")));
     } else if (to.occupancy < from.occupancy) {
@@ -81,7 +95,7 @@ std::vector<std::string> consequences_of(const Kernel& before, const Kernel& aft
     consequences.push_back(
         formatted("its largest block falls from {} to {} threads", was.max_block, is.max_block));
   }
-  return consequences;
+  return {std::move(consequences), breaks_launch};
 }
 
 } // namespace ptxres

@@ -72,7 +72,8 @@ FigurePair launch_size_pair(const Kernel& before, const Kernel& after) {
     return numbers(is_new_array ? std::optional<std::uint64_t>(0) : std::nullopt,
                    after.usage[launch_size]);
   }
-  return has_launch_size(after) || has_no_dynamic(after)
+  return has_launch_size(after) || has_no_dynamic(after) ||
+                 !bound_of(before, launch_size).is_exact()
              ? plain_pair(before, after, launch_size)
              : numbers(before.usage[launch_size], std::nullopt);
 }
@@ -88,7 +89,7 @@ bool inferences_compare(const Kernel& before, const Kernel& after) {
   return was == nullptr || is == nullptr
              ? shows_touched(before) && !may_have_missed_dynamic(before, after)
              : was->version >= oldest_comparable_inference && was->version <= inference_version &&
-                   was->minimums.empty() == is->minimums.empty();
+                   was->knows_block() == is->knows_block();
 }
 
 /// Of the three inferred sizes, the one that best shows what happened.

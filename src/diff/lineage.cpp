@@ -1,6 +1,7 @@
 #include "ptxres/diff/lineage.h"
 
 #include "ptxres/names/demangle.h"
+#include "ptxres/support/path.h"
 #include "ptxres/support/text.h"
 
 #include <optional>
@@ -62,10 +63,27 @@ Lineage lineage_of(std::string_view mangled) {
   const std::string stable = stable_name(mangled);
   const std::string demangled = demangle(stable);
   if (demangled == stable) {
-    return offloaded(stable).value_or(Lineage{stable});
+    Lineage lineage = offloaded(stable).value_or(Lineage{stable});
+    lineage.without_scope = lineage.without_arguments = lineage.family;
+    return lineage;
   }
   const NameParts parts = split_name(demangled);
-  return {std::string(parts.scope).append(parts.base).append(with_one_long(parts.arguments))};
+  const std::string without_scope = std::string(parts.base).append(with_one_long(parts.arguments));
+  return {.family = std::string(parts.scope).append(without_scope),
+          .without_scope = without_scope,
+          .without_arguments = std::string(parts.scope).append(parts.base),
+          .parameters = std::string(parts.parameters)};
+}
+
+std::string library_of(std::string_view path) {
+  const std::string name = lower_case(file_name(path));
+  if (!contains(name, ".so") && !name.ends_with(".dll") && !name.ends_with(".pyd")) {
+    return {};
+  }
+  // Packagers add a hash or a version after a hyphen, and Windows's names end with a version.
+  const std::string_view stem = before(before(name, "."), "-");
+  return std::string(
+      name.ends_with(".dll") ? stem.substr(0, stem.find_last_not_of("0123456789_") + 1) : stem);
 }
 
 } // namespace ptxres

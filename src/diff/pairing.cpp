@@ -3,9 +3,11 @@
 #include "ptxres/diff/lineage.h"
 #include "ptxres/names/demangle.h"
 #include "ptxres/support/path.h"
+#include "ptxres/support/text.h"
 
 #include <algorithm>
 #include <functional>
+#include <set>
 #include <unordered_map>
 
 namespace ptxres {
@@ -32,20 +34,58 @@ std::vector<std::optional<std::uint64_t>> gated_figures(const Kernel& kernel) {
   return figures;
 }
 
+/// Whether both sides hold libraries, and one of them more than a single file.
+bool has_several_libraries(const Report& before, const Report& after) {
+  const auto has_library = [](const Report& report) {
+    return std::ranges::any_of(
+        report.kernels, [](const Kernel& kernel) { return !library_of(kernel.path).empty(); });
+  };
+  const auto has_several_files = [](const Report& report) {
+    return std::ranges::any_of(report.kernels, [&](const Kernel& kernel) {
+      return kernel.path != report.kernels.front().path;
+    });
+  };
+  return has_library(before) && has_library(after) &&
+         (has_several_files(before) || has_several_files(after));
+}
+
+/// What a kernel keeps when only its name changes: its file, its parameters, and the names of its
+/// shared variables, or without any, its figures.
+std::string fingerprint_of(const Kernel& kernel) {
+  std::string print =
+      std::string(before(file_name(kernel.path), ".")) + ' ' + lineage_of(kernel.name).parameters;
+  const std::size_t without_variables = print.size();
+  for (const Slot& slot : kernel.predicted ? kernel.predicted->shared : Layout()) {
+    print += slot.kind == SlotKind::variable ? ' ' + label_of(slot) : "";
+  }
+  if (print.size() == without_variables) {
+    for (const Metric metric :
+         {Metric::shared_bytes, Metric::param_bytes, Metric::registers, Metric::stack_bytes}) {
+      print += ' ' + std::to_string(kernel.usage[metric].value_or(0));
+    }
+  }
+  return print;
+}
+
 class Pairer {
 public:
   Pairer(const Report& before, const Report& after)
       : before_(&before), after_(&after),
         pairing_{.old_row = std::vector<std::optional<std::size_t>>(after.kernels.size())} {}
 
-  Pairing pair(bool across_archs) {
+  Pairing pair(PairingRules rules) {
     Candidates all{std::vector<std::size_t>(before_->kernels.size()),
                    std::vector<std::size_t>(after_->kernels.size())};
     for (std::vector<std::size_t>* rows : {&all.old_rows, &all.new_rows}) {
       std::ranges::generate(*rows, [row = std::size_t{0}]() mutable { return row++; });
     }
+    const bool by_library = rules.within_libraries && has_several_libraries(*before_, *after_);
+    const auto library = [&](const Kernel& kernel) {
+      return by_library ? ' ' + library_of(kernel.path) : "";
+    };
     const auto arch = [&](const Kernel& kernel) {
-      return ' ' + std::to_string(kernel.arch && !across_archs ? kernel.arch->number : 0);
+      return ' ' + std::to_string(kernel.arch && !rules.across_archs ? kernel.arch->number : 0) +
+             library(kernel);
     };
     Candidates rest;
     for (Candidates& same_name : divide(
@@ -53,8 +93,8 @@ public:
       append(rest, pair_same_name(std::move(same_name)));
     }
     if (!rest.old_rows.empty() && !rest.new_rows.empty()) {
-      for (const Candidates& builds : divide(std::exchange(rest, {}), [](const Kernel& kernel) {
-             return stable_name(kernel.name);
+      for (const Candidates& builds : divide(std::exchange(rest, {}), [&](const Kernel& kernel) {
+             return stable_name(kernel.name) + library(kernel);
            })) {
         append(rest, pair_on_gpu(builds));
       }
@@ -63,6 +103,13 @@ public:
            })) {
         pair_family(family);
       }
+      for (const auto part : {&Lineage::without_scope, &Lineage::without_arguments}) {
+        pair_only_candidates(rest, [&](const Kernel& kernel) {
+          return lineage_of(kernel.name).*part + arch(kernel);
+        });
+      }
+      pair_only_candidates(
+          rest, [&](const Kernel& kernel) { return fingerprint_of(kernel) + arch(kernel); });
     }
     for (std::vector<std::size_t>* rows :
          {&pairing_.ambiguous, &pairing_.maybe_renamed, &pairing_.renamed}) {
@@ -143,6 +190,19 @@ private:
     return others;
   }
 
+  /// Of the rows that are still unpaired, pairs those that alone on their sides have some key.
+  void pair_only_candidates(Candidates rows, const std::function<std::string(const Kernel&)>& key) {
+    const std::set<std::optional<std::size_t>> taken(pairing_.old_row.begin(),
+                                                     pairing_.old_row.end());
+    std::erase_if(rows.old_rows, [&](std::size_t row) { return taken.contains(row); });
+    std::erase_if(rows.new_rows, [&](std::size_t row) { return pairing_.old_row[row]; });
+    for (const Candidates& alike : divide(rows, key)) {
+      if (alike.old_rows.size() == 1) {
+        pair_in_order(alike);
+      }
+    }
+  }
+
   /// Copies of one kernel, in several files, are each other's candidates only within a file.
   void pair_family(const Candidates& family) {
     if (pair_in_order(family)) {
@@ -212,8 +272,8 @@ private:
 
 } // namespace
 
-Pairing pair_rows(const Report& before, const Report& after, bool across_archs) {
-  return Pairer(before, after).pair(across_archs);
+Pairing pair_rows(const Report& before, const Report& after, PairingRules rules) {
+  return Pairer(before, after).pair(rules);
 }
 
 } // namespace ptxres

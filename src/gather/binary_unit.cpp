@@ -95,7 +95,8 @@ Evidence ptx_evidence(const BinaryUnit& unit, const Image& image,
   }
   Halves halves{.origin = unit.origin,
                 .arch = target.arch,
-                .predicted = predict(ptx, unit.origin.path, target, context)};
+                .predicted = predict(ptx, unit.origin.path, target, context,
+                                     {.host = host_view_of(unit, context)})};
   if (runs_ptxas) {
     halves.measured = measure_with_ptxas(ptx, unit.origin.path, target, context);
   } else if (cubin != cubins.end()) {
@@ -193,7 +194,7 @@ Evidence evidence_of(const BinaryUnit& unit, const Context& context) {
                             [&] { return ptx_evidence(unit, *image, no_cubins, context, arch); }));
   }
   release_pages(unit.file.part(unit.fatbin.whole.bytes()));
-  return concatenated(std::move(parts));
+  return with_host_launches(concatenated(std::move(parts)), host_view_of(unit, context));
 }
 
 } // namespace ptxres

@@ -2,6 +2,7 @@
 
 #include "ptxres/names/demangle.h"
 #include "ptxres/profile/compilers.h"
+#include "ptxres/support/text.h"
 
 #include <algorithm>
 #include <unordered_map>
@@ -44,6 +45,7 @@ std::vector<KernelFacts> kernels_of(std::vector<KernelFacts> kernels, Log log,
   for (MeasuredKernel& measured : log.kernels) {
     if (const auto known = predicted.find(measured.name); known != predicted.end()) {
       KernelFacts& kernel = kernels[known->second];
+      kernel.has_other_launches |= measured.launched_by_device;
       kernel.measured = with_callees(std::move(measured.measurement), kernel.callees, loose);
     } else if (selects_kernel(selection, measured.name)) {
       kernels.push_back({.name = measured.name,
@@ -53,7 +55,8 @@ std::vector<KernelFacts> kernels_of(std::vector<KernelFacts> kernels, Log log,
                          .internal = measured.internal,
                          .location = {.file = module.origin.path},
                          .bounds = measured.bounds,
-                         .measured = std::move(measured.measurement)});
+                         .measured = std::move(measured.measurement),
+                         .has_other_launches = measured.launched_by_device});
     }
   }
   return kernels;
@@ -96,6 +99,9 @@ Evidence module_evidence(Halves halves, const GatherOptions& options) {
     predicted = std::move(*halves.predicted);
     module.ptx_version = predicted.ptx_version;
     module.ledger = std::move(predicted.ledger);
+  }
+  if (halves.predicted || !module.toolchain.options.empty()) {
+    module.is_debug = predicted.is_debug || is_listed("-g", module.toolchain.options);
   }
   if (options.keep_artifacts) {
     predicted.artifact.cubin = halves.measured.cubin;

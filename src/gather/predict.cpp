@@ -2,6 +2,7 @@
 #include "ptxres/account/allocations.h"
 #include "ptxres/account/dynamic.h"
 #include "ptxres/gather/halves.h"
+#include "ptxres/gather/host_launches.h"
 #include "ptxres/lint/lint.h"
 #include "ptxres/names/demangle.h"
 #include "ptxres/profile/compilers.h"
@@ -31,14 +32,21 @@ KernelFacts facts_of(const KernelAccount& account, const ParsedPtx& ptx, const s
           .target = module.target,
           .internal = entry.linkage == ptx::Linkage::internal && module.version >= Version{3, 1},
           .location = std::move(location),
-          .bounds = bounds};
+          .bounds = bounds,
+          .has_other_launches = entry.address_taken};
 }
 
-/// Each launch that the options, the kernel's bounds or any record gives it.
-std::vector<LaunchSettings> known_launches(KernelFacts kernel, const Context& context,
-                                           std::span<const Recording> recordings) {
+/// The launches that the kernel has for sure: by the options, its bounds, its compiler and its
+/// host.
+KernelFacts with_own_launches(KernelFacts kernel, const Context& context, const OwnLaunches& own) {
   kernel.settings = settings_for(context.options->policy, kernel);
-  kernel.launches = records_of(kernel.name, recordings);
+  kernel.launches = records_of(kernel.name, own.recordings);
+  add_host_launches(kernel, own.host);
+  return kernel;
+}
+
+/// With each profiled launch that the join could give it too.
+std::vector<LaunchSettings> possible_launches(KernelFacts kernel, const Context& context) {
   for (const std::string& key : loose_keys(kernel.demangled)) {
     for (auto [entry, end] = context.profiled.equal_range(key); entry != end; ++entry) {
       if (likeness(entry->second.name, kernel.name, kernel.demangled) != Likeness::none) {
@@ -49,16 +57,28 @@ std::vector<LaunchSettings> known_launches(KernelFacts kernel, const Context& co
   return launches_of(kernel);
 }
 
-/// None if any launch's block is unknown, or if they are too many to follow each.
-std::vector<Block> blocks_of(std::span<const LaunchSettings> launches) {
+/// Just "any block" if some launch's is unknown, or if they are too many to follow each.
+std::vector<std::optional<Block>> blocks_of(std::span<const LaunchSettings> launches) {
   constexpr std::size_t most_blocks = 8;
-  std::vector<Block> blocks;
+  std::vector<std::optional<Block>> blocks;
   for (const LaunchSettings& launch : launches) {
-    if (launch.block && std::ranges::count(blocks, *launch.block) == 0) {
-      blocks.push_back(*launch.block);
+    if (std::ranges::count(blocks, launch.block) == 0) {
+      blocks.push_back(launch.block);
     }
     if (!launch.block || blocks.size() > most_blocks) {
-      return {};
+      return {std::nullopt};
+    }
+  }
+  return blocks;
+}
+
+/// The blocks that it has with its profiled launches, and those that it has without them.
+std::vector<std::optional<Block>> candidate_blocks(const KernelFacts& kernel,
+                                                   const Context& context) {
+  std::vector<std::optional<Block>> blocks = blocks_of(possible_launches(kernel, context));
+  for (const std::optional<Block> block : blocks_of(launches_of(kernel))) {
+    if (std::ranges::count(blocks, block) == 0) {
+      blocks.push_back(block);
     }
   }
   return blocks;
@@ -108,7 +128,7 @@ ParsedPtx::ParsedPtx(std::string name, const Buffer& bytes, const GatherOptions&
                         options.lint ? ptx::Detail::instructions : ptx::Detail::declarations)) {}
 
 PredictedHalf predict(const ParsedPtx& ptx, const std::string& path, const Target& target,
-                      const Context& context, std::span<const Recording> recordings) {
+                      const Context& context, const OwnLaunches& own) {
   const GatherOptions& options = *context.options;
   const auto& [source, module] = ptx;
   const auto is_selected = [&](std::string_view name) {
@@ -120,7 +140,8 @@ PredictedHalf predict(const ParsedPtx& ptx, const std::string& path, const Targe
               [&](std::string_view name) { return options.lint || is_selected(name); });
   if (options.lint) {
     const auto launches = [&](const KernelAccount& kernel) {
-      return known_launches(facts_of(kernel, ptx, path, target.arch), context, recordings);
+      return possible_launches(
+          with_own_launches(facts_of(kernel, ptx, path, target.arch), context, own), context);
     };
     append_moving(accounts.findings, lint({&module, &source, &accounts, target.arch, launches}));
   }
@@ -131,7 +152,8 @@ PredictedHalf predict(const ParsedPtx& ptx, const std::string& path, const Targe
                      .findings = std::move(accounts.findings),
                      .omissions = unknown_directives(ptx),
                      .artifact = {source.buffer(), {}, source.name(), target.ptxas_options},
-                     .is_relocatable = mode_of(target.ptxas_options).relocatable};
+                     .is_relocatable = mode_of(target.ptxas_options).relocatable,
+                     .is_debug = module.debug};
   half.kernels.reserve(accounts.kernels.size());
   for (KernelAccount& account : accounts.kernels) {
     if (options.lint && !is_selected(module.functions[account.entry].name)) {
@@ -140,15 +162,17 @@ PredictedHalf predict(const ParsedPtx& ptx, const std::string& path, const Targe
     KernelFacts& kernel = half.kernels.emplace_back(facts_of(account, ptx, path, target.arch));
     const bool infers = options.infer && gains_by_inference(module, account);
     if (code && (infers || has_allocations(account.ledger))) {
-      const std::vector<Block> blocks = blocks_of(known_launches(kernel, context, recordings));
+      const std::vector<std::optional<Block>> blocks =
+          candidate_blocks(with_own_launches(kernel, context, own), context);
       if (infers) {
         account.ledger = inferred_ledger(*code, source, account, target.arch, blocks);
       }
       if (has_allocations(account.ledger)) {
-        account.ledger = with_allocations(
-            std::move(account.ledger), *code, account.entry,
-            blocks.empty() ? std::nullopt
-                           : std::optional(std::ranges::max(blocks, {}, &Block::threads)));
+        account.ledger =
+            with_allocations(std::move(account.ledger), *code, account.entry,
+                             std::ranges::max(blocks, {}, [](std::optional<Block> block) {
+                               return block ? block->threads() : 0;
+                             }));
       }
     }
     kernel.predicted = std::move(account.ledger);

@@ -40,7 +40,7 @@ Evidence ptx_module(const ParsedPtx& ptx, const PtxUnit& unit, const Target& tar
   return module_evidence(
       {.origin = {unit.file.path},
        .arch = target.arch,
-       .predicted = predict(ptx, unit.file.path, target, context, unit.recordings),
+       .predicted = predict(ptx, unit.file.path, target, context, {unit.recordings}),
        .measured = std::move(measured),
        .recordings = unit.recordings,
        .role = context.logged_archs ? Role::awaits_log : Role::independent},

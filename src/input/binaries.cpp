@@ -24,7 +24,8 @@ Finding damage_in(const Origin& origin, const std::string& what) {
 }
 
 Opened units_of(const Member& member, DeviceCode code,
-                const std::vector<Recording>& recordings = {}) {
+                const std::vector<Recording>& recordings = {},
+                const std::shared_ptr<HostCode>& host = nullptr) {
   const Origin& origin = member.origin;
   Opened opened;
   for (const std::string& damage : code.damage) {
@@ -39,7 +40,8 @@ Opened units_of(const Member& member, DeviceCode code,
         BinaryUnit{{origin.path, origin.member, code.fatbins.size() > 1 ? i + 1 : 0},
                    member.file,
                    std::move(code.fatbins[i]),
-                   recordings});
+                   recordings,
+                   host});
   }
   opened.files = {origin.path};
   return opened;
@@ -111,7 +113,8 @@ Opened open_fatbin(const Candidate& candidate, const OpenOptions& /*options*/) {
 
 Opened open_host_file(const Candidate& candidate, const OpenOptions& /*options*/) {
   const Member member = loaded(candidate);
-  return units_of(member, read_host_file(member.bytes, member.file));
+  return units_of(member, read_host_file(member.bytes, member.file), {},
+                  std::make_shared<HostCode>(member.bytes, member.file));
 }
 
 Opened open_cupy_entry(const Candidate& candidate, const OpenOptions& /*options*/) {

@@ -70,7 +70,9 @@ std::vector<Difference> differences_of(const KernelFacts& kernel, const Figures&
   for (const MetricInfo& info : metric_table) {
     const std::optional<std::uint64_t> predicted = kernel.predicted->figures[info.metric];
     const std::optional<std::uint64_t> measured = kernel.measured->figures[info.metric];
-    if (predicted && measured && predicted != measured) {
+    // A cubin names its variables as it pleases, so its data is no test of the prediction.
+    if (predicted && measured && predicted != measured &&
+        info.metric != Metric::global_data_bytes) {
       const Cause cause = cause_of(kernel, usage, info.metric, measured > predicted);
       differences.push_back({info.metric, signed_difference(*measured, *predicted),
                              std::string(cause.name), std::string(cause.message)});
@@ -144,36 +146,15 @@ Assessment with_code_bounds(Assessment result, const KernelFacts& kernel) {
   return result;
 }
 
-/// Whether the sizes were inferred for other blocks than those that it is now launched with.
-bool is_for_other_blocks(const KernelFacts& kernel, const Inference& inference) {
-  return std::ranges::any_of(launches_of(kernel), [&](const LaunchSettings& launch) {
-    return launch.block ? std::ranges::count(inference.minimums, *launch.block,
-                                             &std::pair<Block, std::uint64_t>::first) == 0
-                        : !inference.minimums.empty();
-  });
-}
-
-/// The three sizes that the code shows of its dynamic memory, as they hold for its launches.
-Figures with_inferred_sizes(Figures usage, const KernelFacts& kernel) {
-  if (kernel.predicted ? predicted_figure(kernel, Metric::dynamic_shared_bytes) == 0
-                       : kernel.measured && kernel.measured->may_use_dynamic == false) {
-    usage.set(Metric::dynamic_shared_max_bytes, 0);
-  }
-  // Sizes that were inferred for no block in particular hold for all.
-  if (const Inference* const inference = inference_of(kernel);
-      inference != nullptr && !inference->minimums.empty() &&
-      is_for_other_blocks(kernel, *inference)) {
-    usage.set(Metric::dynamic_shared_min_bytes, 0);
-    usage.set(Metric::dynamic_shared_likely_bytes, std::nullopt);
-    usage.set(Metric::dynamic_shared_max_bytes, std::nullopt);
-  }
-  return usage;
-}
-
 /// Adds what the launches decide: dynamic and total shared memory, and Triton's tensor memory.
 Assessment with_launches(Assessment result, const KernelFacts& kernel) {
   Figures& usage = result.usage;
-  usage = with_inferred_sizes(usage, kernel);
+  if (const Inference* const inference = inference_of(kernel)) {
+    set_inferred_figures(usage, inference->sizes);
+  } else if (kernel.predicted ? predicted_figure(kernel, Metric::dynamic_shared_bytes) == 0
+                              : kernel.measured && kernel.measured->may_use_dynamic == false) {
+    usage.set(Metric::dynamic_shared_max_bytes, 0);
+  }
   if (const std::optional<std::uint64_t> given =
           std::max(kernel.settings.dynamic_shared_bytes, largest_dynamic(kernel.launches))) {
     usage.set(Metric::dynamic_shared_bytes, given);

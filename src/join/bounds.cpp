@@ -176,7 +176,7 @@ std::vector<SizedLaunch> sized_launches(const KernelFacts& kernel, const Assessm
   for (const LaunchSettings& settings : launches_of(kernel)) {
     const std::size_t index = launches.size();
     const LaunchRecord record =
-        index < kernel.launches.size() ? kernel.launches[index] : LaunchRecord();
+        index < kernel.launches.size() ? completed(kernel.launches[index], kernel) : LaunchRecord();
     const Bound dynamic = dynamic_at(record, given, touched);
     Bound total = sum_of(fixed, dynamic);
     if (const std::optional<std::uint64_t> traced = record.total_shared_bytes;

@@ -29,7 +29,8 @@ bool could_be_linked_from(const Measurement& linked, const KernelFacts& kernel, 
     const std::optional<std::uint64_t> after = linked.figures[metric];
     std::optional<std::uint64_t> before = measured_figure(kernel, metric);
     if (!after || !before || (metric == Metric::stack_bytes && linked.unbounded_stack) ||
-        (same_file && (metric == Metric::const_bytes || metric == Metric::global_bytes))) {
+        (same_file &&
+         (metric == Metric::const_bytes || info.gated_as == Metric::global_data_bytes))) {
       return true;
     }
     if (metric == Metric::stack_bytes) {

@@ -2,6 +2,7 @@
 #include "ptxres/join/bounds.h"
 #include "ptxres/join/launch.h"
 #include "ptxres/join/steps.h"
+#include "ptxres/support/arithmetic.h"
 #include "ptxres/support/format.h"
 
 #include <algorithm>
@@ -27,6 +28,36 @@ std::vector<Callee> merged(std::vector<Callee> callees, std::span<const Callee> 
   return callees;
 }
 
+/// The sizes for the blocks of these launches. If one has none, those for any block stand for all.
+std::vector<BlockSizes> sizes_for(std::span<const LaunchSettings> launches,
+                                  std::vector<BlockSizes> sizes) {
+  const bool has_each = std::ranges::all_of(launches, [&](const LaunchSettings& launch) {
+    return launch.block && std::ranges::count(sizes, launch.block, &BlockSizes::block) != 0;
+  });
+  std::erase_if(sizes, [&](const BlockSizes& one) {
+    return has_each ? std::ranges::count(launches, one.block, &LaunchSettings::block) == 0
+                    : one.block.has_value();
+  });
+  return sizes;
+}
+
+/// The ledger with the inferred figures that hold for the kernel's launches.
+void choose_sizes(Ledger& ledger, std::span<const LaunchSettings> launches) {
+  Inference& inference = ledger.inference.value();
+  inference.sizes = sizes_for(launches, std::move(inference.sizes));
+  Figures& figures = ledger.figures;
+  set_inferred_figures(figures, inference.sizes);
+  figures.set(Metric::total_shared_bytes,
+              saturating_add(figures[Metric::shared_bytes].value_or(0),
+                             figures[Metric::dynamic_shared_min_bytes].value_or(0)));
+  if (figures[Metric::dynamic_shared_likely_bytes]) {
+    ledger.estimates.add(Metric::dynamic_shared_likely_bytes);
+    inference.unsettled.reset();
+  } else {
+    inference.unsettled = inference.unsettled.value_or(Unsettled::block);
+  }
+}
+
 Kernel row_of(KernelFacts&& facts, const ModuleInfo& module, const Policy& policy) {
   facts.settings = settings_for(policy, facts);
   if (const std::vector<LaunchSettings> launches = launches_of(facts);
@@ -35,6 +66,9 @@ Kernel row_of(KernelFacts&& facts, const ModuleInfo& module, const Policy& polic
       std::ranges::count(launches, launches.front().block, &LaunchSettings::block) ==
           std::ssize(launches)) {
     facts.settings.block = launches.front().block; // Its compiler's choice is as good as given.
+  }
+  if (facts.predicted && facts.predicted->inference) {
+    choose_sizes(*facts.predicted, launches_of(facts));
   }
   if (facts.measured && !facts.saved) {
     facts.callees = merged(std::move(facts.callees), facts.measured->callees);
@@ -67,7 +101,7 @@ std::vector<Finding> findings_of_row(const Report& report, std::size_t row) {
     if (is_mismatch(kernel, difference)) {
       add(Rule::prediction_mismatch, difference.metric,
           formatted("{} is predicted as {} but measured as {}, and no known rule explains the gap",
-                    info_of(difference.metric).name,
+                    info_of(difference.metric).label,
                     predicted_figure(kernel, difference.metric).value_or(0),
                     measured_figure(kernel, difference.metric).value_or(0)));
     }

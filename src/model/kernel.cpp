@@ -91,15 +91,28 @@ std::vector<LaunchSettings> launches_of(const KernelFacts& kernel) {
   }
   std::vector<LaunchSettings> launches;
   launches.reserve(kernel.launches.size());
-  for (const LaunchRecord& record : kernel.launches) {
+  for (const LaunchRecord& known : kernel.launches) {
+    const LaunchRecord record = completed(known, kernel);
     launches.push_back({given.block ? given.block : record.block,
                         std::max(given.dynamic_shared_bytes, record.dynamic_shared_bytes),
                         given.cluster ? given.cluster : record.cluster, given.carveout});
   }
-  if (launches.empty() || kernel.has_other_launches) {
+  const bool lacks_sites = kernel.host && kernel.host->gap != LaunchGap::none &&
+                           (launches.empty() || kernel.launches.back().source == Recorder::host);
+  if (launches.empty() || lacks_sites || kernel.has_other_launches) {
     launches.push_back(given);
   }
   return launches;
+}
+
+LaunchRecord completed(const LaunchRecord& record, const KernelFacts& kernel) {
+  const LaunchRecord& profiled = kernel.launches.back(); // Sites come first.
+  if (record.source != Recorder::host || profiled.source == Recorder::host) {
+    return record;
+  }
+  LaunchRecord whole = record.dynamic_shared_bytes ? record : profiled;
+  whole.block = record.block ? record.block : profiled.block;
+  return whole;
 }
 
 bool has_run(const KernelFacts& kernel) {

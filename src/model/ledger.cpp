@@ -47,6 +47,34 @@ std::string stable_name_of(const Slot& slot) {
                                                 : stable_name(name_within_owner(slot));
 }
 
+void set_inferred_figures(Figures& figures, std::span<const BlockSizes> sizes) {
+  BlockSizes all = sizes.empty() ? BlockSizes() : sizes.front();
+  for (const BlockSizes& one : sizes) {
+    all.least = std::min(all.least, one.least);
+    all.likely = all.likely && one.likely ? std::max(all.likely, one.likely) : std::nullopt;
+    all.most = all.most && one.most ? std::max(all.most, one.most) : std::nullopt;
+  }
+  figures.set(Metric::dynamic_shared_min_bytes, all.least);
+  figures.set(Metric::dynamic_shared_likely_bytes, all.likely);
+  figures.set(Metric::dynamic_shared_max_bytes, all.most);
+}
+
+bool is_incidental(std::string_view name, std::uint64_t size) {
+  return starts_with_any(name, {"$str", "__unnamed_", "_$_str", ".str", "__PRETTY_FUNCTION__",
+                                "__func__", "assertMessage_", "assertFile_", "assertFunc_",
+                                "printfFormat_", "printfPrefix_"}) ||
+         (size == 1 && name.starts_with("_Z"));
+}
+
+std::uint64_t data_bytes_of(const Layout& globals) {
+  std::uint64_t bytes = 0;
+  for (const Slot& slot : globals) {
+    bytes +=
+        slot.kind == SlotKind::variable && !is_incidental(slot.name, slot.size) ? slot.size : 0;
+  }
+  return bytes;
+}
+
 std::vector<const Slot*> largest_variables(const Layout& layout, std::size_t count) {
   std::vector<const Slot*> variables;
   for (const Slot& slot : layout) {

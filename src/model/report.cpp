@@ -16,7 +16,7 @@ const Layout* layout_behind(const Report& report, const Kernel& kernel, Metric m
     return &kernel.predicted->local;
   case Metric::const_bytes:
     return &report.modules.at(kernel.module).ledger.constants;
-  case Metric::global_bytes:
+  case Metric::global_data_bytes:
     return &report.modules.at(kernel.module).ledger.globals;
   default:
     return nullptr;

@@ -42,10 +42,15 @@ void write_toolchain(JsonWriter& json, const Toolchain& toolchain) {
 
 void write_inference_method(JsonWriter& json, const Inference& inference) {
   json.key("version").number(inference.version);
-  json.key("minimums").objects(inference.minimums, [&](const auto& minimum) {
-    json.key("block").text(to_string(minimum.first));
-    json.key("bytes").number(minimum.second);
-  });
+  json.key("minimums")
+      .objects(
+          std::span(inference.sizes).first(inference.knows_block() ? inference.sizes.size() : 0),
+          [&](const BlockSizes& sizes) {
+            json.key("block").text(to_string(sizes.block.value()));
+            json.key("bytes").number(sizes.least);
+            json.key("likely_bytes").number(sizes.likely);
+            json.key("max_bytes").number(sizes.most);
+          });
 }
 
 void write_range(JsonWriter& json, const Bound& bound) {
@@ -90,6 +95,17 @@ void write_configuration(JsonWriter& json, const LaunchRecord& record) {
   }
   if (record.is_of_other_build) {
     json.key("other_build").flag(true);
+  }
+}
+
+void write_host_launches(JsonWriter& json, const HostLaunches& host) {
+  json.key("complete").flag(host.gap == LaunchGap::none);
+  json.key("opt_in_bytes").number(host.opt_in_bytes);
+  if (host.gap != LaunchGap::none) {
+    json.key("gap").text(launch_gap_names.at(static_cast<std::size_t>(host.gap)));
+  }
+  if (!host.default_limit_may_apply) {
+    json.key("always_opts_in").flag(true);
   }
 }
 

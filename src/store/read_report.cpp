@@ -72,15 +72,23 @@ Layout layout_in(const Node& node, const std::string& owner = {}) {
   return layout;
 }
 
-Inference inference_in(const Node& node) {
+Inference inference_in(const Node& node, const Figures& usage) {
+  const BlockSizes all{std::nullopt, usage[Metric::dynamic_shared_min_bytes].value_or(0),
+                       usage[Metric::dynamic_shared_likely_bytes],
+                       usage[Metric::dynamic_shared_max_bytes]};
   Inference inference{.version = node["version"].number().value_or(0),
                       .is_conditional = node["conditional"].flag(),
                       .furthest = location_in(node["furthest"]),
                       .opcode = node["opcode"].text()};
   node["minimums"].each([&](const Node& item) {
-    inference.minimums.emplace_back(require_block(item["block"].text()),
-                                    item["bytes"].number().value_or(0));
+    inference.sizes.push_back({require_block(item["block"].text()),
+                               item["bytes"].number().value_or(0),
+                               item["likely_bytes"] ? item["likely_bytes"].number() : all.likely,
+                               item["max_bytes"].number()});
   });
+  if (inference.sizes.empty()) {
+    inference.sizes = {all};
+  }
   if (node["unsettled"]) {
     inference.unsettled = static_cast<Unsettled>(node["unsettled"].one_of(unsettled_names));
   }
@@ -96,7 +104,23 @@ LaunchRecord record_in(const Node& node) {
           .is_of_other_build = node["other_build"].flag(),
           .cluster = node["cluster"].number(),
           .count = node["count"].number(),
-          .seconds = node["seconds"] ? std::optional(node["seconds"].real()) : std::nullopt};
+          .seconds = node["seconds"] ? std::optional(node["seconds"].real()) : std::nullopt,
+          .site = node["site"]
+                      ? std::optional(LaunchSite{node["site"]["function"].text(),
+                                                 node["site"]["address"].number().value_or(0)})
+                      : std::nullopt};
+}
+
+HostLaunches host_launches_in(const Node& node) {
+  return {.gap = node["complete"].flag() ? LaunchGap::none
+                 : node["gap"] ? static_cast<LaunchGap>(node["gap"].one_of(launch_gap_names))
+                               : LaunchGap::code_not_followed,
+          .opt_in_bytes = node["opt_in_bytes"].number(),
+          .default_limit_may_apply = !node["always_opts_in"].flag()};
+}
+
+std::optional<bool> flag_in(const Node& node) {
+  return node ? std::optional(node.flag()) : std::nullopt;
 }
 
 std::optional<std::vector<RegisterShare>> shares_in(const Node& node) {
@@ -125,20 +149,22 @@ Ledger ledger_in(const Node& row) {
 
   const Node layout = row["layout"];
   const Node details = row["details"];
-  return {
-      .figures = predictions_in(row),
-      .estimates = metrics_in(row["estimates"]),
-      .shared = layout_in(layout["shared"]),
-      .param = layout_in(layout["param"], row["name"].text()),
-      .local = layout_in(layout["local"]),
-      .dynamic_arrays = details["dynamic_arrays"].texts(),
-      .inference = row["inference"] ? std::optional(inference_in(row["inference"])) : std::nullopt,
-      .reorder_saving = details["reorder_saving_bytes"].number().value_or(0),
-      .virtual_registers = details["virtual_registers"].number().value_or(0),
-      .unbounded_stack = details["unbounded_stack"].text(),
-      .allocates_tensor_memory = details["allocates_tensor_memory"].flag(),
-      .can_hold_more_columns = metrics_in(row["lower_bounds"]).has(Metric::tensor_memory_columns),
-      .register_shares = shares_in(details["register_shares"])};
+  return {.figures = predictions_in(row),
+          .estimates = metrics_in(row["estimates"]),
+          .shared = layout_in(layout["shared"]),
+          .param = layout_in(layout["param"], row["name"].text()),
+          .local = layout_in(layout["local"]),
+          .dynamic_arrays = details["dynamic_arrays"].texts(),
+          .inference = row["inference"]
+                           ? std::optional(inference_in(row["inference"], figures_in(row["usage"])))
+                           : std::nullopt,
+          .reorder_saving = details["reorder_saving_bytes"].number().value_or(0),
+          .virtual_registers = details["virtual_registers"].number().value_or(0),
+          .unbounded_stack = details["unbounded_stack"].text(),
+          .allocates_tensor_memory = details["allocates_tensor_memory"].flag(),
+          .can_hold_more_columns =
+              metrics_in(row["lower_bounds"]).has(Metric::tensor_memory_columns),
+          .register_shares = shares_in(details["register_shares"])};
 }
 
 /// Also recovers what a report shows only by its effect on `usage`.
@@ -149,9 +175,7 @@ Measurement measurement_in(const Node& row, const KernelFacts& kernel) {
       .figures = figures_in(row["measured"]),
       .provisional = row["provisional"].flag(),
       .callee_spills_unknown = metrics_in(row["lower_bounds"]).has(Metric::spill_store_bytes),
-      .may_use_dynamic = details["may_use_dynamic"]
-                             ? std::optional(details["may_use_dynamic"].flag())
-                             : std::nullopt,
+      .may_use_dynamic = flag_in(details["may_use_dynamic"]),
       .allocates_tensor_memory = details["allocates_tensor_memory"].flag(),
       .reallocates_registers = details["register_shares"] ? std::optional(true) : std::nullopt,
       .lmem_bytes = details["lmem_bytes"].number()};
@@ -202,7 +226,9 @@ void migrate_bounds(const Node& row, Assessment& saved) {
   const MetricSet estimates = metrics_in(row["estimates"]);
   for (const MetricInfo& info : metric_table) {
     const std::optional<std::uint64_t> figure = saved.usage[info.metric];
-    const bool can_be_higher = info.gated_as == info.metric && info.metric != Metric::param_bytes;
+    const bool can_be_higher =
+        (info.gated_as == info.metric || info.metric == Metric::global_bytes) &&
+        info.metric != Metric::param_bytes;
     if (figure && estimates.has(info.metric) && !is_inferred(info.metric)) {
       saved.ranges[info.metric] = between(0, std::nullopt, Reason::estimate, figure);
     } else if (figure && can_be_higher) {
@@ -271,9 +297,11 @@ KernelFacts kernel_in(const Node& row) {
       kernel.gpus.push_back(std::move(*gpu));
     }
   }
+  if (const Node host = row["host_launches"]) {
+    kernel.host = host_launches_in(host);
+  }
   if (const Node variant = row["variant"]) {
-    kernel.variant = {variant["settings"].scalars(),
-                      variant["chosen"] ? std::optional(variant["chosen"].flag()) : std::nullopt};
+    kernel.variant = {variant["settings"].scalars(), flag_in(variant["chosen"])};
   }
   row["recorded_launches"].each(
       [&](const Node& item) { kernel.launches.push_back(record_in(item)); });
@@ -300,7 +328,8 @@ ModuleInfo module_in(const Node& node) {
           .toolchain = {toolchain["tool"].text(), toolchain["version"].text(),
                         toolchain["options"].text()},
           .ledger = {layout_in(node["layout"]["const"]), layout_in(node["layout"]["global"]),
-                     node["unused_shared"].texts()}};
+                     node["unused_shared"].texts()},
+          .is_debug = flag_in(node["debug"])};
 }
 
 /// A baseline's row holds its module's part itself, so that no row depends on another.
@@ -308,7 +337,8 @@ ModuleInfo module_in_row(const Node& row, const KernelFacts& kernel) {
   return {.origin = {kernel.path},
           .arch = kernel.arch,
           .ledger = {layout_in(row["module_layout"]["const"]),
-                     layout_in(row["module_layout"]["global"])}};
+                     layout_in(row["module_layout"]["global"])},
+          .is_debug = flag_in(row["debug"])};
 }
 
 /// A baseline keeps only the rule of a finding, since the words can hold paths and line numbers.
@@ -364,6 +394,16 @@ void separate_omissions(Evidence& saved, bool has_list) {
   });
 }
 
+/// Release 1 saved the variables, and not the sum of those that are data.
+void migrate_global_data(KernelFacts& kernel, const Layout& globals) {
+  if (const Figures& usage = kernel.saved->usage;
+      !usage[Metric::global_data_bytes] && usage[Metric::global_bytes] == size_of(globals)) {
+    Assessment migrated = *kernel.saved;
+    migrated.usage.set(Metric::global_data_bytes, data_bytes_of(globals));
+    kernel.saved = std::make_shared<const Assessment>(std::move(migrated));
+  }
+}
+
 void check_version(const Node& root) {
   const std::optional<std::uint64_t> version =
       root.is_object() ? root["schema_version"].number() : std::nullopt;
@@ -382,6 +422,12 @@ void check_version(const Node& root) {
 } // namespace
 
 Evidence read_saved_report(const SourceText& source) {
+  if (const std::size_t marker = source.text().find("\n<<<<<<< ");
+      marker != std::string_view::npos) {
+    throw source.error_at(static_cast<std::uint32_t>(marker + 1),
+                          "it has git's conflict markers; resolve them, or write it again with "
+                          "--write-baseline");
+  }
   Evidence saved;
   const auto add_finding = [&](const Node& node) {
     if (std::optional<Finding> finding = finding_in(node)) {
@@ -409,8 +455,10 @@ Evidence read_saved_report(const SourceText& source) {
       root[list].each({}); // Their elements are gone by now; this checks that each is an array.
     }
     saved.modules.resize(std::max<std::size_t>(saved.modules.size(), root["modules"] ? 0 : 1));
-    for (const std::string& version : root["toolchains"].texts()) {
-      saved.modules.push_back({.toolchain = {.version = version}});
+    const std::vector<std::string> versions = root["toolchains"].texts();
+    saved.modules.resize(std::max(saved.modules.size(), versions.size()));
+    for (std::size_t i = 0; i < saved.modules.size() && !versions.empty(); ++i) {
+      saved.modules[i].toolchain.version = versions[i % versions.size()];
     }
     saved.unsaved_rows = root["omitted_rows"].number().value_or(0);
     separate_omissions(saved, static_cast<bool>(root["omissions"]));
@@ -428,6 +476,9 @@ Evidence read_saved_report(const SourceText& source) {
     if (saved.kernels[row].module >= saved.modules.size()) {
       throw Error(formatted(".kernels[{}].module must be an index into modules", row));
     }
+  }
+  for (KernelFacts& kernel : saved.kernels) {
+    migrate_global_data(kernel, saved.modules[kernel.module].ledger.globals);
   }
   for (Finding& finding : saved.observations) {
     finding.row = finding.row < saved.kernels.size() ? finding.row : std::nullopt;

@@ -53,7 +53,10 @@ Layout abridged(const Layout& layout) {
     return layout;
   }
   Layout largest;
-  std::uint64_t rest = size_of(layout);
+  std::uint64_t rest = 0;
+  for (const Slot& slot : layout) {
+    rest += slot.size;
+  }
   for (const Slot* slot : largest_variables(layout, most_variables - 1)) {
     rest -= largest.emplace_back(*slot).size;
   }
@@ -70,6 +73,8 @@ void write_figures_of(JsonWriter& json, const Kernel& kernel) {
     const Bound bound = bound_of(kernel, metric);
     if (metric == Metric::dynamic_shared_bytes || metric == Metric::total_shared_bytes) {
       figures.set(metric, kernel.usage[metric]); // Their bounds follow from the launches.
+    } else if (metric == Metric::global_bytes && kernel.usage[Metric::global_data_bytes]) {
+      continue; // It counts the source's path, in the text of each assert.
     } else if (metric != Metric::code_bytes) {
       figures.set(metric, figure_of(kernel, metric));
       if (!bound.is_exact() && bound != Bound()) {
@@ -110,17 +115,20 @@ void write_launches_of(JsonWriter& json, const Kernel& kernel) {
   if (!kernel.gpus.empty()) {
     json.key("gpus").array(kernel.gpus, [&](const Gpu& gpu) { json.text(gpu.label); });
   }
-  std::map<std::string, const LaunchRecord*> distinct;
+  std::map<std::pair<bool, std::string>, const LaunchRecord*> distinct;
   for (const LaunchRecord& record : kernel.launches) {
     Output text;
     JsonWriter part(text);
     part.object([&] { write_configuration(part, record); });
-    distinct.emplace(text.text(), &record);
+    distinct.emplace(std::pair(record.source != Recorder::host, text.text()), &record);
   }
   if (!distinct.empty()) {
     json.key("recorded_launches").objects(distinct, [&](const auto& entry) {
       write_configuration(json, *entry.second);
     });
+  }
+  if (const std::optional<HostLaunches>& host = kernel.host) {
+    json.key("host_launches").object([&json, &read = *host] { write_host_launches(json, read); });
   }
   if (kernel.has_other_launches) {
     json.key("has_other_launches").flag(true);
@@ -144,10 +152,14 @@ void write_variables_of(JsonWriter& json, const Kernel& kernel, const ModuleLedg
       write_sizes(json, "local", ledger.local);
     });
   }
-  if (!module.constants.empty() || !module.globals.empty()) {
+  Layout globals = module.globals;
+  std::erase_if(globals, [](const Slot& slot) {
+    return slot.kind != SlotKind::variable || is_incidental(slot.name, slot.size);
+  });
+  if (!module.constants.empty() || !globals.empty()) {
     json.key("module_layout").object([&] {
       write_sizes(json, "const", abridged(module.constants));
-      write_sizes(json, "global", abridged(module.globals));
+      write_sizes(json, "global", abridged(globals));
     });
   }
 }
@@ -172,6 +184,9 @@ void write_row(JsonWriter& json, const SavedRow& row, const Report& report) {
   json.key("id").text(to_string(kernel.id));
   json.key("path").text(row.path);
   write_arch(json.key("arch"), kernel.arch);
+  if (const std::optional<bool> is_debug = report.modules[kernel.module].is_debug) {
+    json.key("debug").flag(*is_debug);
+  }
   write_figures_of(json, kernel);
   write_launches_of(json, kernel);
   write_variables_of(json, kernel, report.modules[kernel.module].ledger);
@@ -203,7 +218,9 @@ void write_mentions(JsonWriter& json, const std::set<Mention>& mentions, std::st
 void write_baseline(Output& out, const Report& report) {
   std::set<std::string> paths;
   for (const Kernel& kernel : report.kernels) {
-    paths.insert(with_forward_slashes(kernel.path));
+    if (!is_from_baseline(kernel)) {
+      paths.insert(with_forward_slashes(kernel.path));
+    }
   }
   const std::map<std::string, std::string> shortened = short_paths(paths);
   std::vector<SavedRow> rows;
@@ -226,8 +243,8 @@ void write_baseline(Output& out, const Report& report) {
     omissions.insert(mention_of(omission));
   }
   std::set<std::string_view> toolchains;
-  for (const ModuleInfo& module : report.modules) {
-    toolchains.insert(module.toolchain.version);
+  for (const Kernel& kernel : report.kernels) {
+    toolchains.insert(report.modules[kernel.module].toolchain.version);
   }
   toolchains.erase("");
   std::ranges::stable_sort(rows, {}, [](const SavedRow& row) {

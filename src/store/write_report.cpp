@@ -78,6 +78,12 @@ void write_details(JsonWriter& json, const Kernel& kernel) {
 
 void write_record(JsonWriter& json, const LaunchRecord& record) {
   write_configuration(json, record);
+  if (const std::optional<LaunchSite>& site = record.site) {
+    json.key("site").object([&json, &place = *site] {
+      json.key("function").text_or_null(place.function);
+      json.key("address").number(place.address);
+    });
+  }
   json.key("count").number(record.count);
   record.seconds ? json.key("seconds").real(*record.seconds) : json.key("seconds").null();
 }
@@ -161,6 +167,9 @@ void write_module(JsonWriter& json, const ModuleInfo& module) {
     write_layout(json.key("const"), module.ledger.constants);
     write_layout(json.key("global"), module.ledger.globals);
   });
+  if (module.is_debug) {
+    json.key("debug").flag(*module.is_debug);
+  }
   json.key("unused_shared").texts(module.ledger.unused_shared);
 }
 
@@ -196,6 +205,13 @@ void write_kernel(JsonWriter& json, const Kernel& kernel) {
   json.key("recorded_launches").objects(kernel.launches, [&](const LaunchRecord& record) {
     write_record(json, record);
   });
+  if (const std::optional<HostLaunches>& host = kernel.host) {
+    json.key("host_launches").object([&json, &kernel, &read = *host] {
+      json.key("sites").number(static_cast<std::uint64_t>(
+          std::ranges::count(kernel.launches, Recorder::host, &LaunchRecord::source)));
+      write_host_launches(json, read);
+    });
+  }
   if (kernel.has_other_launches) {
     json.key("has_other_launches").flag(true);
   }

@@ -35,8 +35,10 @@ flow::DynamicMemory memory_of(const ptx::Module& module, const SourceText& sourc
 bool gains_by_inference(const ptx::Module& module, const KernelAccount& kernel);
 
 /// Its ledger with the three inferred sizes, and with barriers that are named by registers counted.
-/// `module` must have the code that it reaches. `blocks` are all that it is known to run with.
+/// `module` must have the code that it reaches. Each of `blocks` gets its sizes, and the join
+/// chooses among them.
 Ledger inferred_ledger(const ptx::Module& module, const SourceText& source,
-                       const KernelAccount& kernel, Arch arch, std::span<const Block> blocks);
+                       const KernelAccount& kernel, Arch arch,
+                       std::span<const std::optional<Block>> blocks);
 
 } // namespace ptxres

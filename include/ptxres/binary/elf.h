@@ -28,7 +28,7 @@ struct ElfSection {
 };
 
 struct ElfSymbol {
-  /// Empty for a defined symbol that is not a function.
+  /// In a host file, empty for a defined symbol that is not a function.
   std::string_view name;
   std::uint64_t value = 0;
   std::uint64_t size = 0;

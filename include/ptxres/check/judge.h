@@ -32,6 +32,7 @@ struct Reference {
   Report report;
   std::string name;
   Tolerances tolerances;
+  bool is_baseline = false;
 };
 
 struct Criteria {

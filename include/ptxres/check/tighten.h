@@ -19,4 +19,7 @@ struct Rewrite {
 /// the run omitted nothing, read its file for its architecture, and would have selected it.
 Report tightened(const Report& run, const Rewrite& rewrite);
 
+/// The run, with the rows of the old baseline that `--kernel` did not select.
+Report with_unselected(Report run, const Report& baseline, const Selection& selection);
+
 } // namespace ptxres

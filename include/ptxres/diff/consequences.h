@@ -7,8 +7,13 @@
 
 namespace ptxres {
 
-/// How the kernel's launch has become worse, as clauses: "it now needs the opt-in above 48 KiB".
-/// Empty if the two rows do not know the same things.
-std::vector<std::string> consequences_of(const Kernel& before, const Kernel& after);
+struct Consequences {
+  /// How the kernel's launch has become worse: "it now needs the opt-in above 48 KiB".
+  std::vector<std::string> clauses;
+  /// Whether one of those would stop a program that ran before.
+  bool breaks_launch = false;
+};
+
+Consequences consequences_of(const Kernel& before, const Kernel& after);
 
 } // namespace ptxres

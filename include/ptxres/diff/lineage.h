@@ -13,8 +13,16 @@ struct Lineage {
   std::string family;
   /// The line that was taken out, or 0.
   std::uint64_t line = 0;
+  /// What stays when it moves to another namespace, and when its template's arguments change.
+  std::string without_scope;
+  std::string without_arguments;
+  std::string parameters;
 };
 
 Lineage lineage_of(std::string_view mangled);
+
+/// What stays of a shared library's name from one release to the next: `libcore` for
+/// `libcore-1a2b3c4d.so.1`. Empty for any other file.
+std::string library_of(std::string_view path);
 
 } // namespace ptxres

@@ -18,8 +18,15 @@ struct Pairing {
   std::vector<std::size_t> renamed;
 };
 
-/// Pairs rows by architecture and stable name, and same-named rows by their files. Then pairs
-/// what is left by lineage. With `across_archs`, rows pair whatever their architectures.
-Pairing pair_rows(const Report& before, const Report& after, bool across_archs);
+struct PairingRules {
+  /// Whether rows pair whatever their architectures.
+  bool across_archs = false;
+  /// Whether, among several shared libraries, a kernel pairs only within its own.
+  bool within_libraries = false;
+};
+
+/// Pairs rows by architecture and stable name, and same-named rows by their files. Then pairs each
+/// row that is left with its one clear predecessor, if it has one.
+Pairing pair_rows(const Report& before, const Report& after, PairingRules rules);
 
 } // namespace ptxres

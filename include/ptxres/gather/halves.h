@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ptxres/gather/host_launches.h"
 #include "ptxres/gather/readers.h"
 #include "ptxres/ptx/module.h"
 
@@ -33,11 +34,19 @@ struct PredictedHalf {
   std::vector<Omission> omissions;
   Artifact artifact;
   bool is_relocatable = false;
+  bool is_debug = false;
 };
 
-/// `path` is the input that holds the PTX, and `recordings` are its compiler's.
+/// What a module's own files say of its launches.
+struct OwnLaunches {
+  /// Its compiler's.
+  std::span<const Recording> recordings;
+  HostView host;
+};
+
+/// `path` is the input that holds the PTX.
 PredictedHalf predict(const ParsedPtx& ptx, const std::string& path, const Target& target,
-                      const Context& context, std::span<const Recording> recordings = {});
+                      const Context& context, const OwnLaunches& own = {});
 
 struct MeasuredHalf {
   Toolchain toolchain;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ptxres/model/launch_record.h"
 #include "ptxres/support/buffer.h"
 #include "ptxres/support/byte_view.h"
 #include "ptxres/target/occupancy.h"
@@ -26,8 +27,7 @@ struct Site {
   bool operator==(const Site&) const = default;
 };
 
-/// Why a kernel may have launches beside its sites. Where several hold, the last is given.
-enum class Gap : std::uint8_t { none, no_site, code_not_followed, address_escapes, exported };
+using Gap = LaunchGap;
 
 struct KernelLaunches {
   /// Mangled.

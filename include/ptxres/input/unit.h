@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ptxres/binary/fatbin.h"
+#include "ptxres/input/host_code.h"
 #include "ptxres/model/kernel.h"
 #include "ptxres/model/module_info.h"
 #include "ptxres/model/omission.h"
@@ -70,6 +71,8 @@ struct BinaryUnit {
   Buffer file;
   Fatbin fatbin;
   std::vector<Recording> recordings;
+  /// Null unless it is in a program, a library or an object.
+  std::shared_ptr<HostCode> host;
 };
 
 struct ProfileUnit {

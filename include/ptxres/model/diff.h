@@ -30,6 +30,8 @@ struct KernelChange {
   std::vector<MetricChange> changes;
   /// How its launch has become worse: "it now needs the opt-in above 48 KiB".
   std::vector<std::string> consequences;
+  /// Whether one of those would stop a program that ran before.
+  bool breaks_launch = false;
 };
 
 /// A figure that the old row records, and that the new one cannot show to be within it.
@@ -52,6 +54,8 @@ struct Diff {
   std::vector<OpenCheck> open;
   /// The gated figures that some new row has and its old one lacks.
   MetricSet unchecked;
+  /// Those that neither side measured, for some kernel.
+  MetricSet unguarded;
   /// One new row from each set of same-named kernels that only their sizes could pair.
   std::vector<std::size_t> ambiguous;
   /// One new row from each set of kernels that could be one renamed, but not which.

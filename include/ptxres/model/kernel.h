@@ -88,6 +88,8 @@ struct KernelFacts {
   std::vector<LaunchRecord> launches;
   /// Whether it may also be launched in ways that `launches` lacks.
   bool has_other_launches = false;
+  /// Set if it is in a host file whose code was read, or could not be.
+  std::optional<HostLaunches> host;
   /// The GPUs that were named, and would run this code.
   std::vector<Gpu> gpus;
   /// Set for an autotuner's candidate. Until the join, any kernel of a Triton cache could be one.
@@ -135,6 +137,9 @@ const Inference* inference_of(const KernelFacts& kernel);
 /// settings alone if those are not all. A given block replaces a recorded one, but a given size can
 /// only raise a recorded one.
 std::vector<LaunchSettings> launches_of(const KernelFacts& kernel);
+/// A profile answers what host code leaves open. So this is the record itself, or for a site that
+/// lacks its block or its size, a copy that has those of a profiled launch.
+LaunchRecord completed(const LaunchRecord& record, const KernelFacts& kernel);
 /// Whether a profiler saw it run.
 bool has_run(const KernelFacts& kernel);
 

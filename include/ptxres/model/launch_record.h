@@ -13,12 +13,42 @@
 /// How a kernel was launched, by a profiler's account, or will be, by its compiler's.
 namespace ptxres {
 
-enum class Recorder : std::uint8_t { ncu, pytorch, jax, triton, xla, mosaic, warp };
-inline constexpr std::array<std::string_view, 7> recorder_names{"ncu", "pytorch", "jax", "triton",
-                                                                "xla", "mosaic",  "warp"};
+enum class Recorder : std::uint8_t { ncu, pytorch, jax, host, triton, xla, mosaic, warp };
+inline constexpr std::array<std::string_view, 8> recorder_names{
+    "ncu", "pytorch", "jax", "host", "triton", "xla", "mosaic", "warp"};
 
 /// Whether it says how the kernel will be launched, and not how it once was.
 constexpr bool is_compiler(Recorder source) { return source >= Recorder::triton; }
+
+/// The call in host code that makes a launch.
+struct LaunchSite {
+  /// Demangled; empty if the file is stripped.
+  std::string function;
+  std::uint64_t address = 0;
+};
+
+/// Why a kernel may have launches beside its sites. Where several hold, the last is given.
+enum class LaunchGap : std::uint8_t {
+  none,
+  no_site,
+  code_not_followed,
+  address_escapes,
+  exported,
+  device,
+  other_machine
+};
+inline constexpr auto launch_gap_names =
+    std::to_array<std::string_view>({"none", "no_site", "code_not_followed", "address_escapes",
+                                     "exported", "device", "other_machine"});
+
+/// What host code shows of a kernel, beside its sites.
+struct HostLaunches {
+  LaunchGap gap = LaunchGap::no_site;
+  /// The largest dynamic size that it opts in to: 0 if it never does, and nothing if unknown.
+  std::optional<std::uint64_t> opt_in_bytes;
+  /// False only if every launch follows an opt-in, which replaces the default 48 KiB.
+  bool default_limit_may_apply = true;
+};
 
 /// The launches of one kernel with one configuration.
 struct LaunchRecord {
@@ -37,6 +67,8 @@ struct LaunchRecord {
   /// Only a profiler has these two.
   std::optional<std::uint64_t> count;
   std::optional<double> seconds;
+  /// Only host code has this.
+  std::optional<LaunchSite> site;
 };
 
 /// A record, with what its file says of the kernel.

@@ -74,18 +74,31 @@ inline constexpr std::uint64_t inference_version = 3;
 /// The oldest version that finds no smaller size than this one does, for the same code.
 inline constexpr std::uint64_t oldest_comparable_inference = 2;
 
-/// What a kernel's addresses show of its dynamic shared memory, beside the two figures.
+/// The least, the likely and the most dynamic shared memory that one shape of block touches.
+struct BlockSizes {
+  /// Nothing if they hold for any block that the kernel allows.
+  std::optional<Block> block;
+  std::uint64_t least = 0;
+  std::optional<std::uint64_t> likely;
+  std::optional<std::uint64_t> most;
+};
+
+/// Sets the three inferred figures to what holds for all of `sizes`. With none, nothing is known.
+void set_inferred_figures(Figures& figures, std::span<const BlockSizes> sizes);
+
+/// What a kernel's addresses show of its dynamic shared memory.
 struct Inference {
   std::uint64_t version = inference_version;
-  /// The minimum for each block that the kernel is known to be launched with. If there is none,
-  /// the figure holds for any block.
-  std::vector<std::pair<Block, std::uint64_t>> minimums;
+  /// For each block that it may turn out to have; in a row, for those that it has.
+  std::vector<BlockSizes> sizes;
   /// Whether a launch may touch none of it, by returning early.
   bool is_conditional = false;
   std::optional<Unsettled> unsettled;
   /// The access that reaches furthest, and its instruction.
   Location furthest;
   std::string opcode;
+
+  [[nodiscard]] bool knows_block() const { return !sizes.empty() && sizes.front().block; }
 };
 
 struct Ledger {
@@ -113,6 +126,12 @@ struct Ledger {
   /// Only with `setmaxnreg`: one for each warpgroup, or none if they are unknown.
   std::optional<std::vector<RegisterShare>> register_shares;
 };
+
+/// Whether a global variable is one that nobody chose to spend: a string that the compiler made for
+/// `assert` or `printf`, or an empty object of a header.
+bool is_incidental(std::string_view name, std::uint64_t size);
+/// The bytes of the other variables.
+std::uint64_t data_bytes_of(const Layout& globals);
 
 struct ModuleLedger {
   Layout constants;

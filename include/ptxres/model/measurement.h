@@ -59,6 +59,8 @@ struct MeasuredKernel {
   LaunchBounds bounds;
   /// Whether it is known to have internal linkage.
   bool internal = false;
+  /// Whether device code holds its address, and so may launch it.
+  bool launched_by_device = false;
   /// Kernels from one run of a tool share this number.
   std::size_t module = 0;
 };

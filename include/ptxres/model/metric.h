@@ -28,6 +28,7 @@ enum class Metric : std::uint8_t {
   dynamic_shared_likely_bytes,
   tensor_memory_columns,
   dynamic_shared_max_bytes,
+  global_data_bytes,
 };
 
 struct MetricInfo {
@@ -57,7 +58,7 @@ inline constexpr auto metric_table = std::to_array<MetricInfo>({
     {Metric::const_referenced_bytes, "const_referenced_bytes", "referenced const",
      "The constants that the kernel reaches", Metric::const_bytes},
     {Metric::global_bytes, "global_bytes", "global", "The module's global variables",
-     Metric::global_bytes},
+     Metric::global_data_bytes},
     {Metric::local_bytes, "local_bytes", "local", "The .local variables that the kernel reaches",
      Metric::stack_bytes},
     {Metric::registers, "registers", "registers", "Physical registers per thread",
@@ -80,6 +81,9 @@ inline constexpr auto metric_table = std::to_array<MetricInfo>({
      "The columns of tensor memory that a block holds at once", Metric::tensor_memory_columns},
     {Metric::dynamic_shared_max_bytes, "dynamic_shared_max_bytes", "most dynamic shared",
      "The dynamic shared memory that no path goes past", Metric::dynamic_shared_bytes},
+    {Metric::global_data_bytes, "global_data_bytes", "global data",
+     "The module's global variables, without strings, empty objects and padding",
+     Metric::global_data_bytes},
 });
 
 constexpr bool is_inferred(Metric metric) {

@@ -56,6 +56,8 @@ struct ModuleInfo {
   Role role = Role::independent;
   /// Whether it is compiled separately, for a device link that is still to come.
   bool awaits_link = false;
+  /// Whether it was built with `-G`; nothing if the input does not show.
+  std::optional<bool> is_debug;
   /// Kept only on request.
   std::shared_ptr<const Artifact> artifact;
 };

@@ -45,7 +45,7 @@ void write_junit(Output& out, const Sheet& sheet);
 void write_html(Output& out, const Sheet& sheet);
 
 /// Phrases that several formats share.
-std::string diff_summary(const Diff& diff);
+std::string diff_summary(const Report& before, const Sheet& after, const Diff& diff);
 /// Those of the changed kernels, then of the added, and then of the removed.
 std::vector<std::string> diff_names(const Report& before, const Sheet& after, const Diff& diff,
                                     std::size_t width);

@@ -23,6 +23,7 @@ void write_launch_settings(JsonWriter& json, const Kernel& kernel);
 void write_configuration(JsonWriter& json, const LaunchRecord& record);
 /// The members for what the kernel takes of an SM beside registers and shared memory.
 void write_allocations(JsonWriter& json, const Kernel& kernel);
+void write_host_launches(JsonWriter& json, const HostLaunches& host);
 void write_verdict_json(JsonWriter& json, const Tally& tally);
 /// The members that say which kernel a row is.
 void write_identity(JsonWriter& json, const Kernel& kernel);

@@ -161,7 +161,7 @@ void write_summary_markdown(Output& out, const Sheet& sheet, const Policy& polic
 
 void write_diff_markdown(Output& out, const Report& before, const Sheet& after, const Diff& diff) {
   Comment comment(out);
-  write_head(comment, after, diff_summary(diff));
+  write_head(comment, after, diff_summary(before, after, diff));
   const std::vector<std::string> names = diff_names(before, after, diff, markdown_name_width);
   comment.section("| Changed | File | Arch | Change |\n|---|---|---|---|\n", diff.changed.size(),
                   0.7, [&](std::size_t i) {

@@ -66,10 +66,10 @@ void write_page_row(JsonWriter& json, const Kernel& kernel,
   json.key("dynamic").text(dynamic_text(kernel));
   json.key("dynamic_note").text(describe_dynamic(kernel));
   json.key("launches").array(kernel.launches, [&](const LaunchRecord& record) {
-    json.text("Launched in " + describe(record) + '.');
+    json.text("Launched " + describe(record) + '.');
   });
   json.key("gaps").array(kernel.differences, [&](const Difference& gap) {
-    json.text(formatted("{} is {:+} on the prediction: {}.", info_of(gap.metric).name, gap.delta,
+    json.text(formatted("{} is {:+} on the prediction: {}.", info_of(gap.metric).label, gap.delta,
                         gap.message));
   });
   if (kernel.predicted) {

@@ -5,6 +5,9 @@
 #include "ptxres/support/encoding.h"
 #include "ptxres/support/text.h"
 
+#include <algorithm>
+#include <map>
+
 namespace ptxres {
 namespace {
 
@@ -21,6 +24,25 @@ std::vector<const Kernel*> kernels_in(const Report& before, const Sheet& after, 
     kernels.push_back(&before.kernels[row]);
   }
   return kernels;
+}
+
+/// Templates are often compiled out for some architectures, which leaves a kernel that only
+/// returns.
+bool has_no_body(const Kernel& kernel) {
+  constexpr std::uint64_t registers_of_empty_kernel = 4;
+  const std::optional<std::uint64_t> registers = kernel.usage[Metric::registers];
+  return kernel.usage[Metric::shared_bytes] == 0 && kernel.callees.empty() &&
+         (kernel.target && kernel.predicted ? kernel.predicted->virtual_registers == 0
+                                            : registers && registers <= registers_of_empty_kernel);
+}
+
+/// "4 added", and how many more have no body.
+std::string count_of(std::span<const Kernel> kernels, std::span<const std::size_t> rows,
+                     std::string_view verb) {
+  const auto empty = static_cast<std::size_t>(
+      std::ranges::count_if(rows, [&](std::size_t row) { return has_no_body(kernels[row]); }));
+  return formatted("{} {}{}", rows.size() - empty, verb,
+                   empty == 0 ? "" : formatted(" (and {} with no body)", empty));
 }
 
 } // namespace
@@ -40,9 +62,10 @@ std::vector<std::string> diff_names(const Report& before, const Sheet& after, co
   return names;
 }
 
-std::string diff_summary(const Diff& diff) {
-  return formatted("{} changed, {} added, {} removed, {} unchanged.", diff.changed.size(),
-                   diff.added.size(), diff.removed.size(), diff.unchanged);
+std::string diff_summary(const Report& before, const Sheet& after, const Diff& diff) {
+  return formatted("{} changed, {}, {}, {} unchanged.", diff.changed.size(),
+                   count_of(after.kernels, diff.added, "added"),
+                   count_of(before.kernels, diff.removed, "removed"), diff.unchanged);
 }
 
 std::string usage_summary(const Kernel& kernel) {
@@ -60,7 +83,10 @@ std::string usage_summary(const Kernel& kernel) {
 }
 
 void write_diff_text(Output& out, const Terminal& terminal, const Report& before,
-                     const Sheet& after, const Diff& diff) {
+                     const Sheet& after, const Diff& diff, bool is_summary) {
+  constexpr std::size_t most_changed = 5;
+  constexpr std::size_t most_others = 2;
+  std::map<std::string_view, std::size_t> shown;
   const std::vector<const Kernel*> kernels = kernels_in(before, after, diff);
   const std::vector<std::string> names = diff_names(before, after, diff, terminal.width * 3 / 4);
   const auto detail = [&](Ink ink, const std::string& text) {
@@ -72,6 +98,10 @@ void write_diff_text(Output& out, const Terminal& terminal, const Report& before
     const std::string_view verb = changed                                       ? "changed"
                                   : i < diff.changed.size() + diff.added.size() ? "added"
                                                                                 : "removed";
+    if (is_summary && ((!changed && has_no_body(*kernels[i])) ||
+                       ++shown[verb] > (changed ? most_changed : most_others))) {
+      continue;
+    }
     write_wrapped(out, terminal.width, 0, 4,
                   formatted("{} {} [{}] in {}", verb, painted(terminal, Ink::bold, names[i]),
                             arch_label(kernels[i]->arch), printable(kernels[i]->path)));
@@ -87,11 +117,16 @@ void write_diff_text(Output& out, const Terminal& terminal, const Report& before
       for (const std::string& consequence : diff.changed[i].consequences) {
         detail(Ink::yellow, "so " + consequence);
       }
+    } else if (has_no_body(*kernels[i])) {
+      detail(Ink::dim, "no body");
     } else if (const std::string summary = usage_summary(*kernels[i]); !summary.empty()) {
       detail(Ink::plain, summary);
     }
   }
-  out << (kernels.empty() ? "" : "\n") << diff_summary(diff) << '\n';
+  out << (kernels.empty() ? "" : "\n");
+  write_paragraph(out, terminal, 0,
+                  diff_summary(before, after, diff) +
+                      (is_summary ? " Only the worst are shown; --all shows every one." : ""));
 }
 
 } // namespace ptxres

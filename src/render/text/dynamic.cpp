@@ -1,5 +1,6 @@
 #include "ptxres/render/text/dynamic.h"
 
+#include "ptxres/names/demangle.h"
 #include "ptxres/render/row_names.h"
 #include "ptxres/render/text/text.h"
 #include "ptxres/support/text.h"
@@ -16,7 +17,8 @@ std::string_view why_unsettled(Unsettled cause, bool has_block) {
                ? "The size follows the block's shape, so --block settles it, as 16x16 or 256x1."
                : "The size follows the block, so --block settles it.";
   case Unsettled::argument:
-    return "The size follows an argument, so only --dynamic-smem or --launches can give it.";
+    return "The size follows an argument or data, so only --dynamic-smem or --launches can give "
+           "it.";
   case Unsettled::unseen:
     return "No address in it is known from the code; --dynamic-smem or --launches gives the size.";
   case Unsettled::tensor_map:
@@ -75,12 +77,11 @@ std::string describe_dynamic(const Kernel& kernel) {
   std::string text =
       least == 0 ? "It has dynamic shared memory"
                  : formatted("It touches at least {} bytes of dynamic shared memory", least);
-  text +=
-      dynamic.most ? formatted(", and no path touches more than {} bytes.", *dynamic.most)
-      : inference->unsettled
-          ? formatted(". {}", why_unsettled(*inference->unsettled, !inference->minimums.empty()))
-      : likely == least ? ", and no known address reaches further."
-                        : formatted(", and likely needs {} bytes.", likely);
+  text += dynamic.most ? formatted(", and no path touches more than {} bytes.", *dynamic.most)
+          : inference->unsettled
+              ? formatted(". {}", why_unsettled(*inference->unsettled, inference->knows_block()))
+          : likely == least ? ", and no known address reaches further."
+                            : formatted(", and likely needs {} bytes.", likely);
   if (const std::optional<std::uint64_t> occupancy = kernel.occupancy.likely) {
     text += occupancy == 0 ? formatted(" With {} bytes it cannot launch.", likely)
                            : formatted(" With {} bytes, occupancy is at most {}.", likely,
@@ -90,7 +91,14 @@ std::string describe_dynamic(const Kernel& kernel) {
 }
 
 std::string describe(const LaunchRecord& record) {
-  std::string text = record.block ? "blocks of " + to_string(*record.block) : "any block";
+  if (const std::optional<LaunchSite>& site = record.site) {
+    return formatted("as <<<?, {}, {}>>>{} by {}", record.block ? to_string(*record.block) : "?",
+                     size_text(record),
+                     record.cluster ? formatted(" in clusters of {}", *record.cluster) : "",
+                     site->function.empty() ? formatted("the code at {:#x}", site->address)
+                                            : plain_name(site->function));
+  }
+  std::string text = record.block ? "in blocks of " + to_string(*record.block) : "in any block";
   text += record.cluster ? formatted(" in clusters of {}", *record.cluster) : "";
   text += record.dynamic_shared_bytes ? formatted(" with {} dynamic bytes", size_text(record))
           : record.total_shared_bytes
@@ -106,7 +114,7 @@ void write_dynamic_notes(Output& out, const Terminal& terminal, const Kernel& ke
     write_paragraph(out, terminal, 2, sentences);
   }
   for (const LaunchRecord& record : kernel.launches) {
-    write_paragraph(out, terminal, 2, formatted("It is launched in {}.", describe(record)));
+    write_paragraph(out, terminal, 2, formatted("It is launched {}.", describe(record)));
   }
 }
 

@@ -232,7 +232,7 @@ private:
       heading("Gaps between predicted and measured", "");
     }
     for (const Difference& difference : kernel.differences) {
-      paragraphs({formatted("{} {:+} ({}): {}.", info_of(difference.metric).name, difference.delta,
+      paragraphs({formatted("{} {:+} ({}): {}.", info_of(difference.metric).label, difference.delta,
                             difference.cause.empty() ? unexplained : difference.cause,
                             difference.message)});
     }

@@ -122,7 +122,7 @@ std::vector<std::string> explain_shared(const Kernel& kernel) {
                   inference->opcode, to_string(inference->furthest)));
   }
   for (const LaunchRecord& record : kernel.launches) {
-    notes.push_back(formatted("It is launched in {}.", describe(record)));
+    notes.push_back(formatted("It is launched {}.", describe(record)));
   }
   if (kernel.predicted && kernel.predicted->reorder_saving != 0) {
     notes.push_back(

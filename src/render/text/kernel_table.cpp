@@ -37,7 +37,7 @@ Cells comparison(const Kernel& kernel, Metric metric, bool compact, bool brief) 
   const std::optional<std::uint64_t> predicted = predicted_figure(kernel, metric);
   const std::optional<std::uint64_t> measured = measured_figure(kernel, metric);
   Cells cells{{usage_text(kernel, metric)}, {}, {}};
-  if (predicted && measured && !(brief && predicted == measured)) {
+  if (predicted && measured && (predicted != measured || (!brief && measured != 0))) {
     const bool agree = predicted == measured;
     cells = {
         {figure_text(predicted)},

@@ -25,8 +25,9 @@ void write_occupancy_text(Output& out, const Terminal& terminal, const Sheet& sh
 void write_lint_summary(Output& out, const Sheet& sheet);
 void write_groups_text(Output& out, const Terminal& terminal, std::span<const Group> groups);
 void write_explanation(Output& out, const Terminal& terminal, const Sheet& sheet);
+/// With `is_summary`, only the worst few kernels of each kind.
 void write_diff_text(Output& out, const Terminal& terminal, const Report& before,
-                     const Sheet& after, const Diff& diff);
+                     const Sheet& after, const Diff& diff, bool is_summary);
 void write_tunings_text(Output& out, const Terminal& terminal, const Sheet& sheet,
                         std::span<const Tuning> tunings);
 void write_disassembly_text(Output& out, const Terminal& terminal, const Sheet& sheet,
