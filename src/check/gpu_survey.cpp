@@ -45,9 +45,13 @@ LaunchOnGpu launch_on(const Kernel& row, const GpuCode& code, const Gpu& gpu) {
                       outcome == Outcome::over ? shared.least : shared.likely.value_or(0), room)};
   }
   const bool is_own = row.arch.value().number == gpu.arch.number;
+  // One driver compiled PTX with more static memory than ptxas allows. Others may not.
+  const std::uint64_t static_limit = static_shared_limit(code.arch, std::nullopt);
+  if (code.is_ptx && bound_of(row, Metric::shared_bytes).least > static_limit) {
+    return {};
+  }
   if (code.is_ptx && !is_own) {
-    return {bound_of(row, Metric::shared_bytes).least > default_shared_limit ? Outcome::open
-                                                                             : outcome};
+    return {outcome};
   }
   // The row's own launch holds, unless the GPU's size or its other limits could matter.
   const bool needs_plan = !is_own || bound_of(row, Metric::stack_bytes).least != 0;

@@ -102,7 +102,8 @@ Evidence ptx_evidence(const BinaryUnit& unit, const Image& image,
   }
   Halves halves{.origin = unit.origin,
                 .arch = target.arch,
-                .predicted = predict(ptx, unit.origin.path, target, context)};
+                .predicted = predict(ptx, unit.origin.path, target, context,
+                                     {.host = host_view_of(unit, context)})};
   if (runs_ptxas) {
     halves.measured = measure_with_ptxas(ptx, unit.origin.path, target, context);
   } else if (cubin != cubins.end()) {
@@ -206,7 +207,7 @@ Evidence evidence_of(const BinaryUnit& unit, const Context& context) {
   }
   Evidence evidence = with_stored_code(concatenated(std::move(parts)), unit, context);
   release_pages(unit.file.part(unit.fatbin.whole.bytes()));
-  return evidence;
+  return with_host_launches(std::move(evidence), host_view_of(unit, context));
 }
 
 } // namespace ptxres

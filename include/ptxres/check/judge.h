@@ -34,6 +34,7 @@ struct Reference {
   Report report;
   std::string name;
   Tolerances tolerances;
+  bool is_baseline = false;
 };
 
 struct Criteria {
