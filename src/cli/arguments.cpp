@@ -25,63 +25,11 @@ const OptionInfo* find_option(std::string_view word) {
   return found == table.end() ? nullptr : &*found;
 }
 
-/// Any word with one dash may hold a short option.
-bool may_name(std::string_view word, const OptionInfo& option) {
-  return word.starts_with("--") ? word.starts_with(long_name(option)) : word.starts_with('-');
-}
-
-/// The words before `--`, as CLI11 sorts them.
-struct Words {
-  /// In their order. A switch has an empty value.
-  std::vector<std::pair<const OptionInfo*, std::string>> options;
-  /// Operands, and what only looks like an option.
-  std::vector<std::string> rest;
-};
-
-Words sort_words(std::span<const std::string> arguments) {
-  CLI::App app;
-  app.set_help_flag();
-  app.allow_extras();
-  std::map<const CLI::Option*, const OptionInfo*> infos;
-  for (const OptionInfo& info : option_table()) {
-    // Declaring them all would take as long as reading a small kernel.
-    if (std::ranges::none_of(arguments,
-                             [&](const std::string& word) { return may_name(word, info); })) {
-      continue;
-    }
-    CLI::Option* const option = info.value.empty()
-                                    ? app.add_flag(std::string(info.names))->disable_flag_override()
-                                    : app.add_option(std::string(info.names));
-    infos[option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)] = &info;
-  }
-  std::vector<std::string> reversed(arguments.rbegin(), arguments.rend());
-  for (std::string& word : reversed) {
-    if (word.starts_with("-Xptxas")) { // CLI11 has no long names with one dash.
-      word = "--ptxas-option" + std::string(after(word, "-Xptxas"));
-    } else if (word.starts_with("--") && word.find('=') + 1 == word.size()) {
-      throw Error(
-          formatted("{} needs a value", before(word, "="))); // CLI11 would take the next word.
-    }
-  }
-  try {
-    app.parse(reversed);
-  } catch (const CLI::ParseError& error) {
-    const OptionInfo* const last = find_option(arguments.back());
-    throw Error(last != nullptr && !last->value.empty()
-                    ? formatted("{} needs a value: {}", arguments.back(), last->value)
-                    : error.what());
-  }
-  Words words{.rest = app.remaining()};
-  std::map<const CLI::Option*, std::size_t> taken;
-  for (const CLI::Option* option : app.parse_order()) {
-    const OptionInfo* const info = infos.at(option);
-    words.options.emplace_back(info,
-                               info->value.empty() ? "" : option->results().at(taken[option]++));
-  }
-  return words;
-}
-
 Error unknown_option(const VerbInfo& verb, std::string_view word) {
+  if (const OptionInfo* const other = find_option(word)) {
+    return Error(formatted("{} does not apply to {}", long_name(*other),
+                           verb.name.empty() ? "the report" : verb.name));
+  }
   std::vector<std::string_view> names;
   for (const OptionInfo& option : option_table()) {
     if (option.belongs_to(verb.verb)) {
@@ -94,30 +42,81 @@ Error unknown_option(const VerbInfo& verb, std::string_view word) {
                          guess.empty() ? "; --help lists the options" : guess));
 }
 
-void apply_options(const Words& words, const VerbInfo& verb, Options& options) {
-  std::map<const OptionInfo*, int> uses;
-  for (const auto& [info, value] : words.options) {
-    const std::string_view name = long_name(*info);
-    if (!info->belongs_to(verb.verb)) {
-      throw Error(
-          formatted("{} does not apply to {}", name, verb.name.empty() ? "the report" : verb.name));
-    }
-    // An unset shell variable leaves an empty value, or makes the next option the value.
-    const bool is_option =
-        find_option(value) != nullptr || (value.starts_with("--") && name != "--ptxas-option");
-    if (!info->value.empty() && (value.empty() || is_option)) {
-      throw Error(formatted("{} needs a value: {}{}", name, info->value,
-                            is_option ? formatted(", not the option {}", value) : ""));
-    }
-    if (++uses[info] > 1 && !info->repeatable && !info->value.empty()) {
-      throw Error(formatted("{} is given more than once", name));
-    }
-    try {
-      info->apply(options, value);
-    } catch (const Error& error) {
-      throw Error(formatted("{}: {}", name, error.what()));
+/// Takes the command out of `words`. It is the first that is neither an option nor an option's
+/// value.
+const VerbInfo& take_verb(std::vector<std::string>& words) {
+  auto word = words.begin();
+  for (; word != words.end() && word->starts_with('-'); ++word) {
+    const OptionInfo* const option = find_option(*word);
+    if (option != nullptr && !option->value.empty() && !contains(*word, "=") &&
+        word + 1 != words.end()) {
+      ++word;
     }
   }
+  for (const VerbInfo& verb : verb_table().subspan(1)) {
+    if (word != words.end() && *word == verb.name) {
+      words.erase(word);
+      return verb;
+    }
+  }
+  return verb_table().front();
+}
+
+void apply(const OptionInfo& option, const std::string& value, Options& options) {
+  const std::string_view name = long_name(option);
+  // An unset shell variable leaves an empty value, or makes the next option the value.
+  const bool is_option =
+      find_option(value) != nullptr || (value.starts_with("--") && name != "--ptxas-option");
+  if (!option.value.empty() && (value.empty() || is_option)) {
+    throw Error(formatted("{} needs a value: {}{}", name, option.value,
+                          is_option ? formatted(", not the option {}", value) : ""));
+  }
+  try {
+    option.apply(options, value);
+  } catch (const Error& error) {
+    throw Error(formatted("{}: {}", name, error.what()));
+  }
+}
+
+/// CLI11 knows only this command's options, and how often each may come. Returns the operands.
+std::vector<std::string> apply_options(std::vector<std::string> words, const VerbInfo& verb,
+                                       Options& options) {
+  CLI::App app;
+  app.set_help_flag();
+  app.allow_extras();
+  std::map<const CLI::Option*, const OptionInfo*> infos;
+  for (const OptionInfo& info : option_table()) {
+    if (info.belongs_to(verb.verb)) {
+      const std::string names(info.names);
+      CLI::Option* const option =
+          info.value.empty()
+              ? app.add_flag(names)->disable_flag_override()
+              : app.add_option(names, CLI::callback_t([](const CLI::results_t&) { return true; }));
+      infos[info.repeatable || info.value.empty() ? option->take_all() : option] = &info;
+    }
+  }
+  const OptionInfo* const last = words.empty() ? nullptr : find_option(words.back());
+  std::ranges::reverse(words);
+  try {
+    app.parse(words);
+  } catch (const CLI::ParseError& error) {
+    throw Error(contains(error.what(), "At Most")
+                    ? formatted("{} is given more than once", before(error.what(), ":"))
+                : last != nullptr && !last->value.empty()
+                    ? formatted("{} needs a value: {}", long_name(*last), last->value)
+                    : error.what());
+  }
+  for (const std::string& word : app.remaining()) {
+    if (word.size() > 1 && word.starts_with('-')) {
+      throw unknown_option(verb, word);
+    }
+  }
+  std::map<const CLI::Option*, std::size_t> taken;
+  for (const CLI::Option* option : app.parse_order()) {
+    const OptionInfo& info = *infos.at(option);
+    apply(info, info.value.empty() ? "" : option->results().at(taken[option]++), options);
+  }
+  return app.remaining();
 }
 
 void check_operands(const Options& options, const VerbInfo& verb) {
@@ -222,31 +221,29 @@ GatherOptions gathering_for(Verb verb) {
 
 Options parse_arguments(std::span<const std::string> arguments) {
   const auto dashes = std::ranges::find(arguments, "--");
-  Words words = sort_words({arguments.begin(), dashes});
-  const auto operand = std::ranges::find_if(
-      words.rest, [](const std::string& word) { return !word.starts_with('-'); });
-  const std::span<const VerbInfo> verbs = verb_table().subspan(1);
-  const auto named = operand == words.rest.end()
-                         ? verbs.end()
-                         : std::ranges::find(verbs, *operand, &VerbInfo::name);
-  const VerbInfo& verb = named == verbs.end() ? verb_table().front() : *named;
-  if (named != verbs.end()) {
-    words.rest.erase(operand);
-  }
-  if (std::ranges::count(words.rest, "--version") != 0) {
-    return {.reply = "ptxres " PTXRES_VERSION "\n"};
-  }
-  if (std::ranges::count(words.rest, "--help") + std::ranges::count(words.rest, "-h") != 0) {
-    return {.reply = help_text(verb)};
-  }
-  for (const std::string& word : words.rest) {
-    if (word.size() > 1 && word.starts_with('-')) {
-      throw unknown_option(verb, word);
+  std::vector<std::string> words(arguments.begin(), dashes);
+  for (std::string& word : words) {
+    if (word.starts_with("-Xptxas")) { // CLI11 has no long names with one dash.
+      word = "--ptxas-option" + std::string(after(word, "-Xptxas"));
+    } else if (word.starts_with("--") && word.find('=') + 1 == word.size()) {
+      // CLI11 would take the next word.
+      throw Error(formatted("{} needs a value", before(word, "=")));
     }
   }
+  const VerbInfo& verb = take_verb(words);
+  const auto asks_for = [&](std::string_view option) {
+    const auto word = std::ranges::find(words, option);
+    return word != words.end() && (word == words.begin() || word[-1] != "--ptxas-option");
+  };
+  if (asks_for("--version")) {
+    return {.reply = "ptxres " PTXRES_VERSION "\n"};
+  }
+  if (asks_for("--help") || asks_for("-h")) {
+    return {.reply = help_text(verb)};
+  }
 
-  Options options{.verb = verb.verb, .inputs = words.rest, .gather = gathering_for(verb.verb)};
-  apply_options(words, verb, options);
+  Options options{.verb = verb.verb, .gather = gathering_for(verb.verb)};
+  options.inputs = apply_options(std::move(words), verb, options);
   // With no input before it, `--` only ends the options.
   (options.inputs.empty() ? options.inputs : options.nvcc_flags)
       .assign(dashes == arguments.end() ? dashes : dashes + 1, arguments.end());

@@ -25,15 +25,17 @@ std::string compiler_for(const CompileCommand& unit, const ToolOptions& tools) {
   return nvcc->path;
 }
 
-Evidence target_evidence(CompiledTarget compiled, const std::string& path, const Context& context) {
+Evidence target_evidence(CompiledTarget compiled, const std::string& path, const HostView& host,
+                         const Context& context) {
   const GatherOptions& options = *context.options;
   const ParsedPtx ptx(compiled.name, compiled.ptx, options);
   const Target target{compiled.arch.value_or(ptx.module.target), std::move(compiled.ptxas_options)};
   if (!selects_arch(options.selection, target.arch)) {
     return {};
   }
-  Halves halves{
-      .origin = {path}, .arch = target.arch, .predicted = predict(ptx, path, target, context)};
+  Halves halves{.origin = {path},
+                .arch = target.arch,
+                .predicted = predict(ptx, path, target, context, {.host = host})};
   if (compiled.assembly) {
     const std::string_view cubin = compiled.assembly->cubin.bytes;
     Toolchain toolchain{"ptxas", cubin.empty() ? "" : read_cubin(ByteView(cubin)).toolchain.version,
@@ -43,7 +45,7 @@ Evidence target_evidence(CompiledTarget compiled, const std::string& path, const
   } else {
     halves.measured = measure_with_ptxas(ptx, path, target, context);
   }
-  return module_evidence(std::move(halves), options);
+  return with_host_launches(module_evidence(std::move(halves), options), host);
 }
 
 } // namespace
@@ -58,11 +60,13 @@ Evidence evidence_of(const CompileCommand& unit, const Context& context) {
     command.flags.emplace_back("-lineinfo");
   }
   Compilation compilation =
-      compile(command, compiler_for(unit, options.tools), options.tools.time_limit);
+      compile(command, compiler_for(unit, options.tools), options.tools.time_limit, options.infer);
+  HostCode host_code(ByteView(compilation.object.bytes), compilation.object);
+  const HostView host{.code = compilation.object.bytes.empty() ? nullptr : &host_code};
   std::vector<Evidence> parts{{.observations = std::move(compilation.findings),
                                .omissions = std::move(compilation.omissions)}};
   for (CompiledTarget& target : compilation.targets) {
-    parts.push_back(target_evidence(std::move(target), unit.path, context));
+    parts.push_back(target_evidence(std::move(target), unit.path, host, context));
   }
   const Buffer& tiles = compilation.tile_fatbin;
   DeviceCode code = read_fatbins(ByteView(tiles.bytes), false, tiles);

@@ -346,14 +346,16 @@ Launch plan_launch(Arch arch, const Demand& demand, const LaunchBounds& bounds,
   return launch;
 }
 
-Curves occupancy_curves(Arch arch, const Demand& demand, std::uint64_t threads) {
+Curves occupancy_curves(Arch arch, const Demand& demand, std::uint64_t threads,
+                        std::uint64_t largest_block) {
   const ArchTraits& traits = traits_of(arch);
   const auto at = [&](const Demand& varied, std::uint64_t block) {
     return occupancy_of(traits, resident_blocks(traits, varied, block), block);
   };
   Curves curves;
   for (std::uint64_t block = warp_size; block <= max_block_threads; block += warp_size) {
-    add_point(curves.block, block, at(demand, block));
+    add_point(curves.block, block,
+              block <= round_up(largest_block, warp_size) ? at(demand, block) : 0);
   }
   for (std::uint64_t step = register_step; step <= traits.registers_per_thread + 1;
        step += register_step) {

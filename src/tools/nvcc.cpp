@@ -109,9 +109,9 @@ Command nvcc_command(const CompileCommand& command, const std::string& nvcc,
 }
 
 Compilation compile_ptx(const CompileCommand& command, const std::string& nvcc,
-                        std::chrono::duration<double> time_limit) {
+                        std::chrono::duration<double> time_limit, bool with_host_code) {
   const TemporaryPath folder;
-  Command run = nvcc_command(command, nvcc, "-fatbin", folder, time_limit);
+  Command run = nvcc_command(command, nvcc, with_host_code ? "-c" : "-fatbin", folder, time_limit);
   run.arguments.insert(run.arguments.end(), {"-Xptxas", "-v"});
   const Completion completion = run_command(run);
   const std::vector<Step> steps = split_steps(completion.output);
@@ -125,6 +125,9 @@ Compilation compile_ptx(const CompileCommand& command, const std::string& nvcc,
       finding.message = replace_all(finding.message, folder.path() + '/', "");
     }
     return compilation;
+  }
+  if (std::error_code failure; with_host_code && fs::exists(folder / "output.fatbin", failure)) {
+    compilation.object = read_file(folder / "output.fatbin");
   }
   std::set<std::string> assembled;
   for (const Step& step : steps) {
@@ -165,14 +168,20 @@ Compilation compile_ptx(const CompileCommand& command, const std::string& nvcc,
 } // namespace
 
 Compilation compile(const CompileCommand& command, const std::string& nvcc,
-                    std::chrono::duration<double> time_limit) {
+                    std::chrono::duration<double> time_limit, bool with_host_code) {
   const auto has_flag = [&](std::string_view name) {
     return std::ranges::any_of(command.flags, [&](std::string_view flag) {
       return (consume(flag, "--") || consume(flag, "-")) && flag == name;
     });
   };
-  Compilation compilation =
-      has_flag("tile-only") ? Compilation() : compile_ptx(command, nvcc, time_limit);
+  Compilation compilation = has_flag("tile-only")
+                                ? Compilation()
+                                : compile_ptx(command, nvcc, time_limit, with_host_code);
+  // Host code that does not compile here leaves the launches unknown, and costs no figures.
+  if (with_host_code &&
+      std::ranges::count(compilation.findings, Rule::bad_input, &Finding::rule) != 0) {
+    compilation = compile_ptx(command, nvcc, time_limit, false);
+  }
   if (!has_flag("enable-tile") && !has_flag("tile-only")) {
     return compilation;
   }

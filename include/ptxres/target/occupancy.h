@@ -166,6 +166,8 @@ struct Curves {
   std::vector<CurvePoint> shared_bytes;
 };
 
-Curves occupancy_curves(Arch arch, const Demand& demand, std::uint64_t threads);
+/// Blocks above `largest_block` cannot launch.
+Curves occupancy_curves(Arch arch, const Demand& demand, std::uint64_t threads,
+                        std::uint64_t largest_block = max_block_threads);
 
 } // namespace ptxres

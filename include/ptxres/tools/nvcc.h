@@ -37,14 +37,16 @@ struct CompiledTarget {
 
 struct Compilation {
   std::vector<CompiledTarget> targets;
+  /// The host object, if it was asked for and compiles.
+  Buffer object;
   /// Tile kernels, which have no PTX; empty without any.
   Buffer tile_fatbin;
   std::vector<Finding> findings;
   std::vector<Omission> omissions;
 };
 
-/// Compiles the device code alone, writing only to a temporary folder.
+/// Compiles the device code, and if asked the host code, writing only to a temporary folder.
 Compilation compile(const CompileCommand& command, const std::string& nvcc,
-                    std::chrono::duration<double> time_limit);
+                    std::chrono::duration<double> time_limit, bool with_host_code);
 
 } // namespace ptxres

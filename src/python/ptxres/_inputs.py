@@ -1,4 +1,7 @@
-"""Turns what a caller has into files that the program reads. Kernels are told by their attributes, so no library is imported for them."""
+"""Turns what a caller has into files that the program reads.
+
+Kernels are told by their attributes, so no library is imported for them.
+"""
 
 from __future__ import annotations
 
@@ -16,7 +19,9 @@ _WATCHING_CUPY = threading.Lock()
 
 def paths_of(item: Any, folder: Path) -> list[str]:
     """The inputs that stand for `item`. Any files go into `folder`, which need not exist."""
-    if isinstance(item, os.PathLike) or (isinstance(item, str) and not ("\n" in item or ".version " in item)):
+    if isinstance(item, os.PathLike) or (
+        isinstance(item, str) and not ("\n" in item or ".version " in item)
+    ):
         path = os.fsdecode(item)
         # It must not be taken for an option or a command.
         return [os.path.join(os.curdir, path) if path.startswith("-") or path.isalpha() else path]
@@ -25,7 +30,9 @@ def paths_of(item: Any, folder: Path) -> list[str]:
         raise ValueError("this kernel has not been compiled yet; launch it once first")
     is_triton = "kernel.json" in files
     if is_triton:
-        folder /= "triton"  # Kernels in neighbouring folders would be an autotuner's candidates, which need not all launch.
+        # Kernels in neighbouring folders would be an autotuner's candidates, which need not all
+        # launch.
+        folder /= "triton"
     folder.mkdir(parents=True)
     for name, content in files.items():
         (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
@@ -52,7 +59,13 @@ def _files_of(item: Any) -> dict[str, str | bytes]:
 
 def _triton_files(kernel: Any) -> dict[str, str | bytes]:
     metadata = kernel.metadata
-    fields = metadata if isinstance(metadata, dict) else metadata._asdict() if hasattr(metadata, "_asdict") else vars(metadata)
+    fields = (
+        metadata
+        if isinstance(metadata, dict)
+        else metadata._asdict()
+        if hasattr(metadata, "_asdict")
+        else vars(metadata)
+    )
     code = {f"kernel.{kind}": kernel.asm[kind] for kind in ("ptx", "cubin") if kind in kernel.asm}
     return {**code, "kernel.json": json.dumps(fields, default=str)}
 

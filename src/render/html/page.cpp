@@ -15,7 +15,7 @@ namespace ptxres {
 namespace {
 
 /// Kernels with the same demands share their curves.
-using CurveKey = std::tuple<unsigned, std::uint64_t, std::array<std::optional<std::uint64_t>, 6>>;
+using CurveKey = std::tuple<unsigned, std::uint64_t, std::array<std::optional<std::uint64_t>, 7>>;
 
 void write_map(JsonWriter& json, const Layout& layout) {
   json.objects(layout, [&](const Slot& slot) {
@@ -29,7 +29,8 @@ void write_map(JsonWriter& json, const Layout& layout) {
 
 void write_curves(JsonWriter& json, const CurveKey& key) {
   const auto& [number, block, figures] = key;
-  const auto& [registers, shared_bytes, barriers, cluster, carveout, tensor_columns] = figures;
+  const auto& [registers, shared_bytes, barriers, cluster, carveout, tensor_columns,
+               largest_block] = figures;
   const Curves curves = occupancy_curves({number},
                                          {registers,
                                           shared_bytes.value_or(0),
@@ -38,7 +39,7 @@ void write_curves(JsonWriter& json, const CurveKey& key) {
                                           cluster,
                                           carveout,
                                           tensor_columns},
-                                         block);
+                                         block, largest_block.value_or(max_block_threads));
   for (const auto& [name, curve] :
        {std::pair("block", &curves.block), std::pair("registers", &curves.registers),
         std::pair("shared", &curves.shared_bytes)}) {
@@ -88,7 +89,7 @@ void write_page_row(JsonWriter& json, const Kernel& kernel,
             .try_emplace({launch_arch(kernel).value().number,
                           kernel.launch->block,
                           {demand.registers, demand.shared_bytes, demand.barriers, demand.cluster,
-                           demand.carveout, demand.tensor_columns}},
+                           demand.carveout, demand.tensor_columns, kernel.launch->max_block}},
                          curves.size())
             .first->second);
   }

@@ -104,7 +104,7 @@ function chart(title, points, current, occupancy) {
   const largest = points.at(-1)[0];
   const x = (value) => 34 + 120 * Math.min(value / largest, 1);
   const y = (share) => 92 - 84 * share;
-  const svg = shape("svg", {viewBox: "0 0 160 124", role: "img", "aria-label": `Occupancy by ${title}`});
+  const svg = shape("svg", {viewBox: "-6 -2 170 128", role: "img", "aria-label": `Occupancy by ${title}`});
   for (const share of [0, 0.5, 1]) {
     svg.append(shape("line", {class: "grid", x1: x(0), x2: x(largest), y1: y(share), y2: y(share)}),
                shape("text", {x: 30, y: y(share) + 4, "text-anchor": "end"}, `${share * 100}%`));
@@ -178,7 +178,7 @@ function refresh() {
   showMore();
   const errors = report.findings.filter((finding) => finding.severity === "error").length;
   document.getElementById("summary").textContent =
-    `${view.matching.length} of ${report.kernels.length} kernels, ${errors} ${errors === 1 ? "error" : "errors"}`;
+    `${view.matching.length} of ${report.kernels.length} kernels, ${errors} ${errors === 1 ? "error" : "errors"}. ${report.verdict}`;
 }
 
 function sortBy(column, heading) {

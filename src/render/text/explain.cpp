@@ -79,8 +79,15 @@ private:
 
   void paragraphs(const std::vector<std::string>& texts) {
     for (const std::string& text : texts) {
-      if (!text.empty()) {
-        write_paragraph(*out_, *terminal_, 2, text);
+      std::vector<std::string> fresh;
+      const std::string lines = replace_all(text, ". ", ".\n");
+      for (const std::string_view sentence : split(lines, '\n')) {
+        if (!is_general(sentence) || said_.emplace(sentence).second) {
+          fresh.emplace_back(sentence);
+        }
+      }
+      if (!fresh.empty()) {
+        write_paragraph(*out_, *terminal_, 2, join(fresh, " "));
       }
     }
   }
@@ -240,6 +247,8 @@ private:
 
   Output* out_;
   const Terminal* terminal_;
+  /// The general sentences, which are for the first kernel that calls for them.
+  std::set<std::string, std::less<>> said_;
   /// A map names only other owners and other files than these.
   std::string_view kernel_name_;
   std::string_view source_file_;
@@ -256,6 +265,7 @@ void write_explanation(Output& out, const Terminal& terminal, const Sheet& sheet
     }
   }
   std::set<std::size_t> modules;
+  Explainer explainer(out, terminal);
   for (std::size_t row = 0; row < titles.size(); ++row) {
     const Kernel& kernel = sheet.kernels[row];
     write_kernel_title(out << (row == 0 ? "" : "\n\n"), terminal, kernel, titles[row]);
@@ -263,8 +273,7 @@ void write_explanation(Output& out, const Terminal& terminal, const Sheet& sheet
     for (const std::string& point : main_points(kernel, findings[row])) {
       write_paragraph(out, terminal, 0, point);
     }
-    Explainer(out, terminal)
-        .explain(kernel, sheet.modules[kernel.module], modules.insert(kernel.module).second);
+    explainer.explain(kernel, sheet.modules[kernel.module], modules.insert(kernel.module).second);
   }
 }
 

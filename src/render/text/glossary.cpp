@@ -11,6 +11,28 @@
 namespace ptxres {
 namespace {
 
+/// What is true of any kernel, and so is said once.
+namespace general {
+constexpr std::string_view sm_1x =
+    "On sm_1x, the parameters and 16 system bytes are part of shared memory.";
+constexpr std::string_view reserve = "cuobjdump and nvlink show 1024 bytes more: the driver's "
+                                     "reserve, which is not the kernel's to use.";
+constexpr std::string_view banks =
+    "From sm_90 on, ptxas -v prints no cmem; the banks are still there, in the cubin.";
+constexpr std::string_view unknown_registers =
+    "The physical count is unknown: ptxas allocates registers, and PTX cannot show the result.";
+constexpr std::string_view allocated =
+    "ptxas allocates registers for addresses and temporaries as well as variables.";
+constexpr std::string_view virtual_registers =
+    "Virtual registers are only names, unlimited in number; values that are not live together "
+    "share a physical one.";
+constexpr std::string_view spills =
+    "These count instructions in the code, not traffic at run time; ptxres sass shows their lines.";
+constexpr std::string_view barrier = "__syncthreads is barrier 0.";
+constexpr std::string_view estimate =
+    "This is an estimate: ptxas can keep locals in registers, and spills add to the frame.";
+} // namespace general
+
 constexpr auto library_routines = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"__internal_trig_reduction_slowpathd",
      "the CUDA math library's Payne-Hanek argument reduction for double-precision sin, cos, sincos "
@@ -103,11 +125,10 @@ std::vector<std::string> explain_shared(const Kernel& kernel) {
                                   kernel.measured->smem_terms->second));
   }
   if (kernel.arch && traits_of(*kernel.arch).memory.params_in_shared) {
-    notes.emplace_back("On sm_1x, the parameters and 16 system bytes are part of shared memory.");
+    notes.emplace_back(general::sm_1x);
   } else if (kernel.arch && traits_of(*kernel.arch).memory.recorded_reserve != 0 &&
              kernel.usage[Metric::shared_bytes] > 0) {
-    notes.emplace_back("cuobjdump and nvlink show 1024 bytes more: the driver's reserve, which is "
-                       "not the kernel's to use.");
+    notes.emplace_back(general::reserve);
   }
   for (const std::string& array :
        kernel.predicted ? kernel.predicted->dynamic_arrays : std::vector<std::string>()) {
@@ -147,8 +168,7 @@ std::vector<std::string> explain_banks(const Kernel& kernel) {
     }
   }
   if (!notes.empty() && kernel.arch && traits_of(*kernel.arch).memory.recorded_reserve != 0) {
-    notes.emplace_back(
-        "From sm_90 on, ptxas -v prints no cmem; the banks are still there, in the cubin.");
+    notes.emplace_back(general::banks);
   }
   return notes;
 }
@@ -156,28 +176,24 @@ std::vector<std::string> explain_banks(const Kernel& kernel) {
 std::vector<std::string> explain_registers(const Kernel& kernel) {
   std::vector<std::string> notes;
   if (const std::optional<std::uint64_t> registers = kernel.usage[Metric::registers]) {
-    notes.push_back(formatted("Each thread has {}, allocated by ptxas for addresses and "
-                              "temporaries as well as variables.",
+    notes.push_back(formatted("Each thread has {1}. {0}", general::allocated,
                               counted(*registers, "physical register")));
   } else {
-    notes.emplace_back("The physical count is unknown: ptxas allocates registers, and PTX cannot "
-                       "show the result.");
+    notes.emplace_back(general::unknown_registers);
   }
   if (kernel.predicted) {
-    notes.push_back(formatted("The PTX declares {} of 32 bits. They are only names, unlimited in "
-                              "number; values that are not live together share a physical one.",
+    notes.push_back(formatted("The PTX declares {1} of 32 bits. {0}", general::virtual_registers,
                               counted(kernel.predicted->virtual_registers, "virtual register")));
   }
   if (kernel.usage[Metric::spill_store_bytes] > 0 || kernel.usage[Metric::spill_load_bytes] > 0) {
     notes.push_back(formatted(
-        "What did not fit is spilled to the stack, by {} bytes of stores and {} of loads. These "
-        "count instructions in the code, not traffic at run time; ptxres sass shows their lines.",
-        kernel.usage[Metric::spill_store_bytes].value_or(0),
+        "What did not fit is spilled to the stack, by {1} bytes of stores and {2} of loads. {0}",
+        general::spills, kernel.usage[Metric::spill_store_bytes].value_or(0),
         kernel.usage[Metric::spill_load_bytes].value_or(0)));
   }
   if (const std::uint64_t barriers = kernel.usage[Metric::barriers].value_or(0); barriers != 0) {
     notes.push_back(formatted(
-        "It also takes {}{}; __syncthreads is barrier 0.",
+        "It also takes {1}{2}. {0}", general::barrier,
         bound_of(kernel, Metric::barriers).reason == Reason::estimate ? "an estimated " : "",
         counted(barriers, "named barrier")));
   }
@@ -196,8 +212,7 @@ std::vector<std::string> explain_stack(const Kernel& kernel) {
                        "reports only the part that it can count.");
   } else if (bound_of(kernel, Metric::stack_bytes).reason == Reason::estimate &&
              kernel.usage[Metric::stack_bytes] > 0) {
-    notes.emplace_back(
-        "This is an estimate: ptxas can keep locals in registers, and spills add to the frame.");
+    notes.emplace_back(general::estimate);
   }
   if (kernel.measured && kernel.measured->lmem_bytes > 0) {
     notes.push_back(formatted(
@@ -218,6 +233,12 @@ std::vector<std::string> explain_callees(const Kernel& kernel) {
     }
   }
   return notes;
+}
+
+bool is_general(std::string_view sentence) {
+  using namespace general;
+  return is_one_of(sentence, {sm_1x, reserve, banks, unknown_registers, allocated,
+                              virtual_registers, spills, barrier, estimate});
 }
 
 } // namespace ptxres

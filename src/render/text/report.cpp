@@ -172,7 +172,7 @@ void write_legend(Output& out, const Terminal& terminal, const Sheet& sheet, con
     std::vector<std::string> texts;
     for (const Kernel& kernel : sheet.kernels) {
       if (const std::optional<std::uint64_t> limit = kernel.limits[metric];
-          limit && values.insert(*limit).second) {
+          limit && kernel.usage[metric] > 0 && values.insert(*limit).second) {
         texts.push_back(std::to_string(*limit));
       }
     }
@@ -186,7 +186,7 @@ void write_legend(Output& out, const Terminal& terminal, const Sheet& sheet, con
   const auto explain = [&](std::string_view sentence, const auto& applies) {
     legend += std::ranges::any_of(sheet.kernels, applies) ? sentence : "";
   };
-  legend += ' ' + marks.text();
+  legend += marks.text().empty() ? "" : ' ' + marks.text();
   explain(" Where the block size is not known, occupancy is for the best one.",
           [](const Kernel& kernel) { return kernel.launch && kernel.launch->block_is_best; });
   explain(" Spills are stores/loads.",

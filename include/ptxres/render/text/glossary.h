@@ -15,4 +15,7 @@ std::vector<std::string> explain_stack(const Kernel& kernel);
 /// The library routines among its callees.
 std::vector<std::string> explain_callees(const Kernel& kernel);
 
+/// Whether one of their sentences is true of any kernel, and so need be said only once.
+bool is_general(std::string_view sentence);
+
 } // namespace ptxres
