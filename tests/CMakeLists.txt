@@ -34,12 +34,24 @@ endif()
 include(GoogleTest)
 gtest_discover_tests(unit_tests DISCOVERY_TIMEOUT 60)
 
-# These run the real program. Each file is one test, which exits 77 if any of its cases was skipped.
-file(GLOB program_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.py)
-foreach(script IN LISTS program_tests)
-  add_test(NAME ${script} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${script})
-  set_tests_properties(${script} PROPERTIES
+# These run the real program. Each method is one test, which exits 77 if it was skipped.
+file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.py)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS list_tests.py ${scripts})
+execute_process(COMMAND ${Python3_EXECUTABLE} -B list_tests.py ${scripts}
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+  OUTPUT_VARIABLE program_tests OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+string(REPLACE "\n" ";" program_tests "${program_tests}")
+foreach(test IN LISTS program_tests)
+  string(REPLACE ":" ";" script_and_method ${test})
+  add_test(NAME ${test} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${script_and_method})
+  set_tests_properties(${test} PROPERTIES
     SKIP_RETURN_CODE 77 TIMEOUT 1800
     ENVIRONMENT "PTXRES=$<TARGET_FILE:ptxres>;PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}")
+  # tests/run leaves out both labels. .ci/run adds the first, and .ci/release the second.
+  if(test MATCHES "test_a_clone_builds")
+    set_tests_properties(${test} PROPERTIES LABELS release)
+  elseif(test MATCHES "^packaging/test_packages")
+    # cpack and `cmake --install` both write into the build folder.
+    set_tests_properties(${test} PROPERTIES LABELS slow RESOURCE_LOCK build_folder)
+  endif()
 endforeach()
-set_tests_properties(packaging/test_packages.py PROPERTIES LABELS slow)
