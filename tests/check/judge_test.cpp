@@ -12,7 +12,7 @@ using enum Metric;
 using enum ExitCode;
 
 ExitCode exit_code(const Report& report, const Criteria& criteria) {
-  return exit_code_of(judge(report, criteria).findings);
+  return exit_code_of(judge(report, criteria).tally.status);
 }
 
 Criteria budget(Values limits) {
@@ -32,6 +32,15 @@ TEST(Judge, EqualPassesMoreFailsAndUnknownIsNoAnswer) {
   EXPECT_EQ(exit_code(report, budget({{registers, 32}})), passed);
   EXPECT_EQ(exit_code(report, budget({{registers, 31}})), failed);
   EXPECT_EQ(exit_code(report, budget({{stack_bytes, 31}})), unanswered);
+}
+
+TEST(Judge, NoAnswerWinsOverAFailureAndBothAreCounted) {
+  const Report report = report_of({with_registers(32)});
+  const Tally tally = judge(report, budget({{registers, 31}, {stack_bytes, 0}})).tally;
+  EXPECT_EQ(tally.status, Status::unanswered);
+  EXPECT_EQ(tally.over, 1);
+  EXPECT_EQ(tally.open, 1);
+  EXPECT_EQ(judge(report, {}).tally.status, Status::unchecked);
 }
 
 TEST(Judge, AnOmissionStopsEveryGateAndNothingElse) {
@@ -131,7 +140,7 @@ TEST(Tighten, KeepsTheLowerOfEachFigureAndWhatTheRunDidNotRead) {
   const Report run = report_of({kernel(104, 32)});
   const Diff diff = compare(before, run, {}, false);
   const Selection everything;
-  const Report next = tightened(run, {&before, &before, &diff, &everything, ""});
+  const Report next = tightened(run, {&before, &before, &diff, &everything});
   ASSERT_EQ(next.kernels.size(), 2);
   EXPECT_EQ(next.kernels[0].usage[shared_bytes], 100);
   EXPECT_EQ(next.kernels[0].usage[registers], 32);

@@ -249,7 +249,7 @@ class CommandLine(Case):
 
     def test_each_path_that_matches_nothing_is_reported(self):
         self.write("b.toml", '[[budget]]\npath = ["k.log", "old_name.log"]\nregisters = 99\n')
-        self.assertIn("old_name.log", self.finding(self.report("k.log", "--budget", "b.toml"), "unused-budget")["message"])
+        self.assertIn("old_name.log", self.finding(self.report("k.log", "--budget", "b.toml", code=1), "unused-budget")["message"])
 
     def test_every_sarif_result_has_a_location(self):
         results = json.loads(self.ptxres("k.log", "--arch", "80,90", "--format", "sarif").stdout)["runs"][0]["results"]

@@ -48,7 +48,7 @@ class Findings(Case):
         self.assertIn(("unchecked-figure", "registers"), [(finding["rule"], finding["metric"]) for finding in findings])
 
     def test_a_shared_memory_budget_on_a_log(self):
-        self.assertEqual(self.finding(self.report(self.write("k.log", log_block()), "--max-smem", "1K"), "dynamic-unknown")["severity"], "note")
+        self.assertEqual(self.finding(self.report(self.write("k.log", log_block()), "--max-smem", "1K", code=2), "lower-bound")["severity"], "error")
 
     def test_a_baseline_of_another_architecture(self):
         self.ptxres(self.write("old.log", log_block(arch="sm_80")), "--write-baseline", "base.json")

@@ -41,7 +41,7 @@ class Budgets(Case):
         self.write("b.toml", '[[budget]]\nshared_bytes = "1K"\n[[budget]]\nkernel = "gem*"\narch = "a100"\npath = "*.log"\nshared_bytes = 2000\n')
         self.assertEqual(self.finding(self.report("src/k.log", "--budget", "b.toml", code=1), "budget")["row"], 2)
         self.ptxres("src/k.log", "--budget", "b.toml", "--arch", "80")
-        self.ptxres("src/k.log", "--budget", "b.toml", "--arch", "80", "--max-smem", "1999", code=1)
+        self.ptxres("src/k.log", "--budget", "b.toml", "--arch", "80", "--max-static-smem", "1999", code=1)
 
     def test_a_path_takes_either_kind_of_slash(self):
         self.write("src/k.log", log_block(shared=2000))
@@ -74,13 +74,14 @@ class Budgets(Case):
     def test_a_rule_that_matches_nothing_is_reported(self):
         rule = '[[budget]]\nkernel = "renamed"\nregisters = 1\n'
         self.write("k.log", log_block())
-        self.assertEqual(self.finding(self.report("k.log", "--budget", self.write("b.toml", rule)), "unused-budget")["line"], 1)
+        self.assertEqual(self.finding(self.report("k.log", "--budget", self.write("b.toml", rule), code=1), "unused-budget")["line"], 1)
         self.ptxres("k.log", "--budget", self.write("b.toml", 'deny = ["unused-budget"]\n' + rule), code=1)
         self.assertEqual(self.report("k.log", "--budget", "b.toml", "--allow", "unused-budget")["findings"], [])
 
-    def test_a_lower_bound_fails_when_over_and_otherwise_warns(self):
-        self.write("k.ptx", HEADER + ".extern .shared .b8 d[];" + kernel(shared=16, body="st.shared.u8 [d], 1;"))
-        self.finding(self.report("--static", "k.ptx", "--max-smem", "17"), "lower-bound")  # 16 static bytes, and the one that it stores.
+    def test_a_lower_bound_fails_when_over_and_is_otherwise_open(self):
+        body = ".reg .b32 %a, %d; st.shared.u8 [d], 1; ld.param.u32 %a, [n]; mov.u32 %d, d; add.u32 %a, %a, %d; st.shared.u8 [%a], 1;"
+        self.write("k.ptx", HEADER + ".extern .shared .b8 d[];" + kernel(shared=16, body=body, params=".param .u32 n"))
+        self.finding(self.report("--static", "k.ptx", "--max-smem", "17", code=2), "lower-bound")  # 16 static bytes, and the one that it is sure to store.
         self.ptxres("--static", "k.ptx", "--max-smem", "16", code=1)
         self.ptxres("--static", "k.ptx", "--max-smem", "17", "--deny", "lower-bound", code=1)
         self.assertEqual(self.report("--static", "k.ptx", "--max-smem", "20", "--dynamic-smem", "4")["findings"], [])
@@ -139,6 +140,7 @@ class Baselines(Case):
         stored = ROOT / "tests/check/stored"
         saved = json.loads((stored / "report-1.json").read_text())
         for before, after in zip(saved["kernels"], self.report(stored / "report-1.json")["kernels"], strict=True):
+            before["launch"]["upper_bound"] |= before["launch"]["block_is_best"]  # The best block is a guess.
             self.assertEqual(without_new_fields(after, before), before)
         report = self.report(stored / "report-1.json", "--baseline", stored / "baseline-1.json", "--budget", stored / "budget-1.toml")
         self.assertEqual([finding for finding in report["findings"] if finding["severity"] != "note"], [])
@@ -173,7 +175,7 @@ class NoPassByAccident(Case):
         self.unanswered("bad-input", "k.log", "--baseline", "missing.json")
         self.unanswered("baseline-mismatch", self.write("other.log", log_block("other")), "--baseline", "base.json")
         self.unanswered("unknown-figure", "--static", self.write("k.ptx", HEADER + kernel()), "--baseline", "base.json")
-        self.write("newer.json", '{"schema_version": 2, "kernels": []}')
+        self.write("newer.json", '{"schema_version": 3, "kernels": []}')
         self.assertIn("upgrade ptxres", self.ptxres("k.log", "--baseline", "newer.json", code=2).stderr)
 
     def test_an_incomplete_run_writes_no_baseline(self):

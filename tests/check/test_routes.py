@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from harness import Case, main, needs, printed_figures
 
 FORMATS = ("text", "json", "csv", "markdown", "github", "sarif", "junit", "html")
-OPTIONS = {"shared_bytes": "--max-smem", "registers": "--max-regs", "frame_bytes": "--max-stack"}
+OPTIONS = {"shared_bytes": "--max-static-smem", "registers": "--max-regs", "frame_bytes": "--max-stack"}
 
 
 def source(seed):

@@ -36,7 +36,7 @@ class Inference(Case):
         self.assertEqual(sizes(row), (1024, 3 * 1024))
         self.assertEqual((row["usage"]["dynamic_shared_bytes"], row["usage"]["total_shared_bytes"]), (None, 1024))
         self.assertEqual(row["lower_bounds"], ["total_shared_bytes"])
-        self.assertIn("1024+ ~3072", self.ptxres("--static", "k.ptx").stdout)
+        self.assertIn("1024+ <=3072", self.ptxres("--static", "k.ptx").stdout)
         self.assertRegex(self.ptxres("explain", "--static", "k.ptx").stdout, r"st.shared.u32\s+at\s+k.ptx:9")
         self.assertEqual(sizes(self.row(ring(3), "--no-infer")), (None, None))
 
@@ -125,9 +125,11 @@ class Gate(Case):
     def test_budgets(self):
         self.assertEqual(self.finding(self.gate(ring(3), "--max-smem", "1000", code=1), "budget")["value"], 1024)
         self.assertEqual(self.finding(self.gate(ring(3), "--max-smem", "2K", code=1), "likely-over-budget")["value"], 3072)
-        self.gate(ring(3), "--max-smem", "2K", "--allow", "likely-over-budget")
+        guess_allowed = ["--max-smem", "2K", "--allow", "likely-over-budget"]
+        self.finding(self.gate(ring(3), *guess_allowed, code=2), "lower-bound")
+        self.gate(ring(3), *guess_allowed, "--allow", "lower-bound")
         self.gate(ring(3), "--max-smem", "2K", "--dynamic-smem", "2K")
-        self.finding(self.gate(ring(3), "--max-smem", "3K"), "lower-bound")
+        self.assertEqual(self.gate(ring(3), "--max-smem", "3K")["findings"], [])
 
     def test_hardware_limits_use_only_the_minimum(self):
         self.finding(self.gate(module("st.shared.u8 [%b+200000], 0;"), code=1), "launch")
@@ -142,7 +144,7 @@ class Gate(Case):
     def test_a_saved_size_is_for_its_own_block(self):
         self.ptxres("--static", self.write("k.ptx", module(PER_THREAD)), "--block", "1024", "--json", "-o", "wide.json")
         self.ptxres("wide.json", "--max-smem", "256", code=1)
-        self.finding(self.report("wide.json", "--block", "32", "--max-smem", "256"), "lower-bound")
+        self.finding(self.report("wide.json", "--block", "32", "--max-smem", "256", code=2), "lower-bound")
 
     def test_growth(self):
         self.gate(ring(3), "--write-baseline", "base.json")

@@ -191,13 +191,36 @@ class Kernel:
 
 
 class RandomIndexes(Case):
-    def test_the_maximum_is_above_every_run_and_not_far(self):
+    def write_kernels(self):
+        """Writes k.ptx, and returns the most that a run of each kernel was seen to touch."""
         seeds = range(int(os.environ.get("PTXRES_SEEDS", "200")))
         kernels = {f"k{seed}": Kernel(seed) for seed in seeds}
         text = "".join(kernel.as_ptx(name) for name, kernel in kernels.items())
         self.write("k.ptx", HEADER + ".extern .shared .align 16 .b8 memory[];\n" + text)
         threads = [0, 1, 31, 64, THREADS - 2, *[THREADS - 1] * 25]
-        truths = {name: max(map(kernel.touched, threads)) for name, kernel in kernels.items()}
+        return {name: max(map(kernel.touched, threads)) for name, kernel in kernels.items()}
+
+    def within(self, limits):
+        """The kernels that pass their own budget of shared memory."""
+        rules = (
+            f'[[budget]]\nkernel = "{name}"\ntotal_shared_bytes = {limit}\n'
+            for name, limit in limits.items()
+        )
+        budget = self.write("b.toml", "".join(rules))
+        report = self.report("k.ptx", "--static", "--budget", budget, code=None)
+        stopped = {each["kernel"] for each in report["findings"] if each["severity"] == "error"}
+        passing = set(limits) - stopped
+        self.assertEqual(report["verdict"]["within"], len(passing))
+        return passing
+
+    def test_a_budget_under_the_truth_never_passes_and_a_roomy_one_mostly_does(self):
+        truths = {name: truth for name, truth in self.write_kernels().items() if truth > 0}
+        self.assertEqual(self.within({name: truth - 1 for name, truth in truths.items()}), set())
+        passing = self.within({name: 2 * truth for name, truth in truths.items()})
+        self.assertGreaterEqual(len(passing), 0.9 * len(truths))
+
+    def test_the_maximum_is_above_every_run_and_not_far(self):
+        truths = self.write_kernels()
         for options in ([], ["--block", str(THREADS)]):
             close = 0
             for name, row in self.rows("k.ptx", "--static", *options).items():
@@ -208,7 +231,7 @@ class RandomIndexes(Case):
                         most, row["predicted"]["dynamic_shared_likely_bytes"] or 0
                     )
                     close += most <= 2 * truths[name]
-            self.assertGreaterEqual(close, 0.9 * len(kernels))
+            self.assertGreaterEqual(close, 0.9 * len(truths))
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@
 #include "ptxres/ptx/parser.h"
 #include "ptxres/render/formats.h"
 #include "ptxres/render/text/text.h"
+#include "ptxres/store/store.h"
 #include "ptxres/support/io/container.h"
 #include "ptxres/support/limits.h"
 #include "ptxres/support/text.h"
@@ -29,13 +30,13 @@ Buffer exact_copy(std::string_view bytes) {
 void judge_and_render(std::vector<Evidence> evidence, const Policy& policy, std::size_t choice) {
   const Report report = join_evidence(std::move(evidence), {.inputs = {"input"}}, policy);
   const Verdict verdict = judge(report, {.policy = policy, .reference = Reference{report, "old"}});
-  const Sheet sheet = sheet_of(report, verdict.findings, {.group = choice % 3 == 0});
+  const Sheet sheet = sheet_of(report, verdict, {.group = choice % 3 == 0});
   Output out;
   const Terminal terminal{.width = 80, .wraps = true};
   write_report_text(out, terminal, sheet, {}, false);
   write_summary(out, terminal, sheet, policy);
   write_explanation(out, terminal, sheet);
-  write_sheet_as(static_cast<Format>(choice % format_names.size()), out, sheet, 1);
+  write_sheet_as(static_cast<Format>(choice % format_names.size()), out, sheet);
   write_baseline(out, report);
   write_diff_text(out, terminal, report, sheet, verdict.diff.value());
 }

@@ -79,12 +79,14 @@ class Containers(Case):
     def test_the_logs_of_a_ci_run(self):
         self.assertEqual(self.figures(self.write("logs.zip", zipped({"0_build.txt": log_block(shared=300), "1_test.txt": "passed\n"}))), {"k": 300})
 
-    def test_one_in_a_folder_is_only_noted(self):
+    def test_one_in_a_folder_is_read(self):
         self.write("d/k.log", log_block(shared=300))
         for name in ("a.zip", "b.zip"):
             self.write("d/" + name, zipped(TREE))
-        report = self.report("d", "--max-regs", 64)
-        self.assertEqual(([row["name"] for row in report["kernels"]], self.finding(report, "unopened-container")["severity"]), (["k"], "note"))
+        members = self.report("--static", "d/a.zip", "d/b.zip")["kernels"]
+        self.assertTrue(members)
+        paths = [row["path"] for row in self.report("--static", "d")["kernels"]]
+        self.assertCountEqual(paths, [*(row["path"] for row in members), "d/k.log"])
 
     def test_damage_names_its_member_and_costs_no_other(self):
         whole = zipped(TREE)

@@ -58,7 +58,7 @@ TEST(Join, AGivenLogMeasuresThePtxAndHasNoRowsOfItsOwn) {
   const Kernel& kernel = report.kernels[0];
   EXPECT_EQ(kernel.usage[registers], 9);
   EXPECT_EQ(kernel.usage[shared_bytes], 100);
-  EXPECT_EQ(gated_figure(kernel, total_shared_bytes), 400);
+  EXPECT_EQ(bound_of(kernel, total_shared_bytes), exactly(400));
   EXPECT_EQ(rules_of(report.observations), std::vector{Rule::prediction_mismatch});
 }
 

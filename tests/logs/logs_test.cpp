@@ -27,7 +27,7 @@ std::string used(int registers) {
       registers);
 }
 
-std::string block_of(std::string_view name, int registers) {
+std::string log_block(std::string_view name, int registers) {
   return start_of(name) + frame_of(name, 8) + used(registers);
 }
 
@@ -47,7 +47,7 @@ std::string summary(const std::string& text) {
 }
 
 TEST(Log, WrappersChangeNothing) {
-  const std::string clean = block_of("k", 30);
+  const std::string clean = log_block("k", 30);
   for (const std::string prefix : {"1>  ", "> ", "// ", "2026-01-02T03:04:05Z #7 12.5 ", "\x1B[91m",
                                    "[ptxas] job: ", "      "}) {
     EXPECT_EQ(summary(prefix + replace_all(clean, "\n", "\n" + prefix)), "k sm_80 30 96 8")
@@ -62,7 +62,7 @@ TEST(Log, WrappersChangeNothing) {
 }
 
 TEST(Log, ALineMayBreakAtAnySpace) {
-  const std::string clean = replace_all(block_of("k", 30), "    ", " ");
+  const std::string clean = replace_all(log_block("k", 30), "    ", " ");
   for (std::size_t at = clean.find(' '); at != std::string::npos; at = clean.find(' ', at + 1)) {
     const std::string broken = std::string(clean).replace(at, 1, "\n");
     EXPECT_EQ(summary(broken), "k sm_80 30 96 8") << broken;
@@ -77,15 +77,15 @@ TEST(Log, ProjectsKeepTheirOwnLines) {
 
 TEST(Log, MixedLinesAreNeverGuessedAt) {
   const std::string mixed =
-      start_of("a") + block_of("b", 1) + frame_of("a", 0) + used(2) + block_of("c", 3);
+      start_of("a") + log_block("b", 1) + frame_of("a", 0) + used(2) + log_block("c", 3);
   EXPECT_EQ(summary(mixed), "c sm_80 3 96 8");
   EXPECT_EQ(read_log(mixed, "log").omissions.at(0).rule, Rule::unattributed);
-  EXPECT_EQ(summary(start_of("cut") + block_of("b", 1) + block_of("c", 3)),
+  EXPECT_EQ(summary(start_of("cut") + log_block("b", 1) + log_block("c", 3)),
             "b sm_80 1 96 8; c sm_80 3 96 8");
   EXPECT_EQ(summary(start_of("a") + "ptxas info : Used 3 registers, 40 by"), "a sm_80 3 - -");
   const Log two_heads =
       read_log("ptxas info : 0 bytes gmem, 900 bytes cmem[3]\nptxas info : 0 bytes gmem\n" +
-                   block_of("a", 1),
+                   log_block("a", 1),
                "log");
   EXPECT_EQ(two_heads.kernels.at(0).measurement.figures[Metric::const_bytes], std::nullopt);
 }
@@ -106,13 +106,13 @@ TEST(Log, TheTwoMeaningsOfAPlusB) {
 }
 
 TEST(Log, DeviceFunctionsAreCalleesUnlessCompiledAlone) {
-  EXPECT_EQ(read_log(block_of("k", 1) + frame_of("f", 4), "log")
+  EXPECT_EQ(read_log(log_block("k", 1) + frame_of("f", 4), "log")
                 .kernels.at(0)
                 .measurement.callees.at(0)
                 .spill_store_bytes,
             4);
   const Log separate =
-      read_log(block_of("k", 1) + frame_of("f", 4) + "ptxas info : Compile time = 1 ms", "log");
+      read_log(log_block("k", 1) + frame_of("f", 4) + "ptxas info : Compile time = 1 ms", "log");
   EXPECT_TRUE(separate.kernels.at(0).measurement.callees.empty());
   EXPECT_TRUE(separate.kernels.at(0).measurement.callee_spills_unknown);
 }

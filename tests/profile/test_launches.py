@@ -82,7 +82,7 @@ class Launches(Case):
         self.finding(self.with_profile(raw_page([*LAUNCHES, (REVERSE, 32, 64, 1)]), code=1), "dynamic-too-small")
 
     def test_a_launch_without_its_size(self):
-        self.finding(self.with_profile(raw_page(LAUNCHES).replace("100,000", "n/a"), "--max-smem", "64K"), "lower-bound")
+        self.finding(self.with_profile(raw_page(LAUNCHES).replace("100,000", "n/a"), "--max-smem", "64K", code=2), "lower-bound")
 
     def test_a_rounded_size_cannot_settle_a_close_budget(self):
         self.assertIn(

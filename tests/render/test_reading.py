@@ -86,7 +86,7 @@ class Reading(Case):
         self.assertLessEqual(len(text.splitlines()), 40)
         self.assertRegex(text, r"sm_80 +200 +0 +0 +0\nsm_86 +200 +4 +4 +0\n")
         self.assertRegex(text, r"registers +71 +118% +of budget 60 +sm_80 +k390\n")
-        self.assertRegex(text, r"registers is 71.*and 109 more like it.*\n\nFailed: 110 errors")  # k290 to k399 have 61 or more.
+        self.assertRegex(text, r"registers is 71.*and 109 more like it.*\n\nFailed: 290 checks within limits, 110 over")  # k290 to k399 have 61 or more.
         self.assertNotIn("k123", self.on_terminal("k.log"))
         for whole in (self.on_terminal("k.log", "--all"), self.ptxres("k.log").stdout):
             self.assertEqual(len(re.findall(r"^k\d+  ", whole, re.M)), 400)
@@ -94,7 +94,7 @@ class Reading(Case):
 
     def test_a_summary_holds_the_reason_for_no_answer(self):
         text = self.ptxres(self.write("k.log", log_block()), "missing.ptx", "--summary", code=2).stdout
-        self.assertRegex(text, r"missing.ptx: error: .*\n\nCould not answer")
+        self.assertRegex(text, r"missing.ptx: error: .*\n\nUnanswered: ")
 
     def test_failures_are_grouped_and_the_worst_are_kept(self):
         self.write("k.log", "".join(log_block(f"k{i}", 100 + i, arch=arch) for i in range(30) for arch in ("sm_80", "sm_86")))
