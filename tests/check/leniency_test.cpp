@@ -113,7 +113,7 @@ private:
       measured.may_use_dynamic.reset();
       break;
     case 1:
-      measured.provisional = !has_ptx; // The PTX would show what the link can add.
+      measured.provisional = !has_ptx; // Beside PTX it would be a fact learnt, not one lost.
       break;
     case 2:
       measured.callee_spills_unknown = true;

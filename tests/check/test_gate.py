@@ -141,6 +141,8 @@ class Baselines(Case):
         saved = json.loads((stored / "report-1.json").read_text())
         for before, after in zip(saved["kernels"], self.report(stored / "report-1.json")["kernels"], strict=True):
             before["launch"]["upper_bound"] |= before["launch"]["block_is_best"]  # The best block is a guess.
+            if before["measured"]["source"] == "log":  # A log does not show dynamic shared memory.
+                before["lower_bounds"].insert(0, "total_shared_bytes")
             self.assertEqual(without_new_fields(after, before), before)
         report = self.report(stored / "report-1.json", "--baseline", stored / "baseline-1.json", "--budget", stored / "budget-1.toml")
         self.assertEqual([finding for finding in report["findings"] if finding["severity"] != "note"], [])

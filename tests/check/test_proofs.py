@@ -66,6 +66,16 @@ class FiguresThatCanBeHigher(ProofCase):
                 done = self.ptxres(self.ptx(CALLER), option, 200, code=2)
                 self.assertIn("link", done.stdout + done.stderr)
 
+    def test_a_call_into_another_file_without_ptxas(self):
+        for option in ("--max-smem", "--max-static-smem"):
+            self.stops(2, "lower-bound", "--static", self.ptx(CALLER), option, "4K")
+
+    @needs("ptxas")
+    def test_a_call_into_another_file_with_its_log(self):
+        ptx, _, log = self.assemble(CALLER, "-c")
+        for option in ("--max-stack", "--max-regs", "--max-smem", "--max-spill"):
+            self.stops(2, "lower-bound", ptx, "--log", log, option, 200)
+
     @needs("ptxas")
     def test_recursion_by_every_route(self):
         routes = self.assemble(RECURSIVE)
@@ -303,8 +313,6 @@ class NoFalseAlarms(ProofCase):
                 self.stops(1, "budget", route, *options, "--min-occupancy", "67%")
 
 
-# In each module the kernel `k` uses nothing of another file.
-USES = "mov.u32 %a, %tid.x; ld.param.u64 %data, [data];"
 HELPER = """.visible .func (.reg .b32 %out) helper(.reg .b32 %in)
 {
   .local .align 4 .b8 scratch[64]; .shared .align 4 .b8 mine[300];
@@ -323,7 +331,8 @@ def unlinked(before="", body=""):
 {{
   .shared .align 8 .b8 own[1000];
   .reg .b32 %a; .reg .b64 %data;
-  {USES} st.volatile.shared.u32 [own], %a; {body} st.global.u32 [%data], %a;
+  mov.u32 %a, %tid.x; ld.param.u64 %data, [data];
+  st.volatile.shared.u32 [own], %a; {body} st.global.u32 [%data], %a;
   ret;
 }}
 """
@@ -355,6 +364,10 @@ class SeparateCompilation(ProofCase):
         self.passes("k.cubin", "--max-smem", 1000, "--max-spill", 0)
 
     def test_a_callee_in_the_same_file(self):
+        without_shared = HELPER.replace("st.volatile.shared.u32 [mine], %out;", "")
+        self.check_exact(unlinked(without_shared, "call (%a), helper, (%a);"))
+
+    def test_a_callee_with_shared_memory_of_its_own(self):
         self.check_exact(unlinked(HELPER, "call (%a), helper, (%a);"))
 
     def test_a_shared_array_of_the_module(self):

@@ -139,18 +139,20 @@ class Verdicts(ProofCase):
 
 class Marks(ProofCase):
     def marks(self, *arguments):
-        """The marks in the row of `k`, and those that the text under the table explains."""
+        """The marks in the table's rows, and those that the text under it explains."""
         text = self.ptxres(*arguments, env={"COLUMNS": "200"}).stdout
-        row, _, below = text[re.search(r"(?m)^\s*k\s", text).end() :].partition("\n")
+        rows, below = re.search(r"(?ms)^kernel .*?\n(.*?)\n\n(.*)", text).groups()
         explained = re.findall(r"(?:^|\s)N?(<=|[@+~?-])N? is ", below)
-        return set(re.findall(r"<=|[@+~?-]", row)), set(explained)
+        return set(re.findall(r"<=|[@+~?-]", rows)), set(explained)
 
     @needs("ptxas")
     def test_the_footer_explains_the_marks_of_the_table_and_no_others(self):
         seen = set()
+        # One table, whose first row has registers and whose second has none.
+        mixed = ["--static", "--sort", "registers", self.write("other.log", log_block("other"))]
         for text in (BOUNDED, ANY_BLOCK, BY_ARGUMENT, BY_FLAG, CONSTANT):
             ptx, cubin, log = self.assemble(text)
-            for route in ([ptx], [ptx, "--static"], [cubin], [log]):
+            for route in ([ptx], [ptx, "--static"], [cubin], [log], [ptx, *mixed]):
                 used, explained = self.marks(*route)
                 self.assertEqual(explained, used, route)
                 seen |= used

@@ -46,7 +46,7 @@ class Inference(Case):
 
     def test_a_size_that_follows_the_block(self):
         self.assertEqual(sizes(self.row(module(PER_THREAD))), (8, None))
-        self.assertRegex(self.ptxres("--static", "k.ptx").stdout, r"--block\s+settles")
+        self.assertRegex(self.ptxres("--static", "k.ptx").stdout, r"8\+ <=8192 ")  # 1024 threads
         self.assertEqual(sizes(self.row(module(PER_THREAD), "--block", "96")), (96 * 8, 96 * 8))
         self.assertEqual(sizes(self.row(module(PER_THREAD, ".reqntid 64"))), (64 * 8, 64 * 8))
         self.assertEqual(sizes(self.row(module(PER_THREAD, ".maxntid 64"))), (8, 64 * 8))

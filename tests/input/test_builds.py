@@ -28,9 +28,9 @@ class Builds(Case):
 
         database = self.report("build/compile_commands.json", "--no-cache")
         self.assertEqual(figures(database), {key: value for key, value in binaries.items() if "histogram" in key[1]})
-        objects = self.report("build/CMakeFiles/particles.dir/step.cu.o", "--max-smem", "1K", "--dynamic-smem", "0")
+        objects = self.report("build/CMakeFiles/particles.dir/step.cu.o", "--max-smem", "1K", "--dynamic-smem", "0", code=2)
         self.assertEqual(figures(database, provisional=True), figures(objects, provisional=True))
-        self.assertEqual({finding["rule"] for finding in objects["findings"]}, {"provisional"})
+        self.assertEqual({finding["rule"] for finding in objects["findings"]}, {"lower-bound"})
         self.assertEqual(sorted(self.dir.rglob("*")), files)
 
         folder = self.report("build")
