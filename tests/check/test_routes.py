@@ -6,7 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 from harness import Case, main, needs, printed_figures
 
 FORMATS = ("text", "json", "csv", "markdown", "github", "sarif", "junit", "html")
-OPTIONS = {"shared_bytes": "--max-static-smem", "registers": "--max-regs", "frame_bytes": "--max-stack"}
+OPTIONS = {
+    "shared_bytes": "--max-static-smem",
+    "registers": "--max-regs",
+    "frame_bytes": "--max-stack",
+}
 
 
 def source(seed):
@@ -35,11 +39,27 @@ class Routes(Case):
         folder = self.dir / str(seed)
         self.write(f"{seed}/k.cu", source(seed))
         (folder / "kept").mkdir()
-        log = self.run_tool("nvcc", "-c", "-arch=sm_80", "-Xptxas=-v", "--keep", "--keep-dir=kept", "k.cu", cwd=folder).stderr
+        log = self.run_tool(
+            "nvcc",
+            "-c",
+            "-arch=sm_80",
+            "-Xptxas=-v",
+            "--keep",
+            "--keep-dir=kept",
+            "k.cu",
+            cwd=folder,
+        ).stderr
         (folder / "k.log").write_text(log)
         self.run_tool("ar", "rc", "k.a", "k.o", cwd=folder)
         ptx, cubin = folder / "kept/k.ptx", next((folder / "kept").glob("*.cubin"))
-        routes = [[ptx], [folder / "k.log"], [ptx, "--log", folder / "k.log"], [cubin], [folder / "k.o"], [folder / "k.a"]]
+        routes = [
+            [ptx],
+            [folder / "k.log"],
+            [ptx, "--log", folder / "k.log"],
+            [cubin],
+            [folder / "k.o"],
+            [folder / "k.a"],
+        ]
         for number, route in enumerate(routes[:4]):
             self.ptxres(*route, "--json", "-o", folder / f"{number}.json")
             routes.append([folder / f"{number}.json"])
@@ -59,8 +79,14 @@ class Routes(Case):
                     key = metric.replace("frame", "stack")
                     budget = self.write(f"{key}{limit}.toml", f"[[budget]]\n{key} = {limit}\n")
                     for route in routes:
-                        runs += [(code, [*route, option, limit, "--format", name]) for name in draw.sample(FORMATS, 3)]
-                        runs += [(code, [*command, *route, "--budget", budget]) for command in ([], ["explain"], ["occupancy"])]
+                        runs += [
+                            (code, [*route, option, limit, "--format", name])
+                            for name in draw.sample(FORMATS, 3)
+                        ]
+                        runs += [
+                            (code, [*command, *route, "--budget", budget])
+                            for command in ([], ["explain"], ["occupancy"])
+                        ]
             self.expect(runs)
 
     def test_baselines_and_diffs(self):
@@ -70,13 +96,35 @@ class Routes(Case):
             # A log has no constants or parameters to compare, which leaves figures that all routes have.
             self.ptxres(*old_routes[1], "--write-baseline", f"{number}.json")
             for new, routes in builds:
-                code = int(any(new[name][metric] > old[name][metric] for name in new for metric in OPTIONS))
+                code = int(
+                    any(new[name][metric] > old[name][metric] for name in new for metric in OPTIONS)
+                )
                 self.assertEqual(code, int(new is not old))
                 for route in routes:
-                    runs += [(code, [*route, "--baseline", f"{number}.json", "--format", name]) for name in draw.sample(FORMATS, 2)]
+                    runs += [
+                        (code, [*route, "--baseline", f"{number}.json", "--format", name])
+                        for name in draw.sample(FORMATS, 2)
+                    ]
                     if len(route) == 1:
-                        gates = (["--fail-on-regression"], ["--deny", "regression"], ["--budget", self.write("d.toml", 'deny = ["regression"]')])
-                        runs += [(code, ["diff", *old_routes[1], *route, *gate, "--format", draw.choice(FORMATS[:-1])]) for gate in gates]
+                        gates = (
+                            ["--fail-on-regression"],
+                            ["--deny", "regression"],
+                            ["--budget", self.write("d.toml", 'deny = ["regression"]')],
+                        )
+                        runs += [
+                            (
+                                code,
+                                [
+                                    "diff",
+                                    *old_routes[1],
+                                    *route,
+                                    *gate,
+                                    "--format",
+                                    draw.choice(FORMATS[:-1]),
+                                ],
+                            )
+                            for gate in gates
+                        ]
         self.expect(runs)
 
 

@@ -125,7 +125,9 @@ class Verdicts(ProofCase):
         )
 
     def test_the_summary_shows_the_rule_that_binds(self):
-        rules = '[[budget]]\nshared_bytes = 19456\n[[budget]]\nkernel = "fixed"\nshared_bytes = 45056'
+        rules = (
+            '[[budget]]\nshared_bytes = 19456\n[[budget]]\nkernel = "fixed"\nshared_bytes = 45056'
+        )
         budget = self.write("b.toml", rules)
         summary = self.ptxres("--static", "large.ptx", "--budget", budget, "--summary").stdout
         self.assertIn("45056", summary)

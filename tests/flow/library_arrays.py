@@ -42,13 +42,37 @@ def main():
         text, sizes = made_dynamic(file.read_text())
         if not sizes:
             continue
-        done = subprocess.run([PTXRES, "--static", "--json", "-"], input=text, capture_output=True, text=True, check=False)
+        done = subprocess.run(
+            [PTXRES, "--static", "--json", "-"],
+            input=text,
+            capture_output=True,
+            text=True,
+            check=False,
+        )
         usages = {row["name"]: row["usage"] for row in json.loads(done.stdout)["kernels"]}
         for name, size in sizes.items():
-            minimum, likely = (usages[name][f"dynamic_shared_{kind}_bytes"] for kind in ("min", "likely"))
-            faults += [f"{file} {name}: a minimum of {minimum}, in an array of {size}"] if minimum > size else []
-            tally["unknown" if likely is None else "exact" if likely == size else "too low" if likely < size else "too high"] += 1
-    print(*faults, f"{len(faults)} faults in {sum(tally.values())} kernels; likely sizes: {dict(tally)}", sep="\n")
+            minimum, likely = (
+                usages[name][f"dynamic_shared_{kind}_bytes"] for kind in ("min", "likely")
+            )
+            faults += (
+                [f"{file} {name}: a minimum of {minimum}, in an array of {size}"]
+                if minimum > size
+                else []
+            )
+            tally[
+                "unknown"
+                if likely is None
+                else "exact"
+                if likely == size
+                else "too low"
+                if likely < size
+                else "too high"
+            ] += 1
+    print(
+        *faults,
+        f"{len(faults)} faults in {sum(tally.values())} kernels; likely sizes: {dict(tally)}",
+        sep="\n",
+    )
     sys.exit(bool(faults))
 
 

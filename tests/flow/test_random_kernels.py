@@ -31,20 +31,31 @@ OPERATIONS = {
     "max.s32": lambda a, b: max(signed(a), signed(b)),
     "mul.hi.u32": lambda a, b: a * b >> 32,
 }
-TESTS = {"eq.s32": operator.eq, "ne.s32": operator.ne, "lt.u32": operator.lt, "ge.u32": operator.ge, "gt.s32": lambda a, b: signed(a) > signed(b)}
+TESTS = {
+    "eq.s32": operator.eq,
+    "ne.s32": operator.ne,
+    "lt.u32": operator.lt,
+    "ge.u32": operator.ge,
+    "gt.s32": lambda a, b: signed(a) > signed(b),
+}
 SOURCES = ["%tid.x", "%tid.x", "%tid.y", "%ntid.x", "%laneid", "%ctaid.x", "argument"]
 
 
 def statements(rng, depth):
     def value():
-        return rng.choice([f"%r{rng.randrange(REGISTERS)}", rng.choice([0, 1, 2, 3, 5, 16, 31, 40, 100])])
+        return rng.choice(
+            [f"%r{rng.randrange(REGISTERS)}", rng.choice([0, 1, 2, 3, 5, 16, 31, 40, 100])]
+        )
 
     def test():
         return rng.choice(list(TESTS)), f"%r{rng.randrange(REGISTERS)}", value()
 
     def statement():
         target = f"%r{rng.randrange(REGISTERS)}"
-        kind = rng.choices(["set", "compute", "select", "guarded", "store", "return", "if", "loop", "call"], [2, 6, 1, 1, 4, 0.5, 2 * depth, depth, 0.5])[0]
+        kind = rng.choices(
+            ["set", "compute", "select", "guarded", "store", "return", "if", "loop", "call"],
+            [2, 6, 1, 1, 4, 0.5, 2 * depth, depth, 0.5],
+        )[0]
         return (
             kind,
             target,
@@ -71,7 +82,11 @@ def as_ptx(body, labels):
         if kind in ("select", "guarded", "store", "return", "if") and rest[0]:
             lines.append("setp.{} %p, {}, {};".format(*rest[0]))
         if kind == "set":
-            lines.append(f"ld.param.u32 {target}, [n];" if rest[0] == "argument" else f"mov.u32 {target}, {rest[0]};")
+            lines.append(
+                f"ld.param.u32 {target}, [n];"
+                if rest[0] == "argument"
+                else f"mov.u32 {target}, {rest[0]};"
+            )
         elif kind == "compute":
             lines.append(f"{rest[0]} {target}, {rest[1]}, {rest[2]};")
         elif kind == "select":
@@ -85,7 +100,14 @@ def as_ptx(body, labels):
         elif kind == "return":
             lines.append("@%p ret;")
         elif kind == "if":
-            lines += [f"@%p bra {label};", *as_ptx(rest[2], labels), f"bra {label}e;", f"{label}:", *as_ptx(rest[1], labels), f"{label}e:"]
+            lines += [
+                f"@%p bra {label};",
+                *as_ptx(rest[2], labels),
+                f"bra {label}e;",
+                f"{label}:",
+                *as_ptx(rest[1], labels),
+                f"{label}e:",
+            ]
         elif kind == "loop":
             lines += [
                 f".reg .b32 %{label}; and.b32 %{label}, {rest[0]}, 3;",
@@ -95,7 +117,9 @@ def as_ptx(body, labels):
                 f"{label}e:",
             ]
         else:
-            lines.append(f"{{ .param .b32 in; .param .b32 out; st.param.b32 [in], {rest[0]}; call (out), triple, (in); ld.param.b32 {target}, [out]; }}")
+            lines.append(
+                f"{{ .param .b32 in; .param .b32 out; st.param.b32 [in], {rest[0]}; call (out), triple, (in); ld.param.b32 {target}, [out]; }}"
+            )
     return lines
 
 
@@ -123,7 +147,13 @@ def run(body, state):
             state[target] = get(rest[0]) * 3 % WORD
         elif kind == "return" and holds(rest[0]):
             return True
-        rounds = [rest[1] if holds(rest[0]) else rest[2]] if kind == "if" else [rest[1]] * (get(rest[0]) & 3) if kind == "loop" else []
+        rounds = (
+            [rest[1] if holds(rest[0]) else rest[2]]
+            if kind == "if"
+            else [rest[1]] * (get(rest[0]) & 3)
+            if kind == "loop"
+            else []
+        )
         if any(run(inner, state) for inner in rounds):
             return True
     return False
@@ -165,13 +195,24 @@ class RandomKernels(Case):
         exact = 0
         for width, height in ((40, 1), (5, 3)):
             for name, row in self.rows("k.ptx", "--static", "--block", f"{width}x{height}").items():
-                runs = [touched(bodies[name], width, height, argument, index) for argument, index in ((0, 0), (1, 3), (2, 16), (31, 1), (WORD - 1, 2))]
+                runs = [
+                    touched(bodies[name], width, height, argument, index)
+                    for argument, index in ((0, 0), (1, 3), (2, 16), (31, 1), (WORD - 1, 2))
+                ]
                 least = min(filter(None, runs), default=None)
                 if least:
-                    self.assertLessEqual(row["predicted"]["dynamic_shared_min_bytes"], least, (name, width))
-                    self.assertLessEqual(any_block[name]["predicted"]["dynamic_shared_min_bytes"], least, name)
-                    self.assertGreaterEqual(row["predicted"]["dynamic_shared_max_bytes"], max(runs), (name, width))
-                    self.assertGreaterEqual(any_block[name]["predicted"]["dynamic_shared_max_bytes"], max(runs), name)
+                    self.assertLessEqual(
+                        row["predicted"]["dynamic_shared_min_bytes"], least, (name, width)
+                    )
+                    self.assertLessEqual(
+                        any_block[name]["predicted"]["dynamic_shared_min_bytes"], least, name
+                    )
+                    self.assertGreaterEqual(
+                        row["predicted"]["dynamic_shared_max_bytes"], max(runs), (name, width)
+                    )
+                    self.assertGreaterEqual(
+                        any_block[name]["predicted"]["dynamic_shared_max_bytes"], max(runs), name
+                    )
                     exact += row["predicted"]["dynamic_shared_min_bytes"] == least
         # A minimum of 0 would pass the rest.
         self.assertGreater(exact, len(bodies) // 2)

@@ -11,17 +11,31 @@ class Threads(Case):
 
     def test_units_rows_and_json(self):
         for i in range(16):
-            self.write(f"d/{i}.ptx", HEADER + "".join(kernel(f"_Z2k{i % 10}ILi{n}EEvv", shared=n) for n in range(100)))
+            self.write(
+                f"d/{i}.ptx",
+                HEADER + "".join(kernel(f"_Z2k{i % 10}ILi{n}EEvv", shared=n) for n in range(100)),
+            )
             self.write(f"d/{i}.log", "".join(log_block(f"k{n}") for n in range(100)))
         self.check("--static", "d")
         budget = self.write("b.toml", '[[budget]]\nkernel = "k*"\nblock = 64\n')
-        self.check("--static", "d", "--log", "d/0.log", "--budget", budget, "--allow", "unused-selector")
+        self.check(
+            "--static", "d", "--log", "d/0.log", "--budget", budget, "--allow", "unused-selector"
+        )
 
     @needs("nvcc", "nvdisasm")
     def test_tools_and_their_cache(self):
-        self.run_tool("nvcc", "-fatbin", "-arch=sm_80", "-Xfatbin=-compress-all", SAMPLES / "tile.cu")
+        self.run_tool(
+            "nvcc", "-fatbin", "-arch=sm_80", "-Xfatbin=-compress-all", SAMPLES / "tile.cu"
+        )
         self.write("many.fatbin", (self.dir / "tile.fatbin").read_bytes() * 8)
-        self.check("many.fatbin", SAMPLES / "tile.ptx", SAMPLES / "tile.ptx", SAMPLES / "staged.ptx", "--arch", "80,90")
+        self.check(
+            "many.fatbin",
+            SAMPLES / "tile.ptx",
+            SAMPLES / "tile.ptx",
+            SAMPLES / "staged.ptx",
+            "--arch",
+            "80,90",
+        )
         self.check("tune", SAMPLES / "pressure.ptx", "--kernel", "roomy")
         self.check("sass", SAMPLES / "tile.ptx", SAMPLES / "staged.ptx")
 

@@ -14,14 +14,23 @@ PTX = HEADER + kernel(shared=4000)
 
 
 def triton_kernel(num_warps, shared):
-    metadata = collections.namedtuple("KernelMetadata", "num_warps shared target")(num_warps, shared, object())
-    return types.SimpleNamespace(asm={"ptx": HEADER + ".extern .shared .b8 pool[];\n" + kernel(body="st.shared.u8 [pool], 1;")}, metadata=metadata)
+    metadata = collections.namedtuple("KernelMetadata", "num_warps shared target")(
+        num_warps, shared, object()
+    )
+    return types.SimpleNamespace(
+        asm={
+            "ptx": HEADER + ".extern .shared .b8 pool[];\n" + kernel(body="st.shared.u8 [pool], 1;")
+        },
+        metadata=metadata,
+    )
 
 
 def numba_kernel(*linked):
     """Its PTX is not what runs. Each of `linked` stands for a signature's cubin."""
     libraries = [types.SimpleNamespace(get_cubin=lambda cubin=cubin: cubin) for cubin in linked]
-    overloads = {number: types.SimpleNamespace(library=library) for number, library in enumerate(libraries)}
+    overloads = {
+        number: types.SimpleNamespace(library=library) for number, library in enumerate(libraries)
+    }
     return types.SimpleNamespace(overloads=overloads, inspect_asm=lambda: PTX)
 
 
@@ -50,17 +59,37 @@ class CupyKernel:
 class Module(Case):
     def test_paths_and_text(self):
         path = self.dir / self.write("my dépôt.ptx", PTX)
-        for item in (path, str(path), PTX, PTX.encode(), bytearray(PTX.encode()), log_block(shared=4000)):
-            self.assertEqual(ptxres.report(item, static=True)["kernels"][0]["usage"]["shared_bytes"], 4000)
-        self.assertEqual(ptxres.report(PTX, static=True), ptxres.report(PTX, static=True, max_smem=None, no_infer=False, nvcc_flags=None))
-        self.assertEqual(ptxres.report(PTX, static=True, block=(16, 4)), ptxres.report(PTX, static=True, block="16x4"))
-        self.assertEqual([row["arch"] for row in ptxres.report(PTX, static=True, arch=[80, "sm_90"])["kernels"]], ["sm_80", "sm_90"])
+        for item in (
+            path,
+            str(path),
+            PTX,
+            PTX.encode(),
+            bytearray(PTX.encode()),
+            log_block(shared=4000),
+        ):
+            self.assertEqual(
+                ptxres.report(item, static=True)["kernels"][0]["usage"]["shared_bytes"], 4000
+            )
+        self.assertEqual(
+            ptxres.report(PTX, static=True),
+            ptxres.report(PTX, static=True, max_smem=None, no_infer=False, nvcc_flags=None),
+        )
+        self.assertEqual(
+            ptxres.report(PTX, static=True, block=(16, 4)),
+            ptxres.report(PTX, static=True, block="16x4"),
+        )
+        self.assertEqual(
+            [row["arch"] for row in ptxres.report(PTX, static=True, arch=[80, "sm_90"])["kernels"]],
+            ["sm_80", "sm_90"],
+        )
 
     def test_a_failed_check(self):
         ptxres.check(PTX, max_smem=4000)
         with self.assertRaisesRegex(AssertionError, "over the budget of 3072"):
             ptxres.check(PTX, max_smem="3K")
-        self.assertIn("budget", [finding["rule"] for finding in ptxres.report(PTX, max_smem="3K")["findings"]])
+        self.assertIn(
+            "budget", [finding["rule"] for finding in ptxres.report(PTX, max_smem="3K")["findings"]]
+        )
 
     def test_no_answer(self):
         for inputs, options, message in (
@@ -103,7 +132,9 @@ class Module(Case):
 
     def test_a_numba_kernel_is_what_each_signature_linked(self):
         first, second = ((HEADER + kernel(name)).encode() for name in "ab")
-        self.assertEqual(self.names(numba_kernel(first, types.SimpleNamespace(code=second))), ["a", "b"])
+        self.assertEqual(
+            self.names(numba_kernel(first, types.SimpleNamespace(code=second))), ["a", "b"]
+        )
         with self.assertRaisesRegex(ValueError, "not been compiled"):
             ptxres.report(numba_kernel())
 
@@ -118,7 +149,12 @@ class Module(Case):
 
     def test_a_cupy_module_from_a_file(self):
         path = str(self.dir / self.write("k.ptx", PTX))
-        self.assertEqual(self.names(types.SimpleNamespace(code=None, file_path=path, options=(), backend="nvcc")), ["k"])
+        self.assertEqual(
+            self.names(
+                types.SimpleNamespace(code=None, file_path=path, options=(), backend="nvcc")
+            ),
+            ["k"],
+        )
 
 
 if __name__ == "__main__":

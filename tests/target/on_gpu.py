@@ -57,7 +57,12 @@ CASES = [
     {"block": 32, "stack": 400000},
     {"block": 32, "stack": 600000},
     {"block": 384, "pool": (1, 40, 232)},  # 40 + 232 + 232 = 3 x 168
-    {"block": 384, "pool": (1, 24, 240), "declared": 2, "dynamic": 200 * K},  # 24 + 240 + 240 = 3 x 168
+    {
+        "block": 384,
+        "pool": (1, 24, 240),
+        "declared": 2,
+        "dynamic": 200 * K,
+    },  # 24 + 240 + 240 = 3 x 168
     {"block": 256, "pool": (2, 24, 232), "dynamic": 50 * K},  # 24 + 232 = 2 x 128
     {"block": 256, "pool": (2, 56, 200), "cluster": 4, "dynamic": 120 * K},  # 56 + 200 = 2 x 128
     {"block": 512, "pool": (1, 32, 160), "stack": 4000, "carveout": 0},  # 32 + 3 x 160 = 4 x 128
@@ -69,7 +74,12 @@ class Attribute(ctypes.Structure):
 
 
 class Configuration(ctypes.Structure):
-    _fields_ = [("sizes", ctypes.c_uint * 7), ("stream", ctypes.c_void_p), ("attributes", ctypes.POINTER(Attribute)), ("count", ctypes.c_uint)]
+    _fields_ = [
+        ("sizes", ctypes.c_uint * 7),
+        ("stream", ctypes.c_void_p),
+        ("attributes", ctypes.POINTER(Attribute)),
+        ("count", ctypes.c_uint),
+    ]
 
 
 def launch(case, cubin):
@@ -77,18 +87,31 @@ def launch(case, cubin):
     cuda, ref = ctypes.CDLL("libcuda.so.1"), ctypes.byref
     context, module, function, counts = (ctypes.c_void_p() for _ in range(4))
     registers, zero, peak = (ctypes.c_int() for _ in range(3))
-    assert not (cuda.cuInit(0) or cuda.cuDevicePrimaryCtxRetain(ref(context), 0) or cuda.cuCtxSetCurrent(context))
+    assert not (
+        cuda.cuInit(0)
+        or cuda.cuDevicePrimaryCtxRetain(ref(context), 0)
+        or cuda.cuCtxSetCurrent(context)
+    )
     assert not (cuda.cuMemAlloc_v2(ref(counts), 4096) or cuda.cuMemsetD32_v2(counts, 0, 1024))
-    if cuda.cuModuleLoad(ref(module), cubin.encode()) or cuda.cuModuleGetFunction(ref(function), module, b"k"):
+    if cuda.cuModuleLoad(ref(module), cubin.encode()) or cuda.cuModuleGetFunction(
+        ref(function), module, b"k"
+    ):
         return 0
     if "pool" in case:
         groups = case["block"] // 128
         assert not cuda.cuFuncGetAttribute(ref(registers), 4, function)
-        assert case["pool"][1] + case["pool"][2] * (groups - 1) <= groups * registers.value, "this pool could hang"
+        assert (
+            case["pool"][1] + case["pool"][2] * (groups - 1) <= groups * registers.value
+        ), "this pool could hang"
     for attribute, value in ((8, case.get("dynamic", 0)), (9, case.get("carveout", -1)), (14, 1)):
         cuda.cuFuncSetAttribute(function, attribute, value)
     cluster = Attribute(4, (case.get("cluster", 1), 1, 1))
-    configuration = Configuration((96 * 48, 1, 1, case["block"], 1, 1, case.get("dynamic", 0)), None, ctypes.pointer(cluster), "cluster" in case)
+    configuration = Configuration(
+        (96 * 48, 1, 1, case["block"], 1, 1, case.get("dynamic", 0)),
+        None,
+        ctypes.pointer(cluster),
+        "cluster" in case,
+    )
     arguments = (ctypes.c_void_p * 2)(ctypes.addressof(counts), ctypes.addressof(zero))
     if cuda.cuLaunchKernelEx(ref(configuration), function, arguments, None):
         return 0
@@ -104,20 +127,62 @@ def compare(case, gpu, folder):
     source, code = folder / "k.cu", folder / "k.fatbin"
     source.write_text(SOURCE.replace("ATTRIBUTES", attributes))
     macros = [f"-DSTACK={case.get('stack', 0)}", f"-DLOWER={lower}", f"-DRAISE={higher}"]
-    subprocess.run(["nvcc", "-w", "-gencode=arch=compute_90a,code=[sm_90a,compute_90a]", "-fatbin", *macros, source, "-o", code], check=True)
+    subprocess.run(
+        [
+            "nvcc",
+            "-w",
+            "-gencode=arch=compute_90a,code=[sm_90a,compute_90a]",
+            "-fatbin",
+            *macros,
+            source,
+            "-o",
+            code,
+        ],
+        check=True,
+    )
     options = [f"--{key}={case[key]}" for key in ("block", "cluster", "carveout") if key in case]
-    command = [PTXRES, code, "--json", "--arch", gpu, f"--dynamic-smem={case.get('dynamic', 0)}", *options]
-    said = json.loads(subprocess.run(command, capture_output=True, check=False).stdout)["kernels"][0]["launch"]
-    seen = int(subprocess.run([sys.executable, __file__, json.dumps(case), code], stdout=subprocess.PIPE, check=True, timeout=120).stdout)
-    print("ok  " if seen == said["blocks_per_sm"] else "MISS", f"said {said['blocks_per_sm']}, saw {seen}:", case, *said["obstacles"], flush=True)
+    command = [
+        PTXRES,
+        code,
+        "--json",
+        "--arch",
+        gpu,
+        f"--dynamic-smem={case.get('dynamic', 0)}",
+        *options,
+    ]
+    said = json.loads(subprocess.run(command, capture_output=True, check=False).stdout)["kernels"][
+        0
+    ]["launch"]
+    seen = int(
+        subprocess.run(
+            [sys.executable, __file__, json.dumps(case), code],
+            stdout=subprocess.PIPE,
+            check=True,
+            timeout=120,
+        ).stdout
+    )
+    print(
+        "ok  " if seen == said["blocks_per_sm"] else "MISS",
+        f"said {said['blocks_per_sm']}, saw {seen}:",
+        case,
+        *said["obstacles"],
+        flush=True,
+    )
     return seen == said["blocks_per_sm"]
 
 
 def main():
-    if len(sys.argv) == 3:  # Each launch has a process of its own, since a stack's memory stays reserved.
+    if (
+        len(sys.argv) == 3
+    ):  # Each launch has a process of its own, since a stack's memory stays reserved.
         print(launch(json.loads(sys.argv[1]), sys.argv[2]))
         return
-    gpu = subprocess.run(["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"], capture_output=True, text=True, check=True).stdout.splitlines()[0]
+    gpu = subprocess.run(
+        ["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"],
+        capture_output=True,
+        text=True,
+        check=True,
+    ).stdout.splitlines()[0]
     with tempfile.TemporaryDirectory() as folder:
         agreed = sum(compare(case, gpu, Path(folder)) for case in CASES)
     print(f"{gpu}: {agreed} of {len(CASES)} agree")

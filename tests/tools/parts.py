@@ -27,14 +27,21 @@ PADDING = "// Small modules are never divided.\n" * 1000
 def whole_figures(ptxas, arch, path):
     """By kernel, from the log and the cubin; None if ptxas rejects the module."""
     cubin = path.with_suffix(".cubin")
-    done = subprocess.run([ptxas, "-v", "-arch", arch, path, "-o", cubin], capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        [ptxas, "-v", "-arch", arch, path, "-o", cubin], capture_output=True, text=True, check=False
+    )
     if done.returncode:
         return None
     sections, _ = read_elf(cubin.read_bytes())
     figures = printed_figures(done.stderr)
     for name, known in figures.items():
-        banks = [(re.fullmatch(r"\.nv\.constant(\d+)(?:\.(.*))?", section), size) for section, (size, _) in sections.items()]
-        known["banks"] = {int(match[1]): size for match, size in banks if match and match[2] in (None, name)}
+        banks = [
+            (re.fullmatch(r"\.nv\.constant(\d+)(?:\.(.*))?", section), size)
+            for section, (size, _) in sections.items()
+        ]
+        known["banks"] = {
+            int(match[1]): size for match, size in banks if match and match[2] in (None, name)
+        }
         known["code_bytes"] = sections[".text." + name][0]
         known["global_bytes"] = int(re.search(r"(\d+) bytes gmem", done.stderr)[1])
     return figures
@@ -53,32 +60,72 @@ def compare(ptxas, arch, path, tally, selections=((),)):
     for selection in selections:
         calls.write_text("")
         done = subprocess.run(
-            [PTXRES, "--json", "--no-infer", "-j2", "--ptxas", spy, "--arch", arch, path, *selection],
+            [
+                PTXRES,
+                "--json",
+                "--no-infer",
+                "-j2",
+                "--ptxas",
+                spy,
+                "--arch",
+                arch,
+                path,
+                *selection,
+            ],
             capture_output=True,
             check=False,
             env={**os.environ, "XDG_CACHE_HOME": str(path.with_name("cache"))},
         )
         rows = json.loads(done.stdout)["kernels"]
         runs = [line for line in calls.read_text().splitlines() if "input.ptx" in line]
-        tally["kernels from parts" if all("--options-file" in run for run in runs) else "kernels from the whole"] += len(rows)
-        faults += [] if selection or len(rows) == len(truth) else [f"{len(rows)} kernels, not {len(truth)}"]
+        tally[
+            "kernels from parts"
+            if all("--options-file" in run for run in runs)
+            else "kernels from the whole"
+        ] += len(rows)
+        faults += (
+            []
+            if selection or len(rows) == len(truth)
+            else [f"{len(rows)} kernels, not {len(truth)}"]
+        )
         for row in rows:
-            ours = {**row["measured"], "banks": {bank["bank"]: bank["size"] for bank in row["details"]["constant_banks"]}}
-            faults += [f"{row['name']} {key}: {ours[key]}, ptxas {value}" for key, value in truth[row["name"]].items() if ours[key] != value]
+            ours = {
+                **row["measured"],
+                "banks": {bank["bank"]: bank["size"] for bank in row["details"]["constant_banks"]},
+            }
+            faults += [
+                f"{row['name']} {key}: {ours[key]}, ptxas {value}"
+                for key, value in truth[row["name"]].items()
+                if ours[key] != value
+            ]
     return faults
 
 
 def edited(text, chance):
     """With one access removed or redirected, one array resized, or one more live register."""
     lines = text.split("\n")
-    at = chance.choice([number for number, line in enumerate(lines) if re.match(r"ld\.volatile|call|ret;|.*\[\d\]", line)])
-    shared = re.findall(r"^(?:\.\w+ )?\.shared .* (\S+?)[\[;]", text.split(".entry")[0].split(".func")[0], re.M) + re.findall(r"dynamic\d", text)
+    at = chance.choice(
+        [
+            number
+            for number, line in enumerate(lines)
+            if re.match(r"ld\.volatile|call|ret;|.*\[\d\]", line)
+        ]
+    )
+    shared = re.findall(
+        r"^(?:\.\w+ )?\.shared .* (\S+?)[\[;]", text.split(".entry")[0].split(".func")[0], re.M
+    ) + re.findall(r"dynamic\d", text)
     if lines[at] == "ret;":
-        lines[at] = "mov.u32 %r3, %clock; mov.u32 %r4, %clock; st.global.v2.u32 [%rd], {%r4, %r3}; ret;"
+        lines[at] = (
+            "mov.u32 %r3, %clock; mov.u32 %r4, %clock; st.global.v2.u32 [%rd], {%r4, %r3}; ret;"
+        )
     elif re.search(r"\[\d\]", lines[at]):
         lines[at] = re.sub(r"\[\d\]", f"[{chance.randint(10, 99)}]", lines[at], count=1)
     else:
-        lines[at] = f"ld.volatile.shared.u8 %r1, [{chance.choice(shared)}];" if shared and chance.random() < 0.6 else ""
+        lines[at] = (
+            f"ld.volatile.shared.u8 %r1, [{chance.choice(shared)}];"
+            if shared and chance.random() < 0.6
+            else ""
+        )
     return "\n".join(lines)
 
 
@@ -100,7 +147,12 @@ def compare_file(ptxas, file, tally):
     text = file.read_text()
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "m.ptx").write_text(text)
-        return [f"{file}: {fault}" for fault in compare(ptxas, re.search(r"\.target (\w+)", text)[1], Path(folder, "m.ptx"), tally)]
+        return [
+            f"{file}: {fault}"
+            for fault in compare(
+                ptxas, re.search(r"\.target (\w+)", text)[1], Path(folder, "m.ptx"), tally
+            )
+        ]
 
 
 def main():
