@@ -1,4 +1,4 @@
-"""Prints `FILE:CLASS.METHOD` for each test in the given files, for CMake. It imports none of them."""
+"""Prints `FILE:CLASS.METHOD` for each test in the given files, without importing them."""
 
 import ast
 import sys

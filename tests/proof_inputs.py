@@ -1,4 +1,4 @@
-"""Small kernels whose true figures can be read off their PTX, for the tests of what a pass means."""
+"""Small kernels whose true figures can be read off their PTX, and helpers to judge them."""
 
 import json
 

@@ -98,7 +98,10 @@ class Search(Case):
         )
 
     def test_ptx_with_other_strings_straight_after_it(self):
-        content = f"{HEADER}{kernel('a', 100)}called on None// Generated\n{HEADER}{kernel('b', 200)}src/main.rs"
+        content = (
+            f"{HEADER}{kernel('a', 100)}called on None// Generated\n"
+            f"{HEADER}{kernel('b', 200)}src/main.rs"
+        )
         self.assertEqual(self.figures(self.elf(".rodata", content)), [("a", 100), ("b", 200)])
 
     def test_bytes_that_only_look_like_a_header(self):

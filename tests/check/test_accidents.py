@@ -8,7 +8,10 @@ import subprocess
 from harness import HEADER, PTXRES, Case, kernel, log_block, main, needs
 
 STACK = ".local .b8 l[800]; .reg .b64 %a; cvta.local.u64 %a, l; st.global.u64 [%a], %a;"
-USED = "ptxas info    : Used 12 registers, used 1 barriers, 800 bytes cumulative stack size, 40000 bytes smem, 364 bytes cmem[0]\n"
+USED = (
+    "ptxas info    : Used 12 registers, used 1 barriers, 800 bytes cumulative stack size, "
+    "40000 bytes smem, 364 bytes cmem[0]\n"
+)
 START = log_block().rsplit("ptxas", 1)[0]
 
 
@@ -82,7 +85,8 @@ class Sources(Case):
     def test_a_stale_link(self):
         self.write(
             "k.cu",
-            'extern "C" __global__ void k(float* p, int n) { __shared__ float s[N]; s[n] = 1; __syncthreads(); *p = s[n + 1]; }',
+            'extern "C" __global__ void k(float* p, int n) { __shared__ float s[N]; '
+            "s[n] = 1; __syncthreads(); *p = s[n + 1]; }",
         )
         for name, floats in (("old.o", 100), ("new.o", 101)):
             self.run_tool("nvcc", "-arch=sm_80", "-dc", f"-DN={floats}", "k.cu", "-o", name)
@@ -94,7 +98,8 @@ class Sources(Case):
     def test_a_stale_link_with_a_callee_that_grew(self):
         self.write(
             "k.cu",
-            "__device__ __noinline__ int f(int n) { volatile int a[N]; a[n] = n; return a[n / 2]; }\n__global__ void k(int* p) { *p = f(*p); }",
+            "__device__ __noinline__ int f(int n) { volatile int a[N]; a[n] = n; "
+            "return a[n / 2]; }\n__global__ void k(int* p) { *p = f(*p); }",
         )
         for name, words in (("old.o", 4), ("new.o", 4000)):
             self.run_tool("nvcc", "-arch=sm_80", "-dc", f"-DN={words}", "k.cu", "-o", name)
@@ -172,7 +177,8 @@ class Sources(Case):
         self.write(
             "link.log",
             "nvlink warning : Stack size for entry function 'k' cannot be statically determined\n"
-            "nvlink info : Function properties for 'k': (target: sm_80)\nnvlink info : used 32 registers, 0 stack, 0 bytes smem (target: sm_80)\n",
+            "nvlink info : Function properties for 'k': (target: sm_80)\n"
+            "nvlink info : used 32 registers, 0 stack, 0 bytes smem (target: sm_80)\n",
         )
         self.ptxres("link.log", "--json", "-o", "b.json")
         self.ptxres(self.write("k.log", log_block()), "--json", "-o", "a.json")
@@ -183,7 +189,7 @@ class Sources(Case):
 
 class Omissions(Case):
     def check_omitted(self, *arguments, rule="not-measurable"):
-        """Beside a good log, it warns, stops each gate unless allowed, and outlasts a save that allows it."""
+        """Beside a good log, it warns, stops each gate unless allowed, and outlasts a save."""
         good = self.write("good.log", log_block("good"))
         self.finding(self.report(good, *arguments), rule)
         self.ptxres(good, "--allow", rule, "--json", "-o", "saved.json", *arguments)
@@ -277,7 +283,10 @@ class Omissions(Case):
         )
 
     def test_the_directives_of_isa_9_4(self):
-        section = '.nv_intermediate_source_section { .code_block { .ir_name: "x"\n.source_begin\nf() { # "\n.source_end\n} }\n'
+        section = (
+            '.nv_intermediate_source_section { .code_block { .ir_name: "x"\n'
+            '.source_begin\nf() { # "\n.source_end\n} }\n'
+        )
         self.write(
             "k.ptx", HEADER + section + kernel(shared=8).replace("()", '() .language "cuda c++"')
         )
@@ -291,7 +300,8 @@ class Compilation(Case):
         for name in ("k.cu", "k.cpp"):
             self.write(
                 name,
-                "__global__ void k(int* p) { __shared__ int s[1000]; s[*p] = 1; __syncthreads(); *p = s[threadIdx.x]; }",
+                "__global__ void k(int* p) { __shared__ int s[1000]; "
+                "s[*p] = 1; __syncthreads(); *p = s[threadIdx.x]; }",
             )
 
     def test_the_language_can_be_in_an_options_file(self):
@@ -434,7 +444,8 @@ class CommandLine(Case):
         self.run_tool(
             "bash",
             "-c",
-            'echo first >app.log; "$0" k.log -o /dev/stderr 2>>app.log; "$0" k.log -o /dev/fd/5 5>>app.log',
+            'echo first >app.log; "$0" k.log -o /dev/stderr 2>>app.log; '
+            '"$0" k.log -o /dev/fd/5 5>>app.log',
             PTXRES,
         )
         self.assertRegex((self.dir / "app.log").read_text(), r"(?s)^first.*1024.*1024")

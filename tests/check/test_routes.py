@@ -1,4 +1,4 @@
-"""The same facts give the same exit code by every route, under every command and format that gates."""
+"""The same facts give the same exit code by every route, command and format that gates."""
 
 import random
 from concurrent.futures import ThreadPoolExecutor
@@ -93,7 +93,7 @@ class Routes(Case):
         builds = [self.build(seed) for seed in (3, 4)]
         draw, runs = random.Random(0), []
         for number, (old, old_routes) in enumerate(builds):
-            # A log has no constants or parameters to compare, which leaves figures that all routes have.
+            # A log has no constants or parameters to compare; every route has its other figures.
             self.ptxres(*old_routes[1], "--write-baseline", f"{number}.json")
             for new, routes in builds:
                 code = int(

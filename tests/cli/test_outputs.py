@@ -1,4 +1,4 @@
-"""What a run writes: it destroys nothing, holds nothing of the checkout, and shows what was judged."""
+"""Output destroys nothing, holds nothing of the checkout, and shows what was judged."""
 
 import re
 

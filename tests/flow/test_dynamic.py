@@ -20,10 +20,11 @@ def module(body, bounds=""):
 
 
 def ring(stages):
-    """Each round fills the next stage of 1024 bytes. The first is sure to run, and n decides the rest."""
+    """Each round fills the next 1024-byte stage. The first always runs, and n decides the rest."""
     return module(
         "mov.u32 %s, 0; again: mad.lo.s32 %a, %s, 1024, %b;\nst.shared.u32 [%a+1020], 0;\n"
-        f"add.s32 %s, %s, 1; setp.eq.s32 %p, %s, {stages}; selp.b32 %s, 0, %s, %p; sub.s32 %n, %n, 1; setp.gt.s32 %p, %n, 0; @%p bra again;"
+        f"add.s32 %s, %s, 1; setp.eq.s32 %p, %s, {stages}; selp.b32 %s, 0, %s, %p; "
+        "sub.s32 %n, %n, 1; setp.gt.s32 %p, %n, 0; @%p bra again;"
     )
 
 
@@ -60,7 +61,10 @@ class Inference(Case):
         self.assertEqual(sizes(self.row(module(PER_THREAD, ".maxntid 64"))), (8, 64 * 8))
 
     def test_a_count_of_threads_is_no_shape(self):
-        rows = "mov.u32 %a, %tid.x; mov.u32 %s, %tid.y; mad.lo.s32 %a, %a, 17, %s; mad.lo.s32 %a, %a, 4, %b; st.shared.u32 [%a], 0;"
+        rows = (
+            "mov.u32 %a, %tid.x; mov.u32 %s, %tid.y; mad.lo.s32 %a, %a, 17, %s; "
+            "mad.lo.s32 %a, %a, 4, %b; st.shared.u32 [%a], 0;"
+        )
         self.assertEqual(
             sizes(self.row(module(rows), "--block", "256", "--dynamic-smem", "1088")), (4, None)
         )
@@ -74,7 +78,11 @@ class Inference(Case):
         self.assertEqual((*sizes(row), row["inference"]["unsettled"]), (4, None, "argument"))
 
     def test_a_ring_that_ends_with_tensor_copies(self):
-        copy = ".reg .b64 %m; cp.async.bulk.tensor.1d.shared::cluster.global.mbarrier::complete_tx::bytes [%a+128], [%m, {%n}], [%b];"
+        copy = (
+            ".reg .b64 %m; "
+            "cp.async.bulk.tensor.1d.shared::cluster.global.mbarrier::complete_tx::bytes "
+            "[%a+128], [%m, {%n}], [%b];"
+        )
         rank = (
             "mov.u32 %a, %cluster_ctarank; mad.lo.s32 %a, %a, 512, %b; mad.lo.s32 %a, %s, 1024, %a;"
         )
@@ -88,7 +96,10 @@ class Inference(Case):
 
     def test_an_access_that_a_launch_can_do_without(self):
         optional = "setp.eq.s32 %p, %n, 0; @%p bra other; st.shared.u32 [%b+4096], 0; ret; other:"
-        through_memory = ".local .b64 p; .reg .b64 %w; cvta.shared.u64 %w, memory; st.local.u64 [p], %w; ld.local.u64 %w, [p]; st.u32 [%w], 0;"
+        through_memory = (
+            ".local .b64 p; .reg .b64 %w; cvta.shared.u64 %w, memory; st.local.u64 [p], %w; "
+            "ld.local.u64 %w, [p]; st.u32 [%w], 0;"
+        )
         for body in (
             through_memory + optional,
             optional + "st.shared.u32 [%b], 0; bra other;",
@@ -105,7 +116,8 @@ class Inference(Case):
     def test_running_out_of_steps_gives_unknown(self):
         row = self.row(
             module(
-                "mov.u32 %s, 0; again: add.s32 %s, %s, 1; setp.lt.u32 %p, %s, 2000000000; @%p bra again; add.s32 %a, %b, %s; st.shared.u8 [%a], 0;"
+                "mov.u32 %s, 0; again: add.s32 %s, %s, 1; setp.lt.u32 %p, %s, 2000000000; "
+                "@%p bra again; add.s32 %a, %b, %s; st.shared.u8 [%a], 0;"
             )
         )
         self.assertEqual((*sizes(row), row["inference"]["unsettled"]), (0, None, "too_long"))
@@ -119,13 +131,19 @@ class Inference(Case):
                 self.row(
                     HEADER
                     + kernel(
-                        body=".shared .align 16 .b8 __dynamic_shmem__0; st.shared.u32 [__dynamic_shmem__0+4096], 0;"
+                        body=(
+                            ".shared .align 16 .b8 __dynamic_shmem__0; "
+                            "st.shared.u32 [__dynamic_shmem__0+4096], 0;"
+                        )
                     )
                 )
             )[0],
             4100,
         )
-        generic = ".reg .b64 %a; ld.param.u64 %a, [p]; cvta.to.shared.u64 %a, %a; st.shared.u8 [%a], 0; // st.shared"
+        generic = (
+            ".reg .b64 %a; ld.param.u64 %a, [p]; cvta.to.shared.u64 %a, %a; st.shared.u8 [%a], 0; "
+            "// st.shared"
+        )
         self.assertEqual(
             self.row(HEADER + kernel(body=generic, params=".param .u64 p"))["usage"][
                 "dynamic_shared_bytes"
@@ -267,8 +285,8 @@ class Gate(Case):
 class Lint(Case):
     def lint(self, body, *options, code=0):
         text = module(
-            ".shared .align 16 .b8 tile[4096]; .reg .b32 %t, %v<4>; .reg .b64 %g; mov.u32 %t, tile; mov.u32 %a, %tid.x; mov.u64 %g, 0;\n"
-            + body
+            ".shared .align 16 .b8 tile[4096]; .reg .b32 %t, %v<4>; .reg .b64 %g; "
+            "mov.u32 %t, tile; mov.u32 %a, %tid.x; mov.u64 %g, 0;\n" + body
         )
         return self.report("lint", self.write("k.ptx", text), *options, code=code)
 
@@ -314,11 +332,15 @@ class Lint(Case):
 
     def test_widths_and_signs(self):
         self.lint(
-            "mov.u32 %s, 1100; mul.wide.u32 %g, %s, 4; .reg .b64 %w; mov.u64 %w, tile; add.s64 %w, %w, %g; st.shared.u32 [%w], 0;",
+            (
+                "mov.u32 %s, 1100; mul.wide.u32 %g, %s, 4; .reg .b64 %w; mov.u64 %w, tile; "
+                "add.s64 %w, %w, %g; st.shared.u32 [%w], 0;"
+            ),
             code=1,
         )
         self.lint(
-            "mov.u32 %s, -1; cvt.u64.u32 %g, %s; setp.lt.s64 %p, %g, 0; @%p st.shared.u32 [tile+5000], 0;"
+            "mov.u32 %s, -1; cvt.u64.u32 %g, %s; setp.lt.s64 %p, %g, 0; "
+            "@%p st.shared.u32 [tile+5000], 0;"
         )
 
     def test_bank_conflicts(self):
@@ -336,7 +358,10 @@ class Lint(Case):
 
     def test_rows_of_vectors(self):
         # Each 8 lanes of a 16-byte store are served together, and these all fall in four banks.
-        body = "and.b32 %s, %a, 15; shr.u32 %n, %a, 4; mad.lo.s32 %s, %s, 256, %t; mad.lo.s32 %s, %n, 16, %s; st.shared.v4.u32 [%s], {0, 0, 0, 0};"
+        body = (
+            "and.b32 %s, %a, 15; shr.u32 %n, %a, 4; mad.lo.s32 %s, %s, 256, %t; "
+            "mad.lo.s32 %s, %n, 16, %s; st.shared.v4.u32 [%s], {0, 0, 0, 0};"
+        )
         self.assertRegex(
             self.finding(self.lint(body, "--block", "256"), "bank-conflict")["message"],
             "32 wavefronts where 4 .* 256 bytes apart",

@@ -83,7 +83,8 @@ class Folding(Case):
         for i, code in enumerate(calculations):
             for part in range(4):
                 text += (
-                    f".entry k{i}_{part}() .reqntid 1 {{ {code} shr.u64 %result, %result, {16 * part};"
+                    f".entry k{i}_{part}() .reqntid 1 {{ {code} shr.u64 %result, %result, "
+                    f"{16 * part};"
                     "cvt.u32.u64 %at, %result; and.b32 %at, %at, 65535; mov.u32 %base, memory;"
                     "add.s32 %at, %at, %base; st.shared.u8 [%at], 0; ret; }\n"
                 )

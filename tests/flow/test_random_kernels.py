@@ -95,7 +95,8 @@ def as_ptx(body, labels):
             lines.append(f"@!%p mov.u32 {target}, {rest[1]};")
         elif kind == "store":
             lines.append(
-                f"and.b32 %a, {target}, 1023; mov.u32 %b, memory; mad.lo.s32 %a, %a, 4, %b; {'@%p' if rest[0] else ''} st.shared.u32 [%a+{rest[1]}], 0;"
+                f"and.b32 %a, {target}, 1023; mov.u32 %b, memory; mad.lo.s32 %a, %a, 4, %b; "
+                f"{'@%p' if rest[0] else ''} st.shared.u32 [%a+{rest[1]}], 0;"
             )
         elif kind == "return":
             lines.append("@%p ret;")
@@ -118,13 +119,14 @@ def as_ptx(body, labels):
             ]
         else:
             lines.append(
-                f"{{ .param .b32 in; .param .b32 out; st.param.b32 [in], {rest[0]}; call (out), triple, (in); ld.param.b32 {target}, [out]; }}"
+                f"{{ .param .b32 in; .param .b32 out; st.param.b32 [in], {rest[0]}; "
+                f"call (out), triple, (in); ld.param.b32 {target}, [out]; }}"
             )
     return lines
 
 
 def run(body, state):
-    """Runs one thread, and raises state["end"] to the end of each store. Returns whether it has returned."""
+    """Runs one thread, raising state["end"] to the end of each store. True if it has returned."""
 
     def get(operand):
         return state.get(operand, operand)
@@ -179,16 +181,18 @@ def touched(body, width, height, argument, block_index):
 class RandomKernels(Case):
     def test_every_run_is_between_the_minimum_and_the_maximum(self):
         text = HEADER + ".extern .shared .align 16 .b8 memory[];\n"
-        text += ".func (.param .b32 r) triple(.param .b32 x) { .reg .b32 %x; ld.param.b32 %x, [x]; mul.lo.s32 %x, %x, 3; st.param.b32 [r], %x; ret; }\n"
+        text += (
+            ".func (.param .b32 r) triple(.param .b32 x) { .reg .b32 %x; ld.param.b32 %x, [x]; "
+            "mul.lo.s32 %x, %x, 3; st.param.b32 [r], %x; ret; }\n"
+        )
         bodies = {}
         for seed in range(int(os.environ.get("PTXRES_SEEDS", 300))):
             rng = random.Random(seed)
             start = [("set", f"%r{i}", (rng.choice(SOURCES),)) for i in range(REGISTERS)]
             bodies[f"k{seed}"] = body = start + statements(rng, 2)
             text += (
-                f".entry k{seed}(.param .u32 n) {{\n.reg .b32 %r<{REGISTERS}>, %a, %b; .reg .pred %p;\n"
-                + "\n".join(as_ptx(body, iter(range(10**6))))
-                + "\nret; }\n"
+                f".entry k{seed}(.param .u32 n) {{\n.reg .b32 %r<{REGISTERS}>, %a, %b; "
+                ".reg .pred %p;\n" + "\n".join(as_ptx(body, iter(range(10**6)))) + "\nret; }\n"
             )
         self.write("k.ptx", text)
         any_block = self.rows("k.ptx", "--static")

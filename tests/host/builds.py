@@ -43,7 +43,7 @@ class Unit:
         return self.folder / output
 
     def link(self, *arguments, output="program"):
-        """Links with NVIDIA's runtime, which is the static one unless the arguments say otherwise."""
+        """Links with NVIDIA's runtime, the static one unless the arguments say otherwise."""
         self.nvcc("--no-device-link", *arguments, "-o", output)
         return self.folder / output
 

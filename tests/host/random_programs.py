@@ -41,7 +41,8 @@ APART void launch_apart(Kernel kernel, int threads, int bytes) {
   kernel<<<1, threads, bytes>>>(0);
 }
 template <typename K> void launch_inline(K kernel, dim3 block, int bytes) {
-  if (bytes > 4096) cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes);
+  if (bytes > 4096)
+    cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes);
   kernel<<<1, block, bytes>>>(0);
 }
 """
@@ -174,7 +175,9 @@ class Generator:
             lambda: f"launch_seventh(1, 2, 3, 4, 5, 6, {kernel});",
             lambda: f"run_job({{{{1, 2, 3}}, {kernel}}});",
             lambda: f"{{ Kernel all[] = {{{kernel}, {other}}}; all[choose(2)]<<<1, 5, 55>>>(0); }}",
-            lambda: f"{{ static Kernel all[] = {{{kernel}, {other}}}; launch_from(all + choose(2)); }}",
+            lambda: (
+                f"{{ static Kernel all[] = {{{kernel}, {other}}}; launch_from(all + choose(2)); }}"
+            ),
         )
 
     def compound(self, depth):

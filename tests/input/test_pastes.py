@@ -11,22 +11,34 @@ class Pastes(Case):
 
     def test_an_error_alone_fails_and_gives_the_way_out(self):
         errors = {
-            "ptxas error   : Entry function 'k' uses too much shared data (0xc400 bytes, 0xc000 max)": (
+            (
+                "ptxas error   : Entry function 'k' uses too much shared data (0xc400 bytes, "
+                "0xc000 max)"
+            ): (
                 "shared-limit",
                 1024,
                 "extern __shared__.*sm_90a",
             ),
-            "k.h(18): Error: Formal parameter space overflowed (6000 bytes required, max 4096 bytes allowed) in function k": (
+            (
+                "k.h(18): Error: Formal parameter space overflowed (6000 bytes required, "
+                "max 4096 bytes allowed) in function k"
+            ): (
                 "param-limit",
                 1904,
                 "8.1.*32764",
             ),
-            "ptxas-blackwell error   : File uses too much global constant data (0x10010 bytes, 0x10000 max)": (
+            (
+                "ptxas-blackwell error   : File uses too much global constant data (0x10010 bytes, "
+                "0x10000 max)"
+            ): (
                 "const-limit",
                 16,
                 "__device__",
             ),
-            "OutOfResources: out of resource: shared memory, Required: 180000, Hardware limit: 101376. ": (
+            (
+                "OutOfResources: out of resource: shared memory, Required: 180000, Hardware limit: "
+                "101376. "
+            ): (
                 "toolchain-error",
                 78624,
                 r"fits H100 \(sm_90\)",
@@ -36,12 +48,18 @@ class Pastes(Case):
                 78624,
                 "180000 bytes of shared memory",
             ),
-            "Error\t\tEntry function 'k' uses too much shared data (0xc400 bytes, 0xc000 max)\tproject": (
+            (
+                "Error\t\tEntry function 'k' uses too much shared data (0xc400 bytes, "
+                "0xc000 max)\tproject"
+            ): (
                 "shared-limit",
                 1024,
                 "extern __shared__",
             ),
-            "k.h(18): error: Formal parameter space overflowed (4100 bytes required, max 4096 bytes allowed) in function k": (
+            (
+                "k.h(18): error: Formal parameter space overflowed (4100 bytes required, "
+                "max 4096 bytes allowed) in function k"
+            ): (
                 "param-limit",
                 4,
                 "8.1",
@@ -53,7 +71,10 @@ class Pastes(Case):
             self.assertRegex(finding["message"], advice)
 
     def test_a_warning_alone_is_answered_but_passes_no_gate_that_it_cannot(self):
-        spill = "I0102 x.cc:3] ptxas warning : Registers are spilled to local memory in function 'f', 24 bytes spill stores, 40 bytes spill loads"
+        spill = (
+            "I0102 x.cc:3] ptxas warning : Registers are spilled to local memory in function 'f', "
+            "24 bytes spill stores, 40 bytes spill loads"
+        )
         for arguments, code in (
             ([], 0),
             (["--max-spill", 40], 0),
@@ -62,7 +83,8 @@ class Pastes(Case):
         ):
             self.answer(spill, *arguments, code=code)
         stacks = "".join(
-            f"nvlink warning : Stack size for entry function 'k{i}' cannot be statically determined\n"
+            f"nvlink warning : Stack size for entry function 'k{i}' cannot be statically "
+            "determined\n"
             for i in range(5)
         )
         self.assertIn(
@@ -108,7 +130,8 @@ class Pastes(Case):
             }
             self.assertEqual(figures, {"a": (100, 8), "b": (200, 0), "c": (300, 0)}, line)
         errors = "".join(
-            f"ptxas error   : Entry function 'k{size}' uses too much shared data ({size:#x} bytes, 0xc000 max)\n"
+            f"ptxas error   : Entry function 'k{size}' uses too much shared data ({size:#x} bytes, "
+            "0xc000 max)\n"
             for size in (80000, 90000)
         )
         self.assertEqual(

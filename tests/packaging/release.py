@@ -65,7 +65,7 @@ class Released(Case):
         return program
 
     def inputs(self):
-        """Arguments for the samples, modules that probe the layout rules, a log, a zip, and a path with spaces and accents."""
+        """Arguments for the samples, probes of layout, a log, a zip, and an awkward path."""
         shutil.copytree(SAMPLES, self.dir / "samples")
         for seed in range(20):
             self.write(f"probes/m{seed}.ptx", Generator(seed).module())
@@ -137,7 +137,10 @@ class Linux(Released):
             self.assertLessEqual(
                 int(
                     re.search(
-                        rf'consistent with\s+the\s+following\s+platform\s+tag:\s+"manylinux_2_(\d+)_{machine}"',
+                        (
+                            r"consistent with\s+the\s+following\s+platform\s+tag:\s+"
+                            rf'"manylinux_2_(\d+)_{machine}"'
+                        ),
                         " ".join(text.split()),
                     )[1]
                 ),
@@ -183,7 +186,7 @@ class Linux(Released):
         self.run_tool("nvcc", "app.cu", "-o", "app")
         self.ptxres("app", "--write-baseline", "kernels.json")
         commit = self.run_tool("git", "-C", ROOT, "rev-parse", "HEAD").stdout.strip()
-        # pip keeps the wheel that it builds from a commit, so the second recipe need not build it again.
+        # pip keeps the wheel that it builds from a commit, so the second recipe reuses it.
         env = {
             "PTXRES_REPOSITORY": f"{ROOT.as_uri()}@{commit}",
             "GITHUB_STEP_SUMMARY": "summary.md",

@@ -10,7 +10,7 @@ BUILD = Path(PTXRES).parent
 
 
 def libraries_without_notice(notices, link_command=""):
-    """The libraries are those whose headers the source includes, and the archives that the link names."""
+    """Those libraries whose headers the source includes, and the archives that the link names."""
     sources = [
         path
         for top in ("src", "include")

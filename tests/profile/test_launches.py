@@ -7,7 +7,10 @@ from harness import HEADER, Case, kernel, main
 
 REVERSE = "_ZN36_GLOBAL__N__39669faf_7_prog_cu_mixed7reverseEPfi"
 SUM = "_ZN3ops3sumIfLb1EEEvPT_"
-DYNAMIC = ".reg .b32 %a; ld.param.u32 %a, [n]; .reg .b32 %b; mov.u32 %b, memory; st.shared.u32 [%b+96], 0; add.s32 %a, %a, %b; st.shared.u32 [%a], 0;"
+DYNAMIC = (
+    ".reg .b32 %a; ld.param.u32 %a, [n]; .reg .b32 %b; mov.u32 %b, memory; "
+    "st.shared.u32 [%b+96], 0; add.s32 %a, %a, %b; st.shared.u32 [%a], 0;"
+)
 PTX = (
     HEADER
     + ".extern .shared .align 16 .b8 memory[];\n"
@@ -195,7 +198,9 @@ class Launches(Case):
             "name": "gemm",
             "dur": 6.5,
             "args": {
-                "kernel_details": "regs:245 static_shared:16 dynamic_shared:147456 grid:128,1,1 block:32,4,1"
+                "kernel_details": (
+                    "regs:245 static_shared:16 dynamic_shared:147456 grid:128,1,1 block:32,4,1"
+                )
             },
         }
         row = self.rows(
@@ -232,7 +237,10 @@ class Launches(Case):
         self.write("xla/module_0.jit_f.3.ptx", PTX)
         self.write(
             "xla/module_0.jit_f.thunk_sequence.txt",
-            f"001: kCustomKernel [source | sink ] {REVERSE} grid: [8, 1, 1] threads: [64, 2, 1]  shared_memory: 4096 bytes\n",
+            (
+                f"001: kCustomKernel [source | sink ] {REVERSE} grid: [8, 1, 1] threads: [64, 2, "
+                "1]  shared_memory: 4096 bytes\n"
+            ),
         )
         self.write("mosaic/add_0.ptx", PTX)
         self.write(

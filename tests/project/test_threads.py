@@ -1,4 +1,7 @@
-"""Each path that uses threads gives what one thread gives. CI also runs this under ThreadSanitizer."""
+"""Each path that uses threads gives what one thread gives.
+
+.ci/release also runs this under ThreadSanitizer.
+"""
 
 from harness import HEADER, SAMPLES, Case, kernel, log_block, main, needs
 

@@ -1,4 +1,7 @@
-"""The Python module, as installed from a wheel. tests/packaging/release.py runs this in each new environment."""
+"""The Python module, as installed from a wheel.
+
+tests/packaging/release.py runs this in each new environment.
+"""
 
 import collections
 import os
@@ -40,7 +43,7 @@ class CupyModule:
 
 
 class CupyKernel:
-    """As in CuPy, a template's instances are in no public attribute, and compiling resets the kernel."""
+    """As in CuPy, a template's instances are private, and compiling resets the kernel."""
 
     function = types.SimpleNamespace(Module=CupyModule)
     code, options, backend = "template", (), "nvrtc"

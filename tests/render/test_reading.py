@@ -10,7 +10,10 @@ from harness import HEADER, PTXRES, Case, kernel, log_block, main, needs
 
 def instance(head, tile):
     """attention<Layout, head, Outer<Tile<tile, 64>>, Epilogue>(), with long names."""
-    return f"_Z34fused_multi_head_attention_forwardI25RowMajorLayoutWithPaddingLi{head}E5OuterI4TileILi{tile}ELi64EEE25IdentityEpilogueOperationEvv"
+    return (
+        f"_Z34fused_multi_head_attention_forwardI25RowMajorLayoutWithPaddingLi{head}E"
+        f"5OuterI4TileILi{tile}ELi64EEE25IdentityEpilogueOperationEvv"
+    )
 
 
 FAMILY = [(72, 176), (88, 176), (88, 208)]
@@ -163,7 +166,10 @@ class Reading(Case):
         self.assertRegex(text, r"registers +71 +118% +of budget 60 +sm_80 +k390\n")
         self.assertRegex(
             text,
-            r"registers is 71.*and 109 more like it.*\n\nFailed: 290 checks within limits, 110 over",
+            (
+                r"registers is 71.*and 109 more like it.*\n\n"
+                r"Failed: 290 checks within limits, 110 over"
+            ),
         )  # k290 to k399 have 61 or more.
         self.assertNotIn("k123", self.on_terminal("k.log"))
         for whole in (self.on_terminal("k.log", "--all"), self.ptxres("k.log").stdout):
@@ -224,7 +230,10 @@ class Reading(Case):
     def test_explain_traces_a_stack_to_its_call(self):
         self.write(
             "k.cu",
-            "__global__ void k(float* p) {\n  __shared__ float s[32];\n  s[threadIdx.x] = sinf(*p);\n  __syncthreads();\n  *p = s[1];\n}\n",
+            (
+                "__global__ void k(float* p) {\n  __shared__ float s[32];\n"
+                "  s[threadIdx.x] = sinf(*p);\n  __syncthreads();\n  *p = s[1];\n}\n"
+            ),
         )
         text = self.ptxres("explain", "k.cu", "--arch", 80).stdout
         self.assertRegex(text, r"CUDA line\n  s +0 +128 +4 +\S+ +3\n")

@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
-"""Launches kernels that mix clusters, carve-outs, stacks and setmaxnreg on an sm_90 GPU, and compares
-what happens with ptxres's verdicts. It needs nvcc and the driver, so CI does not run it.
+"""Launches kernels that mix clusters, carve-outs, stacks and setmaxnreg on an sm_90 GPU, and
+compares what happens with ptxres's verdicts. It needs nvcc and the driver, so CI does not run it.
 
 Each kernel counts the blocks that are on its SM at once. None is launched if its pool could hang.
 """
@@ -21,8 +21,10 @@ extern "C" __global__ void ATTRIBUTES k(int* counts, int zero) {
   extern __shared__ char memory[];
   volatile char stack[STACK + 1];
   if (STACK) stack[zero] = 0;
-  if (LOWER && threadIdx.x < 128) asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(LOWER ? LOWER : 24));
-  if (LOWER && threadIdx.x >= 128) asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(LOWER ? RAISE : 24));
+  if (LOWER && threadIdx.x < 128)
+    asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(LOWER ? LOWER : 24));
+  if (LOWER && threadIdx.x >= 128)
+    asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(LOWER ? RAISE : 24));
   if (threadIdx.x == 0) {
     unsigned sm;
     asm volatile("mov.u32 %0, %%smid;" : "=r"(sm));
@@ -34,8 +36,8 @@ extern "C" __global__ void ATTRIBUTES k(int* counts, int zero) {
 }
 """
 K = 1024
-# `declared` is a cluster in the code, and `cluster` one at launch. `pool` is the blocks in the launch
-# bounds, the first warpgroup's count, and the others'.
+# `declared` is a cluster in the code, and `cluster` one at launch. `pool` is the blocks in the
+# launch bounds, the first warpgroup's count, and the others'.
 CASES = [
     {"block": 64, "declared": 2},
     {"block": 32, "cluster": 1},

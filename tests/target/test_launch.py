@@ -6,11 +6,18 @@ from harness import HEADER, Case, kernel, log_block, main, needs
 
 
 def module(target="sm_90a", bounds="", body=""):
-    return f".version 8.8\n.target {target}\n.address_size 64\n.visible .entry k(.param .u32 n) {bounds}\n{{\n.reg .b32 %t, %n; .reg .pred %p;\n{body}\nret;\n}}\n"
+    return (
+        f".version 8.8\n.target {target}\n.address_size 64\n"
+        f".visible .entry k(.param .u32 n) {bounds}\n{{\n.reg .b32 %t, %n; .reg .pred %p;\n{body}\n"
+        f"ret;\n}}\n"
+    )
 
 
 def specialised(lowered, raised, bounds):
-    roles = f"@%p bra work; setmaxnreg.dec.sync.aligned.u32 {lowered}; ret; work: setmaxnreg.inc.sync.aligned.u32 {raised};"
+    roles = (
+        f"@%p bra work; setmaxnreg.dec.sync.aligned.u32 {lowered}; ret; "
+        f"work: setmaxnreg.inc.sync.aligned.u32 {raised};"
+    )
     return module(bounds=bounds, body="mov.u32 %t, %tid.x; setp.ge.u32 %p, %t, 128;" + roles)
 
 
@@ -25,8 +32,8 @@ def allocating(*steps):
     return module(
         "sm_100a",
         ".reqntid 128",
-        ".shared .b32 slot; ld.param.u32 %n, [n]; mov.u32 %t, %tid.x; setp.ge.u32 %p, %t, 32; @%p ret;"
-        + body,
+        ".shared .b32 slot; ld.param.u32 %n, [n]; mov.u32 %t, %tid.x; setp.ge.u32 %p, %t, 32; "
+        "@%p ret;" + body,
     )
 
 
@@ -188,7 +195,10 @@ class Launches(Case):
     def test_tune_shows_wgmmas_floor(self):
         values = ", ".join(f"%f{i}" for i in range(128))
         body = ".reg .f32 %f<128>; .reg .b64 %d; mov.u64 %d, %clock64; wgmma.fence.sync.aligned;"
-        body += f"wgmma.mma_async.sync.aligned.m64n256k16.f32.f16.f16 {{{values}}}, %d, %d, 0, 1, 1, 0, 0;"
+        body += (
+            f"wgmma.mma_async.sync.aligned.m64n256k16.f32.f16.f16 {{{values}}}, %d, %d, 0, 1, 1, "
+            "0, 0;"
+        )
         body += "wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;" + "".join(
             f"st.global.f32 [%d+{4 * i}], %f{i};" for i in range(128)
         )
@@ -250,7 +260,10 @@ class DriversChoice(Case):
     def compile(self, name, *codes):
         self.write(
             "k.cu",
-            f'extern "C" __global__ void {name}(int* p) {{ __shared__ int s[__CUDA_ARCH__]; s[*p] = 1; __syncthreads(); *p = s[1]; }}',
+            (
+                f'extern "C" __global__ void {name}(int* p) {{ __shared__ int s[__CUDA_ARCH__]; '
+                f"s[*p] = 1; __syncthreads(); *p = s[1]; }}"
+            ),
         )
         self.run_tool(
             "nvcc",

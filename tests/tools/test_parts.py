@@ -15,7 +15,10 @@ class Parts(Case):
         if not spy.exists():
             self.script(
                 "spy",
-                f'case "$*" in *entries*) cat "$5" >>calls;; *input.ptx*) echo -e all >>calls;; esac\nexec {shutil.which("ptxas")} "$@"',
+                (
+                    'case "$*" in *entries*) cat "$5" >>calls;; '
+                    f'*input.ptx*) echo -e all >>calls;; esac\nexec {shutil.which("ptxas")} "$@"'
+                ),
             )
         self.write("calls", "")
         self.ptxres(
@@ -61,15 +64,24 @@ class Parts(Case):
         )
 
     def test_instructions_that_become_calls_change_every_kernels_bank_4(self):
-        registers = ".reg .b64 %a; .reg .f32 %f; .shared .align 16 .b8 s[256]; .shared .b64 done; ld.param.u64 %a, [p];"
+        registers = (
+            ".reg .b64 %a; .reg .f32 %f; .shared .align 16 .b8 s[256]; .shared .b64 done; "
+            "ld.param.u64 %a, [p];"
+        )
         for arch, instructions in (
             (
                 "sm_120",
-                "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [s], [%a], 256, [done];",
+                (
+                    "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [s], [%a], "
+                    "256, [done];"
+                ),
             ),
             (
                 "sm_90",
-                "tex.grad.3d.v4.f32.f32 {%f, _, _, _}, [%a, {%f, %f, %f, %f}], {%f, %f, %f, %f}, {%f, %f, %f, %f}; st.global.f32 [%a], %f;",
+                (
+                    "tex.grad.3d.v4.f32.f32 {%f, _, _, _}, [%a, {%f, %f, %f, %f}], {%f, %f, %f, "
+                    "%f}, {%f, %f, %f, %f}; st.global.f32 [%a], %f;"
+                ),
             ),
         ):
             text = (
