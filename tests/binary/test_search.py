@@ -142,15 +142,9 @@ class Search(Case):
             fatbin(entry(2, self.cubin("a", 100))),
             fatbin(entry(2, self.cubin("stale", 50))),
         )
-        self.assertEqual(
-            self.figures(
-                self.write(
-                    "k.dll",
-                    pe({".nv_fatb": linked, "__nv_rel": early, ".rdata": self.cubin("b", 200)}),
-                )
-            ),
-            [("a", 100), ("b", 200)],
-        )
+        sections = {".nv_fatb": linked, "__nv_rel": early, ".rdata": self.cubin("b", 200)}
+        library = self.write("k.dll", pe(sections))
+        self.assertEqual(self.figures(library), [("a", 100), ("b", 200)])
         members = [
             coff({".nv_fatb": linked}),
             struct.pack("<HHHH12x", 0, 0xFFFF, 0, 0x8664) + b"f\0k.dll\0",

@@ -117,17 +117,9 @@ class Sources(Case):
             "-Xcompiler",
             "-flto",
         )
-        self.assertIn(
-            "-flto",
-            self.ptxres(
-                "--static",
-                self.write("k.ptx", HEADER + kernel()),
-                "k.o",
-                "--max-smem",
-                "2K",
-                code=2,
-            ).stderr,
-        )
+        readable = self.write("k.ptx", HEADER + kernel())
+        done = self.ptxres("--static", readable, "k.o", "--max-smem", "2K", code=2)
+        self.assertIn("-flto", done.stderr)
 
     @needs("ptxas")
     def test_a_cubin_under_another_extension_is_no_companion(self):
@@ -272,15 +264,9 @@ class Omissions(Case):
                 (report["kernels"][0]["usage"]["shared_bytes"], report["omissions"][0]["line"]),
                 (40000, 7),
             )
-        self.assertEqual(
-            self.finding(
-                self.report(
-                    "--static", module(".loc_intermediate 2 1 1\n"), "--max-smem", "4K", code=1
-                ),
-                "budget",
-            )["value"],
-            40000,
-        )
+        with_directive = module(".loc_intermediate 2 1 1\n")
+        over = self.report("--static", with_directive, "--max-smem", "4K", code=1)
+        self.assertEqual(self.finding(over, "budget")["value"], 40000)
 
     def test_the_directives_of_isa_9_4(self):
         section = (

@@ -126,20 +126,10 @@ class Inference(Case):
         self.assertEqual(
             sizes(self.row(HEADER + kernel(body="st.shared.u64 [40000], 0;")))[0], 40008
         )
-        self.assertEqual(
-            sizes(
-                self.row(
-                    HEADER
-                    + kernel(
-                        body=(
-                            ".shared .align 16 .b8 __dynamic_shmem__0; "
-                            "st.shared.u32 [__dynamic_shmem__0+4096], 0;"
-                        )
-                    )
-                )
-            )[0],
-            4100,
-        )
+        one_byte = ".shared .align 16 .b8 __dynamic_shmem__0; "
+        past_its_end = "st.shared.u32 [__dynamic_shmem__0+4096], 0;"
+        minimum, _ = sizes(self.row(HEADER + kernel(body=one_byte + past_its_end)))
+        self.assertEqual(minimum, 4100)
         generic = (
             ".reg .b64 %a; ld.param.u64 %a, [p]; cvta.to.shared.u64 %a, %a; st.shared.u8 [%a], 0; "
             "// st.shared"
@@ -203,12 +193,8 @@ class Gate(Case):
         self.assertEqual(
             self.finding(self.gate(ring(3), "--max-smem", "1000", code=1), "budget")["value"], 1024
         )
-        self.assertEqual(
-            self.finding(self.gate(ring(3), "--max-smem", "2K", code=1), "likely-over-budget")[
-                "value"
-            ],
-            3072,
-        )
+        likely_over = self.gate(ring(3), "--max-smem", "2K", code=1)
+        self.assertEqual(self.finding(likely_over, "likely-over-budget")["value"], 3072)
         guess_allowed = ["--max-smem", "2K", "--allow", "likely-over-budget"]
         self.finding(self.gate(ring(3), *guess_allowed, code=2), "lower-bound")
         self.gate(ring(3), *guess_allowed, "--allow", "lower-bound")

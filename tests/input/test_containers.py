@@ -92,15 +92,8 @@ class Containers(Case):
         )
 
     def test_the_logs_of_a_ci_run(self):
-        self.assertEqual(
-            self.figures(
-                self.write(
-                    "logs.zip",
-                    zipped({"0_build.txt": log_block(shared=300), "1_test.txt": "passed\n"}),
-                )
-            ),
-            {"k": 300},
-        )
+        logs = {"0_build.txt": log_block(shared=300), "1_test.txt": "passed\n"}
+        self.assertEqual(self.figures(self.write("logs.zip", zipped(logs))), {"k": 300})
 
     def test_one_in_a_folder_is_read(self):
         self.write("d/k.log", log_block(shared=300))

@@ -134,18 +134,9 @@ class Linux(Released):
             text = self.run_tool(
                 sys.executable, "-m", "auditwheel", "show", only(f"*manylinux_2_28_{machine}.whl")
             ).stdout
-            self.assertLessEqual(
-                int(
-                    re.search(
-                        (
-                            r"consistent with\s+the\s+following\s+platform\s+tag:\s+"
-                            rf'"manylinux_2_(\d+)_{machine}"'
-                        ),
-                        " ".join(text.split()),
-                    )[1]
-                ),
-                28,
-            )
+            tag = rf'consistent with the following platform tag: "manylinux_2_(\d+)_{machine}"'
+            glibc_minor = int(re.search(tag, " ".join(text.split()))[1])
+            self.assertLessEqual(glibc_minor, 28)
 
     def test_every_package_carries_the_notices(self):
         packages = sorted(DIST.iterdir())

@@ -128,14 +128,9 @@ class Launches(Case):
                     (self.finding(report, "budget")["value"], row["launch"]["blocks_per_sm"]),
                     (100000, 1),
                 )
-                self.assertEqual(
-                    sum(
-                        record["count"]
-                        for row in self.report("a profile")["kernels"]
-                        for record in row["recorded_launches"]
-                    ),
-                    len(LAUNCHES),
-                )
+                alone = self.report("a profile")["kernels"]
+                counts = [record["count"] for row in alone for record in row["recorded_launches"]]
+                self.assertEqual(sum(counts), len(LAUNCHES))
 
     def test_a_saved_report_keeps_them(self):
         report = self.with_profile(raw_page(LAUNCHES))
@@ -161,13 +156,8 @@ class Launches(Case):
         )
 
     def test_a_rounded_size_cannot_settle_a_close_budget(self):
-        self.assertIn(
-            "--print-units base",
-            self.finding(
-                self.with_profile(details_page(LAUNCHES), "--max-smem", "100000", code=2),
-                "unknown-figure",
-            )["message"],
-        )
+        close = self.with_profile(details_page(LAUNCHES), "--max-smem", "100000", code=2)
+        self.assertIn("--print-units base", self.finding(close, "unknown-figure")["message"])
 
     def test_records_that_match_no_kernel_or_several(self):
         others = [
@@ -175,12 +165,8 @@ class Launches(Case):
             ("void other::sum<float, 1>(T1 *)", 64, 0, 1),
             ("<unnamed>::reverse(int)", 64, 0, 1),
         ]
-        self.assertEqual(
-            self.finding(self.with_profile(raw_page(LAUNCHES + others)), "unmatched-launch")[
-                "value"
-            ],
-            3,
-        )
+        with_others = self.with_profile(raw_page(LAUNCHES + others))
+        self.assertEqual(self.finding(with_others, "unmatched-launch")["value"], 3)
         self.with_profile(raw_page(others), "--max-smem", "64K", code=2)
         self.write("k.ptx", PTX + kernel("_ZN4more3sumIfLb1EEEvPT_"))
         self.finding(self.with_profile(raw_page(LAUNCHES)), "ambiguous-launch")

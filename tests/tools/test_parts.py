@@ -28,16 +28,11 @@ class Parts(Case):
 
     def test_random_modules_and_edits(self):
         tally = collections.Counter()
-        self.assertEqual(
-            [
-                fault
-                for seed in range(12)
-                for fault in compare_seed(
-                    shutil.which("ptxas"), ("sm_80", "sm_90")[seed % 2], seed, tally
-                )
-            ],
-            [],
-        )
+        faults = []
+        for seed in range(12):
+            arch = ("sm_80", "sm_90")[seed % 2]
+            faults += compare_seed(shutil.which("ptxas"), arch, seed, tally)
+        self.assertEqual(faults, [])
         self.assertGreater(tally["kernels from parts"], 20)
 
     def test_only_what_is_wanted_and_new_is_assembled(self):
@@ -90,16 +85,9 @@ class Parts(Case):
                 + kernel("b", body=registers + instructions, params=".param .u64 p")
             )
             tally = collections.Counter()
-            self.assertEqual(
-                compare(
-                    shutil.which("ptxas"),
-                    arch,
-                    self.dir / self.write("m.ptx", text + PADDING),
-                    tally,
-                    [["--kernel", "a"], []],
-                ),
-                [],
-            )
+            path = self.dir / self.write("m.ptx", text + PADDING)
+            selections = [["--kernel", "a"], []]
+            self.assertEqual(compare(shutil.which("ptxas"), arch, path, tally, selections), [])
             self.assertEqual(tally.total(), 3)
 
     def test_an_edit_that_breaks_another_kernels_line_information(self):
