@@ -1,3 +1,4 @@
+#include "ptxres/check/gpus.h"
 #include "ptxres/check/rules.h"
 #include "ptxres/check/treatments.h"
 #include "ptxres/policy/selection.h"
@@ -200,6 +201,13 @@ BudgetChecks check_budgets(const Report& report, const Criteria& criteria) {
     }
     for (const BudgetRule* rule : binding_rules(rules, std::nullopt)) {
       note(checker.check_occupancy(row, *rule));
+    }
+  }
+  for (const ListedKernel& listed : report.rowless) { // A rule can be there to allow it.
+    Kernel kernel = kernel_named(listed);
+    kernel.gpus = criteria.selection.gpus;
+    for (const BudgetRule* rule : rules_for(criteria.policy, kernel)) {
+      note_matches(kernel, *rule, matched);
     }
   }
   for (const BudgetRule& rule : criteria.policy.file.rules) {

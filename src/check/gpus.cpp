@@ -65,13 +65,23 @@ private:
   using Key = std::tuple<std::string, Rule, std::string, std::string, std::optional<Treatment>>;
 
   static std::string listed_names(std::span<const CatalogueEntry* const> kernels) {
-    constexpr std::size_t most_named = 3;
-    constexpr std::size_t name_width = 50;
+    constexpr std::size_t most_named = 4;
+    constexpr std::size_t name_width = 60;
     std::vector<std::string> names;
-    for (const CatalogueEntry* kernel : kernels.first(std::min(kernels.size(), most_named))) {
-      names.push_back(elided_between_words(plain_name(demangle(kernel->name)), name_width));
+    for (const CatalogueEntry* kernel : kernels) {
+      // The instantiations of a template share one name.
+      const std::string demangled = demangle(kernel->name);
+      const NameParts parts = split_name(demangled);
+      std::string name = elided(parts.base, name_width) + (parts.arguments.empty() ? "" : "<..>");
+      if (std::ranges::count(names, name) != 0) {
+        continue;
+      }
+      if (names.size() == most_named) {
+        return join(names, ", ") + ", ...";
+      }
+      names.push_back(std::move(name));
     }
-    return join(names, ", ") + (kernels.size() > most_named ? ", ..." : "");
+    return join(names, ", ");
   }
 
   [[nodiscard]] std::optional<Treatment> treatment_for(const CatalogueEntry& entry, const Gpu& gpu,
@@ -166,7 +176,12 @@ void add_lost_gpus(FaultsByFile& faults, std::span<const CatalogueEntry> kernels
   const std::vector<Gpu> gpus = guarded_gpus(selection);
   std::map<std::pair<std::string_view, std::string>, Entries> copies;
   for (const CatalogueEntry& kernel : kernels) {
-    copies[{kernel.path, stable_name(kernel.name)}].push_back(&kernel);
+    const bool is_whole = kernel.stored.holder == CodeHolder::fatbin;
+    Entries& known =
+        copies[{is_whole ? std::string_view(kernel.path) : "", stable_name(kernel.name)}];
+    if (is_whole || known.empty()) { // Outside fatbins, one stands for those of all files.
+      known.push_back(&kernel);
+    }
   }
   for (const auto& [key, now] : copies) {
     const Entries before = predecessors.of(*now.front());

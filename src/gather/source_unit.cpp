@@ -1,4 +1,5 @@
 #include "ptxres/binary/cubin.h"
+#include "ptxres/binary/host.h"
 #include "ptxres/gather/halves.h"
 #include "ptxres/gather/stored_code.h"
 #include "ptxres/support/text.h"
@@ -28,14 +29,15 @@ std::string compiler_for(const CompileCommand& unit, const ToolOptions& tools) {
 }
 
 Evidence target_evidence(const ParsedPtx& ptx, CompiledTarget compiled, const std::string& path,
-                         const Context& context) {
+                         const HostView& host, const Context& context) {
   const GatherOptions& options = *context.options;
   const Target target{compiled.arch.value_or(ptx.module.target), std::move(compiled.ptxas_options)};
   if (!selects_arch(options.selection, target.arch)) {
     return rowless_kernels(ptx.module, {path}, options.selection);
   }
-  Halves halves{
-      .origin = {path}, .arch = target.arch, .predicted = predict(ptx, path, target, context)};
+  Halves halves{.origin = {path},
+                .arch = target.arch,
+                .predicted = predict(ptx, path, target, context, {.host = host})};
   if (compiled.assembly) {
     const std::string_view cubin = compiled.assembly->cubin.bytes;
     Toolchain toolchain{"ptxas", cubin.empty() ? "" : read_cubin(ByteView(cubin)).toolchain.version,
@@ -45,20 +47,22 @@ Evidence target_evidence(const ParsedPtx& ptx, CompiledTarget compiled, const st
   } else {
     halves.measured = measure_with_ptxas(ptx, path, target, context);
   }
-  return module_evidence(std::move(halves), options);
+  return with_host_launches(module_evidence(std::move(halves), options), host);
 }
 
 /// nvcc's own targets, and its PTX as the drivers of the named GPUs would compile it.
-Evidence compiled_evidence(Compilation compilation, const std::string& path,
-                           const Context& context) {
+Evidence compiled_evidence(const Compilation& compilation, const std::string& path,
+                           const HostView& host, const Context& context) {
   const GatherOptions& options = *context.options;
   const DeviceCode fatbin =
-      read_fatbins(ByteView(compilation.fatbin.bytes), false, compilation.fatbin);
+      compilation.object.bytes.empty()
+          ? read_fatbins(ByteView(compilation.fatbin.bytes), false, compilation.fatbin)
+          : read_host_file(ByteView(compilation.object.bytes), compilation.object);
   const std::vector<GpuCode> code =
       fatbin.fatbins.empty() ? std::vector<GpuCode>() : code_in(fatbin.fatbins.front().images);
   std::vector<Evidence> parts;
   std::set<unsigned> compiled_for;
-  for (CompiledTarget& target : compilation.targets) {
+  for (const CompiledTarget& target : compilation.targets) {
     const ParsedPtx ptx(target.name, target.ptx, options);
     for (const Gpu& gpu : options.selection.gpus) {
       const GpuCode* const chosen = code_for(gpu.arch, code);
@@ -66,10 +70,10 @@ Evidence compiled_evidence(Compilation compilation, const std::string& path,
           chosen->arch.number != gpu.arch.number && compiled_for.insert(gpu.arch.number).second) {
         const Arch arch{gpu.arch.number, chosen->arch.suffix};
         parts.push_back(target_evidence(ptx, {.ptxas_options = target.ptxas_options, .arch = arch},
-                                        path, context));
+                                        path, host, context));
       }
     }
-    parts.push_back(target_evidence(ptx, std::move(target), path, context));
+    parts.push_back(target_evidence(ptx, target, path, host, context));
   }
   return with_code(concatenated(std::move(parts)), code);
 }
@@ -86,11 +90,13 @@ Evidence evidence_of(const CompileCommand& unit, const Context& context) {
     command.flags.emplace_back("-lineinfo");
   }
   Compilation compilation =
-      compile(command, compiler_for(unit, options.tools), options.tools.time_limit);
+      compile(command, compiler_for(unit, options.tools), options.tools.time_limit, options.infer);
+  HostCode host_code(ByteView(compilation.object.bytes), compilation.object);
+  const HostView host{.code = compilation.object.bytes.empty() ? nullptr : &host_code};
   std::vector<Evidence> parts{{.observations = std::move(compilation.findings),
                                .omissions = std::move(compilation.omissions)}};
-  const Buffer tiles = compilation.tile_fatbin;
-  parts.push_back(compiled_evidence(std::move(compilation), unit.path, context));
+  parts.push_back(compiled_evidence(compilation, unit.path, host, context));
+  const Buffer& tiles = compilation.tile_fatbin;
   DeviceCode code = read_fatbins(ByteView(tiles.bytes), false, tiles);
   if (!code.damage.empty()) {
     throw Error("nvcc wrote a damaged fatbin of Tile kernels: " + code.damage.front());

@@ -60,6 +60,13 @@ std::vector<Finding> unused_selectors(const Report& report, const Selection& sel
     });
   }
   for (const std::string& glob : selection.source_globs) {
+    if (std::ranges::any_of(report.rowless, [&](const ListedKernel& kernel) {
+          const Origin origin{kernel.path, kernel.part};
+          return matches_source(glob, {kernel.path}) || matches_source(glob, origin) ||
+                 matches_source(glob + "/*", origin);
+        })) {
+      continue;
+    }
     // It may name a folder or an archive that holds the kernel, or the cubin beside its PTX.
     require("--source " + glob, true, [&](const Kernel& kernel) {
       const Origin& origin = report.modules[kernel.module].origin;

@@ -125,7 +125,7 @@ std::vector<std::string> legend_of(const GpuMatrix& matrix) {
   std::ranges::transform(drivers, names.begin(), describe_driver);
   if (!names.empty()) {
     legend.push_back("The version is the oldest driver that loads the code: " + join(names, ", ") +
-                     '.');
+                     ". A new GPU can itself need a newer one.");
   }
   return legend;
 }

@@ -37,7 +37,9 @@ struct CompiledTarget {
 
 struct Compilation {
   std::vector<CompiledTarget> targets;
-  /// What an object file would hold; empty if the compilation failed.
+  /// The host object, if it was asked for and compiles.
+  Buffer object;
+  /// Otherwise, the fatbin that it would hold, if the device code compiles.
   Buffer fatbin;
   /// Tile kernels, which have no PTX; empty without any.
   Buffer tile_fatbin;
@@ -45,8 +47,8 @@ struct Compilation {
   std::vector<Omission> omissions;
 };
 
-/// Compiles the device code alone, writing only to a temporary folder.
+/// Compiles the device code, and if asked the host code, writing only to a temporary folder.
 Compilation compile(const CompileCommand& command, const std::string& nvcc,
-                    std::chrono::duration<double> time_limit);
+                    std::chrono::duration<double> time_limit, bool with_host_code);
 
 } // namespace ptxres
