@@ -209,15 +209,9 @@ bool records_code(const Report& report) {
 }
 
 std::string advice_without_code(const CatalogueEntry& kernel) {
-  std::vector<std::string> names;
-  for (const GpuCode& code : kernel.stored.code) {
-    if (!code.lacks_kernel && std::ranges::count(names, to_string(code)) == 0) {
-      names.push_back(to_string(code));
-    }
-  }
   return formatted("; there is only {}{}; if that is meant, --allow no-code-for-gpu, or allow it "
                    "by kernel or path in a budget file",
-                   join(names, ", "),
+                   code_names(kernel.stored),
                    kernel.stored.holder == CodeHolder::log
                        ? " here, but this input does not show PTX, which the binary would"
                    : kernel.stored.linked_with.empty() ? ""

@@ -39,10 +39,10 @@ std::map<std::string, Builds> builds_in(std::vector<Evidence>& all) {
     }
     std::ranges::for_each(std::exchange(part.rowless, {}), add);
     for (KernelFacts& row : part.kernels) {
-      row.gpus.clear();
       if (row.arch && !is_object_row(row)) {
         add(listing_of(row, part.modules[row.module])).rows.push_back(&row);
       }
+      row.gpus.clear();
     }
   }
   for (Evidence& part : all) {

@@ -32,10 +32,13 @@ StoredCode stored_of(const KernelFacts& row) {
 }
 
 ListedKernel listing_of(const KernelFacts& row, const ModuleInfo& module) {
-  // A baseline does not keep the part, but its ids tell namesakes apart.
-  return {row.name, row.path,
-          is_from_baseline(row) ? row.id.unit.value_or("") : part_name(module.origin),
-          stored_of(row)};
+  // A baseline does not keep the part. Its ids tell namesakes apart, and so does their code, which
+  // it has in full for a named GPU.
+  std::string part = part_name(module.origin);
+  if (is_from_baseline(row)) {
+    part = row.id.unit.value_or("") + (row.gpus.empty() ? "" : code_names(row.stored));
+  }
+  return {row.name, row.path, std::move(part), stored_of(row)};
 }
 
 std::string unit_key(const ListedKernel& kernel) {

@@ -1,5 +1,7 @@
 #include "ptxres/model/stored.h"
 
+#include "ptxres/support/text.h"
+
 #include <algorithm>
 
 namespace ptxres {
@@ -12,6 +14,16 @@ const GpuCode* code_on(Arch gpu, const StoredCode& stored) {
   return code != nullptr && code->needs_link && std::ranges::any_of(stored.linked_with, is_missing)
              ? nullptr
              : code;
+}
+
+std::string code_names(const StoredCode& stored) {
+  std::vector<std::string> names;
+  for (const GpuCode& code : stored.code) {
+    if (!code.lacks_kernel && std::ranges::count(names, to_string(code)) == 0) {
+      names.push_back(to_string(code));
+    }
+  }
+  return join(names, ", ");
 }
 
 void add_code(StoredCode& stored, const StoredCode& more) {

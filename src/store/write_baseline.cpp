@@ -172,11 +172,23 @@ bool is_worth_saving(const Finding& finding) {
           finding.rule == Rule::no_code_for_gpu);
 }
 
+/// Without the entries of a fatbin that have rows of their own, so that building for one more
+/// architecture changes no row.
+StoredCode own_code_of(const Kernel& kernel) {
+  StoredCode stored = kernel.stored;
+  std::erase_if(stored.code, [&](const GpuCode& code) {
+    return stored.holder == CodeHolder::fatbin && code.arch != kernel.arch && !code.needs_link &&
+           !code.lacks_kernel;
+  });
+  return stored;
+}
+
 struct SavedRow {
   std::string name;
   std::string path;
   const Kernel* kernel;
   std::set<std::string_view> findings;
+  StoredCode stored;
 };
 
 void write_row(JsonWriter& json, const SavedRow& row, const Report& report) {
@@ -188,7 +200,7 @@ void write_row(JsonWriter& json, const SavedRow& row, const Report& report) {
   if (const std::optional<bool> is_debug = report.modules[kernel.module].is_debug) {
     json.key("debug").flag(*is_debug);
   }
-  write_stored(json, kernel.stored, Drivers::left_out);
+  write_stored(json, row.stored, Drivers::left_out);
   write_figures_of(json, kernel);
   write_launches_of(json, kernel);
   write_variables_of(json, kernel, report.modules[kernel.module].ledger);
@@ -197,13 +209,16 @@ void write_row(JsonWriter& json, const SavedRow& row, const Report& report) {
   }
 }
 
-/// Sorted, and without what depends on the checkout or on the order of the link.
+/// Sorted, and without what depends on the checkout or on the order of the link. Their code tells
+/// namesakes apart.
 std::vector<ListedKernel> portable(std::vector<ListedKernel> kernels) {
   for (ListedKernel& kernel : kernels) {
-    kernel = {stable_name(kernel.name), std::string(file_name(kernel.path)), "", kernel.stored};
+    kernel = {stable_name(kernel.name), std::string(file_name(kernel.path)),
+              code_names(kernel.stored), kernel.stored};
   }
-  std::ranges::stable_sort(
-      kernels, {}, [](const ListedKernel& kernel) { return std::tie(kernel.name, kernel.path); });
+  std::ranges::stable_sort(kernels, {}, [](const ListedKernel& kernel) {
+    return std::tie(kernel.name, kernel.path, kernel.part);
+  });
   return kernels;
 }
 
@@ -241,6 +256,12 @@ void write_baseline(Output& out, const Report& report) {
     const std::string path = with_forward_slashes(kernel.path);
     rows.push_back(
         {stable_name(kernel.name), is_from_baseline(kernel) ? path : shortened.at(path), &kernel});
+  }
+  // Naming a GPU leaves other code without rows.
+  const bool names_gpus = std::ranges::any_of(
+      report.kernels, [](const Kernel& kernel) { return !kernel.gpus.empty(); });
+  for (SavedRow& row : rows) {
+    row.stored = names_gpus ? row.kernel->stored : own_code_of(*row.kernel);
   }
   std::set<Mention> findings;
   for (const Finding& finding : report.observations) {

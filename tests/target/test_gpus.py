@@ -153,6 +153,15 @@ class NoCode(Builds):
         later = self.fatbin("later.fatbin", "sm_80", body=kernel("later"))
         self.ptxres(later, *inputs, "--baseline", "b.json", code=1)
 
+    def test_a_baseline_accepts_a_namesake_that_another_gpu_runs(self):
+        parts = [self.fatbin("a.fatbin", "sm_80", "sm_90"), self.fatbin("b.fatbin", "sm_80")]
+        both = self.write("both.fatbin", b"".join((self.dir / n).read_bytes() for n in parts))
+        for gpus in ("h100", "a100,h100"):
+            self.ptxres(both, "--arch", gpus, *GATE, code=1)
+            self.ptxres(both, "--arch", gpus, "--write-baseline", "b.json")
+            self.ptxres(both, "--arch", gpus, "--baseline", "b.json")
+            self.ptxres("b.json", "--arch", gpus, *GATE, code=1)
+
 
 @needs("ptxas", "fatbinary")
 class LostGpus(Builds):

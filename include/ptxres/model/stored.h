@@ -33,6 +33,8 @@ struct StoredCode {
 
 /// As `code_for`, but also null where the driver would have to link and cannot.
 const GpuCode* code_on(Arch gpu, const StoredCode& stored);
+/// "sm_80, compute_80", without those that lack the kernel.
+std::string code_names(const StoredCode& stored);
 /// Adds what `stored` lacks of `more`.
 void add_code(StoredCode& stored, const StoredCode& more);
 
