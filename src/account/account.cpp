@@ -12,12 +12,19 @@
 namespace ptxres {
 namespace {
 
+bool is_of_other_file(const ptx::Function& function) {
+  return !function.is_defined() && function.alias_of == ptx::none && !is_system_call(function.name);
+}
+
 /// The figures that are sums or maxima over what the entry reaches, with no layout.
-void tally(const ptx::Module& module, const Reach& reach, Ledger& ledger) {
+void tally(const ptx::Module& module, const Reach& reach, bool is_relocatable, Ledger& ledger) {
   std::uint64_t barriers = 0;
   for (const Reach::Step& step : reach.steps) {
-    barriers = std::max<std::uint64_t>(barriers, module.functions[step.function].barriers);
-    ledger.spills_to_shared |= module.functions[step.function].spills_to_shared;
+    const ptx::Function& function = module.functions[step.function];
+    barriers = std::max<std::uint64_t>(barriers, function.barriers);
+    ledger.spills_to_shared |= function.spills_to_shared;
+    ledger.calls_other_file |=
+        is_of_other_file(function) || (function.uses_function_pointers && is_relocatable);
   }
   std::uint64_t constants = 0;
   for (const Reach::Use use : reach.variables) {
@@ -102,6 +109,9 @@ Accounts account(const ptx::Module& module, const SourceText& source, Arch arch,
   const SharedPlan shared_plan = plan_shared(setting, graph);
   const std::vector<StackUse> stacks = measure_stacks(module, graph);
   DynamicUsers dynamic_users(module, source);
+  // Only a link can supply a function that the module declares and does not define.
+  const bool is_relocatable =
+      setting.mode.relocatable || std::ranges::any_of(module.functions, is_of_other_file);
   const std::uint64_t data_bytes = data_bytes_of(accounts.module.globals);
 
   accounts.kernels.reserve(entries.size());
@@ -117,7 +127,7 @@ Accounts account(const ptx::Module& module, const SourceText& source, Arch arch,
     if (global_bytes >= global_size_modulus || !accounts.findings.empty()) {
       ledger.estimates.add(Metric::global_bytes);
     }
-    tally(module, reach, ledger);
+    tally(module, reach, is_relocatable, ledger);
     lay_out_params(setting, param_plan, reach, ledger);
     lay_out_shared(setting, shared_plan, reach, ledger);
     lay_out_stack(setting, stacks, reach, ledger);

@@ -271,9 +271,8 @@ private:
     for (std::size_t i = 0; i < symbols_.size(); ++i) {
       const FunctionSections& own = index_.functions[symbols_[i].name];
       const SymbolFigures& recorded = figures_[i];
-      if (own.code == nullptr) { // The driver supplies these, and the link counts nothing for them.
-        functions[i].leaves_file =
-            !is_one_of(symbols_[i].name, {"vprintf", "malloc", "free", "__assertfail"});
+      if (own.code == nullptr) {
+        functions[i].leaves_file = !is_system_call(symbols_[i].name);
         continue;
       }
       functions[i] = {.registers = recorded.registers.value_or(own.code->info >> 24U),

@@ -2,6 +2,7 @@
 
 #include "ptxres/check/rules.h"
 #include "ptxres/check/treatments.h"
+#include "ptxres/names/demangle.h"
 #include "ptxres/support/format.h"
 #include "ptxres/support/text.h"
 
@@ -17,12 +18,15 @@ bool is_diff(const Criteria& criteria) {
   return criteria.question == Question::changed || criteria.question == Question::regressed;
 }
 
+bool has_budgets(const Policy& policy) {
+  return !policy.file.rules.empty() || policy.command_line.limits != Figures() ||
+         policy.command_line.min_occupancy;
+}
+
 /// Whether the run holds figures to something: a budget, or other figures.
 bool checks_figures(const Criteria& criteria) {
-  const BudgetRule& command_line = criteria.policy.command_line;
   if (criteria.question == Question::fits) {
-    return !criteria.policy.file.rules.empty() || command_line.limits != Figures() ||
-           command_line.min_occupancy || criteria.reference;
+    return has_budgets(criteria.policy) || criteria.reference;
   }
   return criteria.question == Question::regressed ||
          (criteria.question == Question::changed &&
@@ -102,6 +106,23 @@ std::vector<Finding> with_breaches(std::vector<Finding> findings, const Report& 
   });
   append_moving(findings, std::move(breaches));
   return findings;
+}
+
+/// A guess that was as bad when the baseline was written is no news to a run that only compares.
+void excuse_recorded_guesses(const Report& report, const Report& baseline,
+                             std::span<Finding> findings) {
+  std::set<std::string> recorded;
+  for (const Kernel& kernel : baseline.kernels) {
+    if (kernel.occupancy.likely == 0) {
+      recorded.insert(stable_name(kernel.name) + arch_label(kernel.arch));
+    }
+  }
+  for (Finding& finding : findings) {
+    if (finding.rule == Rule::likely_cannot_launch) {
+      const Kernel& kernel = report.kernels[finding.row.value()];
+      finding.fails_gate = !recorded.contains(stable_name(kernel.name) + arch_label(kernel.arch));
+    }
+  }
 }
 
 /// Gives the findings their final severities, and adds them to the verdict.
@@ -191,6 +212,9 @@ Verdict judge(const Report& report, const Criteria& criteria, std::vector<Findin
     tally.within = report.kernels.size();
   }
   if (criteria.reference) {
+    if (!has_budgets(criteria.policy)) {
+      excuse_recorded_guesses(report, criteria.reference->report, findings);
+    }
     append_moving(findings, reference_findings(criteria, findings));
   }
   settle(std::move(findings), report, criteria, verdict);

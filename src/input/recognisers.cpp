@@ -67,10 +67,11 @@ bool is_cupy_entry(const Candidate& candidate) {
          (is_cubin(candidate.head.substr(digits)) || has_name(candidate, ".cubin"));
 }
 
-/// xz, bzip2 and 7-Zip.
+/// xz, 7-Zip, RAR, LZ4 and bzip2.
 bool is_other_container(const Candidate& candidate) {
   return candidate.file != nullptr &&
-         (starts_with_any(candidate.head, {"\xFD\x37zXZ", "7z\xBC\xAF"}) ||
+         (starts_with_any(candidate.head,
+                          {"\xFD\x37zXZ", "7z\xBC\xAF", "Rar!\x1A", "\x04\x22\x4D\x18"}) ||
           (candidate.head.starts_with("BZh") && contains(candidate.head.substr(0, 10), "1AY&SY")));
 }
 

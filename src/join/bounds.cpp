@@ -52,10 +52,17 @@ bool leaves_out_a_frame(const Measurement& measured, std::uint64_t stack) {
   });
 }
 
+/// A log of ptxas does not say that a link is to come, but the PTX can.
+bool awaits_link(const KernelFacts& kernel) {
+  return is_provisional(kernel) || (kernel.predicted && kernel.predicted->calls_other_file &&
+                                    (!kernel.measured || kernel.measured->source == Source::log));
+}
+
 /// Nothing where the link cannot change the figure.
 std::optional<Bound> bound_before_link(const KernelFacts& kernel, Metric metric,
                                        std::uint64_t figure) {
-  const Measurement& measured = kernel.measured.value();
+  static const Measurement unmeasured;
+  const Measurement& measured = kernel.measured ? *kernel.measured : unmeasured;
   if (const std::optional<std::uint64_t> linked = measured.after_link[metric]) {
     return exactly(*linked);
   }
@@ -81,7 +88,7 @@ std::optional<Bound> bound_before_link(const KernelFacts& kernel, Metric metric,
 Bound measured_bound(const KernelFacts& kernel, Metric metric, std::uint64_t figure) {
   const Measurement& measured = kernel.measured.value();
   if (const std::optional<Bound> bound =
-          measured.provisional ? bound_before_link(kernel, metric, figure) : std::nullopt) {
+          awaits_link(kernel) ? bound_before_link(kernel, metric, figure) : std::nullopt) {
     return *bound;
   }
   if ((is_spill(metric) && measured.callee_spills_unknown) ||
@@ -161,8 +168,11 @@ Bound code_bound(const KernelFacts& kernel, const Assessment& assessed, Metric m
     return {};
   }
   if (!measured_figure(kernel, metric)) {
-    return kernel.predicted ? predicted_bound(*kernel.predicted, metric, *figure)
-                            : exactly(*figure);
+    const Bound predicted =
+        kernel.predicted ? predicted_bound(*kernel.predicted, metric, *figure) : exactly(*figure);
+    return !kernel.measured && predicted.is_exact() && awaits_link(kernel)
+               ? bound_before_link(kernel, metric, predicted.least).value_or(predicted)
+               : predicted;
   }
   const Bound measured = measured_bound(kernel, metric, *figure);
   return kernel.predicted ? with_prediction(measured, kernel, assessed, metric) : measured;

@@ -168,6 +168,10 @@ std::uint32_t param_limit(Arch arch, Arch target, std::optional<Version> isa) {
              : small_param_limit;
 }
 
+bool is_system_call(std::string_view name) {
+  return is_one_of(name, {"vprintf", "vfprintf", "malloc", "free", "__assertfail", "__profile"});
+}
+
 Arch oldest_arch(Version release) {
   constexpr std::array<std::pair<unsigned, unsigned>, 5> oldest_since{
       {{13, 75}, {12, 50}, {11, 35}, {9, 30}, {7, 20}}};

@@ -367,12 +367,16 @@ class SeparateCompilation(ProofCase):
         without_shared = HELPER.replace("st.volatile.shared.u32 [mine], %out;", "")
         self.check_exact(unlinked(without_shared, "call (%a), helper, (%a);"))
 
-    def test_a_callee_with_shared_memory_of_its_own(self):
-        self.check_exact(unlinked(HELPER, "call (%a), helper, (%a);"))
+    def test_a_variable_that_another_file_can_move_stays_open(self):
+        # The link gives a variable one offset in every kernel. So a kernel of another file, which
+        # calls the same helper beside a large array, can move it and leave a gap in this one.
+        _, cubin, _ = self.assemble(unlinked(HELPER, "call (%a), helper, (%a);"), "-c")
+        self.stops(2, "lower-bound", cubin, "--max-static-smem", "4K")
 
-    def test_a_shared_array_of_the_module(self):
+    def test_a_shared_array_of_the_module_stays_open(self):
         array = ".shared .align 16 .b8 common[500];"
-        self.check_exact(unlinked(array, "st.volatile.shared.u32 [common], %a;"))
+        _, cubin, _ = self.assemble(unlinked(array, "st.volatile.shared.u32 [common], %a;"), "-c")
+        self.stops(2, "lower-bound", cubin, "--max-static-smem", "4K")
 
     def test_what_another_file_adds_never_passes(self):
         declared = ".extern .func (.reg .b32 %out) helper(.reg .b32 %in);"

@@ -261,7 +261,7 @@ class Gate(Case):
                 {
                     "schema_version": 1,
                     "kind": "baseline",
-                    "kernels": [{"name": "k", "arch": "sm_80", "usage": usage}],
+                    "kernels": [{"name": "k", "arch": "sm_80", "usage": usage, "layout": {}}],
                 }
             ),
         )

@@ -119,6 +119,8 @@ struct Ledger {
 
   /// Why the stack has no bound; empty if it has one.
   std::string unbounded_stack;
+  /// Whether it can call code of another file, which the device link will add.
+  bool calls_other_file = false;
   bool spills_to_shared = false;
   bool allocates_tensor_memory = false;
   /// Whether `tensor_memory_columns` is only a lower bound.

@@ -103,6 +103,8 @@ inline constexpr std::uint32_t default_shared_limit = 49152;
 std::uint32_t static_shared_limit(Arch arch, std::optional<Version> release);
 /// The parameter bytes allowed. Large lists need ISA 8.1 and a `.target` of sm_70 or later.
 std::uint32_t param_limit(Arch arch, Arch target, std::optional<Version> isa);
+/// Whether the driver supplies this function to device code, so that a link adds nothing for it.
+bool is_system_call(std::string_view name);
 /// The oldest architecture that a ptxas release assembles for.
 Arch oldest_arch(Version release);
 

@@ -52,7 +52,8 @@ def _files_of(item: Any) -> dict[str, str | bytes]:
     if all(hasattr(item, name) for name in ("code", "options", "backend")):
         return _cupy_files(item)
     raise TypeError(
-        f"ptxres cannot read a {type(item).__name__}. Give each path, text, binary or compiled kernel as an argument of its own; "
+        f"ptxres cannot read a {type(item).__name__}. Give each path, text, binary or compiled "
+        "kernel as an argument of its own; "
         "for Triton, that is what a launch or warmup() returns"
     )
 
@@ -71,7 +72,7 @@ def _triton_files(kernel: Any) -> dict[str, str | bytes]:
 
 
 def _numba_files(kernel: Any) -> dict[str, str | bytes]:
-    """Numba applies max_registers and adds other files when it links, so its PTX is not what runs."""
+    """Numba applies max_registers and adds files when it links, so its PTX is not what runs."""
     files: dict[str, str | bytes] = {}
     for number, overload in enumerate(kernel.overloads.values(), 1):
         linked = overload.library.get_cubin()

@@ -1,0 +1,65 @@
+"""What budgets, baselines and the other commands make of a program's own launches."""
+
+from harness import Case, main, needs
+
+PROGRAM = """
+extern __shared__ float s[];
+#define KERNEL(name) __global__ void name(float* p, int n) { s[threadIdx.x] = *p; *p = s[n]; }
+KERNEL(fixed) KERNEL(sized) KERNEL(forgot) KERNEL(enough)
+static KERNEL(local)
+int main(int argc, char**) {
+  fixed<<<1, 128, BYTES>>>(nullptr, 0);
+  local<<<1, 64, 2048>>>(nullptr, 0);
+  sized<<<1, 64, argc * 1024>>>(nullptr, 0);
+  forgot<<<1, 128, 65536>>>(nullptr, 0);
+  cudaFuncSetAttribute(enough, cudaFuncAttributeMaxDynamicSharedMemorySize, 65536);
+  enough<<<1, 128, 65536>>>(nullptr, 0);
+}
+"""
+
+
+@needs("nvcc")
+class Gates(Case):
+    def build(self, size=4096):
+        self.write("app.cu", PROGRAM)
+        self.run_tool("nvcc", "-arch=sm_80", f"-DBYTES={size}", "app.cu", "-o", "app")
+        return "app"
+
+    def test_budgets_by_every_route(self):
+        self.build()
+        self.ptxres("app", "--json", "-o", "saved.json", code=1)
+        self.ptxres("app", "--write-baseline", "b.json", code=1)
+        for route in ("app", "saved.json", "b.json"):
+            with self.subTest(route):
+                fixed = route, "--kernel", "fixed"
+                self.ptxres(*fixed, "--max-smem", 4096, "--min-occupancy", "100%")
+                self.ptxres(*fixed, "--max-smem", 4095, code=1)
+                self.ptxres(route, "--kernel", "sized", "--max-smem", "8K", code=2)
+                self.ptxres(route, "--kernel", "sized", "--max-smem", "8K", "--dynamic-smem", "8K")
+                found = self.finding(self.report(route, code=1), "missing-opt-in")
+                self.assertEqual((found["value"], found["limit"]), (65536, 48 * 1024))
+                self.assertIn("cudaFuncSetAttribute(forgot,", found["message"])
+        self.ptxres("app", "--no-infer", "--kernel", "fixed", "--max-smem", 4096, code=2)
+        explained = self.ptxres("explain", "app", "--kernel", "fixed").stdout
+        self.assertIn("<<<?, 128, 4096>>> by main", explained)
+
+    def test_a_launch_that_grows_is_a_regression(self):
+        self.ptxres(self.build(), "--kernel", "fixed", "--write-baseline", "b.json")
+        check = "app", "--kernel", "fixed", "--baseline", "b.json"
+        self.ptxres(*check)
+        self.build(32768)
+        found = self.finding(self.report(*check, code=1), "regression")
+        self.assertEqual((found["limit"], found["value"]), (4096, 32768))
+
+    def test_a_source_file_answers_as_its_object_would(self):
+        self.write("app.cu", "#define BYTES 4096\n" + PROGRAM)
+        rows = self.report("app.cu", "--arch", "80")["kernels"]
+        by_name = {row["demangled"].split("(")[0]: row for row in rows}
+        # Before the link, another object can launch any kernel but the static one.
+        complete = [name for name, row in by_name.items() if row["host_launches"]["complete"]]
+        self.assertEqual(complete, ["local"])
+        self.assertEqual(by_name["fixed"]["recorded_launches"][0]["dynamic_shared_bytes"], 4096)
+
+
+if __name__ == "__main__":
+    main()
