@@ -32,11 +32,11 @@ StoredCode stored_of(const KernelFacts& row) {
 }
 
 ListedKernel listing_of(const KernelFacts& row, const ModuleInfo& module) {
-  // A baseline does not keep the part. Its ids tell namesakes apart, and so does their code, which
-  // it has in full for a named GPU.
+  // A baseline does not keep the part. What tells namesakes apart is their code, which it has in
+  // full for a named GPU, or else their ids.
   std::string part = part_name(module.origin);
   if (is_from_baseline(row)) {
-    part = row.id.unit.value_or("") + (row.gpus.empty() ? "" : code_names(row.stored));
+    part = row.gpus.empty() ? row.id.unit.value_or("") : code_names(row.stored);
   }
   return {row.name, row.path, std::move(part), stored_of(row)};
 }
