@@ -170,12 +170,32 @@ bool is_loser(const Kernel& kernel, const Viable& viable) {
                                           rivals->second == std::set{kernel.variant->settings});
 }
 
+/// The files and names of the kernels that host code launches, and that some build can launch.
+using Launchable = std::set<std::pair<std::string_view, std::string_view>>;
+
+Launchable launchable_from_host(const Report& report) {
+  Launchable launchable;
+  for (const Kernel& kernel : report.kernels) {
+    if (kernel.host && !kernel.launches.empty() && kernel.launch && kernel.launch->launches()) {
+      launchable.emplace(kernel.path, kernel.name);
+    }
+  }
+  return launchable;
+}
+
+/// For a build that does not launch. A program can ask the GPU first, and use another kernel there.
+bool may_be_for_other_gpus(const Kernel& kernel, const Launchable& launchable) {
+  return kernel.gpus.empty() && !has_run(kernel) && kernel.settings == LaunchSettings() &&
+         !kernel.launch.value().hangs && launchable.contains({kernel.path, kernel.name});
+}
+
 } // namespace
 
 std::vector<Finding> hardware_findings(const Report& report) {
   std::vector<Finding> found;
   std::set<std::size_t> modules_over;
   const Viable viable = viable_candidates(report);
+  const Launchable launchable = launchable_from_host(report);
   for (std::size_t row = 0; row < report.kernels.size(); ++row) {
     const Kernel& kernel = report.kernels[row];
     const std::optional<Finding> shared =
@@ -208,7 +228,11 @@ std::vector<Finding> hardware_findings(const Report& report) {
       }
       if (is_loser(kernel, viable)) {
         finding.severity = Severity::note;
-        finding.message += "; the autotuner passes over such a candidate";
+        finding.message += "; the autotuner skips such a candidate";
+      } else if (may_be_for_other_gpus(kernel, launchable)) {
+        finding.severity = Severity::warning;
+        finding.message += "; the program may use it only on other GPUs, and --arch with a GPU's "
+                           "name makes this an error";
       }
       found.push_back(std::move(finding));
     }

@@ -195,7 +195,7 @@ Verdict judge(const Report& report, const Criteria& criteria, std::vector<Findin
       std::ranges::count(findings, Rule::ptxas_unavailable, &Finding::rule) != 0) {
     findings.push_back({.rule = Rule::tool_failed,
                         .message = "without ptxas it would guard no registers, stack or spills; "
-                                   "pass --static if that is what you want",
+                                   "give --static if that is what you want",
                         .location = {.file = criteria.new_baseline}});
   }
   const bool is_complete = std::ranges::none_of(findings, &Finding::is_open);

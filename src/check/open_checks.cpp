@@ -11,7 +11,7 @@ constexpr std::string_view run_ptxas = "run without --static, and with --require
 
 std::string why_unrecorded(const Kernel& kernel, Metric metric) {
   if (metric == Metric::dynamic_shared_bytes) {
-    return "it is given at launch; pass --dynamic-smem or --launches";
+    return "it is given at launch; give --dynamic-smem or --launches";
   }
   if (metric == Metric::tensor_memory_columns) {
     return kernel.predicted ? "the PTX does not show how many it allocates"
@@ -21,7 +21,7 @@ std::string why_unrecorded(const Kernel& kernel, Metric metric) {
     return "the kernel's addresses do not show it";
   }
   if (kernel.name.empty()) {
-    return "pass --regs";
+    return "give --regs";
   }
   if (is_from_baseline(kernel)) {
     return "this baseline does not record it; give the files that it was made from";
@@ -39,7 +39,7 @@ std::string why_unrecorded(const Kernel& kernel, Metric metric) {
 std::string why_of_other_build(const Kernel& kernel) {
   if (std::ranges::any_of(kernel.launches, &LaunchRecord::is_of_other_build)) {
     return "the trace is of another build, so its total does not give the dynamic size; record it "
-           "again, or pass --dynamic-smem";
+           "again, or give --dynamic-smem";
   }
   return formatted("the {} may be of another build, since the PTX suggests other figures; rebuild "
                    "it, or check each file alone",
@@ -52,7 +52,8 @@ std::string_view what_host_code_lacks(const Kernel& kernel) {
       {", since a launch computes it", ", since no launch of it is in this file",
        ", since host code that may launch it could not be followed",
        ", since its address is kept, and may be launched elsewhere",
-       ", since other files can launch it", ", since device code can launch it",
+       ", since other files can launch it until the program is linked",
+       ", since device code can launch it",
        ", since launches are read only from x86-64 ELF files"});
   return kernel.host ? clauses.at(static_cast<std::size_t>(kernel.host->gap)) : "";
 }
@@ -61,7 +62,7 @@ std::string_view what_host_code_lacks(const Kernel& kernel) {
 std::string why_open(const Kernel& kernel, std::optional<Metric> metric, Reason reason) {
   switch (reason) {
   case Reason::block_size:
-    return formatted("its block size is not known{}; pass --block or --launches",
+    return formatted("its block size is not known{}; give --block or --launches",
                      what_host_code_lacks(kernel));
   case Reason::not_modelled:
     return "ptxres has not checked the rules of such a launch on this architecture; budget its "
@@ -77,10 +78,10 @@ std::string why_open(const Kernel& kernel, std::optional<Metric> metric, Reason 
     return "this input leaves out part of what its callees take; give the PTX";
   case Reason::dynamic_size:
     return formatted(
-        "the size of its dynamic shared memory is not known{}; pass --dynamic-smem or --launches",
+        "the size of its dynamic shared memory is not known{}; give --dynamic-smem or --launches",
         what_host_code_lacks(kernel));
   case Reason::dynamic_unseen:
-    return formatted("this input does not show dynamic shared memory; {}pass --dynamic-smem",
+    return formatted("this input does not show dynamic shared memory; {}give --dynamic-smem",
                      metric == Metric::total_shared_bytes ? "use --max-static-smem, or " : "");
   case Reason::device_link:
     return "the device link can add to it; check the linked binary";
@@ -103,7 +104,7 @@ std::string why_open(const Kernel& kernel, std::optional<Metric> metric, Reason 
   }
   if (!kernel.launch) {
     return kernel.arch ? "it is modelled from sm_30 on"
-                       : "the input names no architecture; pass --arch";
+                       : "the input names no architecture; give --arch";
   }
   const Metric lacking = kernel.usage[Metric::registers] ? Metric::shared_bytes : Metric::registers;
   return formatted("it depends on {}: {}", info_of(lacking).label, why_unrecorded(kernel, lacking));
@@ -130,7 +131,7 @@ Finding open_finding(const Report& report, std::size_t row, std::optional<Metric
   std::string why = why_open(kernel, metric, figure.reason);
   if (!metric && figure.reason != Reason::block_size && kernel.launch &&
       kernel.launch->block_is_best) {
-    why += "; pass --block too";
+    why += "; give --block too";
   }
   Finding finding =
       figure.is_lower_bound()

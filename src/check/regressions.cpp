@@ -85,7 +85,8 @@ std::vector<Finding> unguarded_findings(const Reference& before, const Report& a
     findings.push_back(finding_at(
         after, row, Rule::new_kernel,
         formatted("{0} does not have it, so nothing guards it; to accept new kernels and no "
-                  "growth, add --allow new-kernel --write-baseline {0}",
+                  "growth, add --allow new-kernel --write-baseline {0}; with CMake, ptxres-accept "
+                  "accepts everything",
                   before.name)));
   }
   std::vector<std::string> labels;

@@ -74,6 +74,19 @@ std::pair<double, Reason> least_occupancy(const Kernel& kernel, Arch arch, Deman
   return least;
 }
 
+/// A library such as CUB has a launch for each architecture's tuning, and picks one at run time. So
+/// where the launch bounds allow some sites and not others, those others are for other builds.
+bool drop_sites_of_other_builds(const Kernel& kernel, std::vector<SizedLaunch>& launches) {
+  const auto is_forbidden = [&](const SizedLaunch& launch) {
+    return kernel.bounds.maximum && launch.settings.block &&
+           launch.settings.block->threads() > kernel.bounds.maximum->threads();
+  };
+  const auto sites = std::span(launches).first(static_cast<std::size_t>(
+      std::ranges::count(kernel.launches, Recorder::host, &LaunchRecord::source)));
+  return !has_run(kernel) && !std::ranges::all_of(sites, is_forbidden) &&
+         std::erase_if(launches, is_forbidden) != 0;
+}
+
 /// `demand` is the row's.
 WorstLaunch plan_one(const Kernel& kernel, Arch arch, const Gpu* gpu, Demand demand,
                      const SizedLaunch& sized) {
@@ -137,8 +150,10 @@ WorstLaunch worst_launch_on(const Kernel& kernel, const Gpu* gpu) {
     return {};
   }
   const Demand demand = demand_of(kernel);
+  std::vector<SizedLaunch> launches = sized_launches(kernel, kernel);
+  const bool has_other_sites = drop_sites_of_other_builds(kernel, launches);
   WorstLaunch worst;
-  for (const SizedLaunch& sized : sized_launches(kernel, kernel)) {
+  for (const SizedLaunch& sized : launches) {
     worst = worse_of(std::move(worst), plan_one(kernel, *arch, gpu, demand, sized));
   }
   Launch& launch = worst.launch.value();
@@ -154,6 +169,10 @@ WorstLaunch worst_launch_on(const Kernel& kernel, const Gpu* gpu) {
   if (outcome_of(bound_of(kernel, Metric::stack_bytes), stack_limit) == Outcome::likely_over) {
     launch.caveats.emplace_back("its estimated stack is over the limit of 512 KiB; only ptxas can "
                                 "tell whether the real one is");
+  }
+  if (has_other_sites) {
+    launch.caveats.emplace_back("host code also launches it with a block that its launch bounds "
+                                "forbid, which fails unless it is meant for another architecture");
   }
   if (bound_of(kernel, Metric::tensor_memory_columns).reason == Reason::allocations) {
     launch.caveats.emplace_back(

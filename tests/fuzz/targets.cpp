@@ -38,7 +38,7 @@ void judge_and_render(std::vector<Evidence> evidence, const Policy& policy, std:
   write_explanation(out, terminal, sheet);
   write_sheet_as(static_cast<Format>(choice % format_names.size()), out, sheet);
   write_baseline(out, report);
-  write_diff_text(out, terminal, report, sheet, verdict.diff.value());
+  write_diff_text(out, terminal, report, sheet, verdict.diff.value(), false);
 }
 
 void drive(std::string_view bytes, std::vector<Unit> units) {

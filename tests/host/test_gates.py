@@ -51,6 +51,24 @@ class Gates(Case):
         found = self.finding(self.report(*check, code=1), "regression")
         self.assertEqual((found["limit"], found["value"]), (4096, 32768))
 
+    def test_a_program_that_chooses_by_the_gpu_is_no_failure(self):
+        source = """
+        extern __shared__ float s[];
+        __global__ void __launch_bounds__(128) tuned(float* p) { *p = 1; }
+        __global__ void roomy(float* p, int n) { s[threadIdx.x] = *p; *p = s[n]; }
+        int main(int major, char**) {
+          if (major > 8) tuned<<<1, 256>>>(nullptr); else tuned<<<1, 128>>>(nullptr);
+          cudaFuncSetAttribute(roomy, cudaFuncAttributeMaxDynamicSharedMemorySize, 131072);
+          if (major > 8) roomy<<<1, 128, 131072>>>(nullptr, 0);
+        }
+        """
+        targets = [f"-gencode=arch=compute_{number},code=sm_{number}" for number in (86, 90)]
+        self.run_tool("nvcc", *targets, self.write("app.cu", source), "-o", "app")
+        # sm_86 gives a block 99 KiB, and sm_90 gives it 227.
+        found = self.finding(self.report("app", "--max-regs", 64), "launch")
+        self.assertEqual((found["severity"], found["value"]), ("warning", 131072))
+        self.finding(self.report("app", "--arch", "rtx3090", code=1), "launch")
+
     def test_a_source_file_answers_as_its_object_would(self):
         self.write("app.cu", "#define BYTES 4096\n" + PROGRAM)
         rows = self.report("app.cu", "--arch", "80")["kernels"]

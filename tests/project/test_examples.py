@@ -15,7 +15,7 @@ QUOTED_RELEASE = "13.0.88"
 
 
 class Examples(Case):
-    @needs("ptxas", "nvdisasm", "jq")
+    @needs("ptxas", "nvcc", "nvdisasm", "jq")
     def test_console_blocks(self):
         shutil.copytree(SAMPLES, self.dir / "samples")
         env = {"COLUMNS": "80", "PATH": os.path.dirname(PTXRES) + os.pathsep + self.env["PATH"]}

@@ -130,6 +130,28 @@ class Module(Case):
         with self.assertRaisesRegex(ptxres.CheckFailed, "4100"):
             ptxres.check(HEADER + kernel(shared=4100), static=True, baseline=paths[0])
 
+    def test_named_inputs_may_come_in_any_order(self):
+        small, large = HEADER + kernel(shared=100), HEADER + kernel(shared=4000)
+        baseline = self.dir / "b.json"
+        ptxres.check({"small": small, "large": large}, write_baseline=baseline)
+        ptxres.check({"large": large, "small": small}, baseline=baseline)
+        grown = {"large": large, "small": HEADER + kernel(shared=104)}
+        with self.assertRaisesRegex(ptxres.CheckFailed, "104"):
+            ptxres.check(grown, baseline=baseline)
+        ptxres.check(grown, baseline=baseline, tolerance={"shared_bytes": "5%"})
+
+    def test_a_warning_reaches_python(self):
+        with self.assertWarnsRegex(ptxres.KernelWarning, "unused-selector") as caught:
+            ptxres.report(PTX, static=True, kernel=["k", "absent"])
+        self.assertEqual(caught.filename, __file__)
+
+    def test_diff(self):
+        grown = HEADER + kernel(shared=4100)
+        (changed,) = ptxres.diff(PTX, grown, static=True)["changed"]
+        self.assertEqual(changed["changes"][0]["delta"], 100)
+        with self.assertRaises(ptxres.CheckFailed):
+            ptxres.diff(PTX, grown, static=True, fail_on_regression=True)
+
     def names(self, item):
         return [row["name"] for row in ptxres.report(item, static=True)["kernels"]]
 

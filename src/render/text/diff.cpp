@@ -87,6 +87,7 @@ void write_diff_text(Output& out, const Terminal& terminal, const Report& before
   constexpr std::size_t most_changed = 5;
   constexpr std::size_t most_others = 2;
   std::map<std::string_view, std::size_t> shown;
+  bool is_cut = false;
   const std::vector<const Kernel*> kernels = kernels_in(before, after, diff);
   const std::vector<std::string> names = diff_names(before, after, diff, terminal.width * 3 / 4);
   const auto detail = [&](Ink ink, const std::string& text) {
@@ -100,6 +101,7 @@ void write_diff_text(Output& out, const Terminal& terminal, const Report& before
                                                                                 : "removed";
     if (is_summary && ((!changed && has_no_body(*kernels[i])) ||
                        ++shown[verb] > (changed ? most_changed : most_others))) {
+      is_cut = true;
       continue;
     }
     write_wrapped(out, terminal.width, 0, 4,
@@ -126,7 +128,7 @@ void write_diff_text(Output& out, const Terminal& terminal, const Report& before
   out << (kernels.empty() ? "" : "\n");
   write_paragraph(out, terminal, 0,
                   diff_summary(before, after, diff) +
-                      (is_summary ? " Only the worst are shown; --all shows every one." : ""));
+                      (is_cut ? " Only the worst are shown; --all shows every one." : ""));
 }
 
 } // namespace ptxres

@@ -72,7 +72,7 @@ void write_tunings_text(Output& out, const Terminal& terminal, const Sheet& shee
       table.rows.push_back(
           {{trial.min_blocks ? launch_bounds_text(tuning, trial) : "as it stands",
             advised ? Ink::green : Ink::plain},
-           {figure_text(trial.register_cap)},
+           {trial.register_cap ? figure_text(trial.register_cap) : "none"},
            {figure_text(trial.registers)},
            {spills ? formatted("{}/{}", trial.spill_store_bytes, trial.spill_load_bytes) : "0",
             spills ? Ink::yellow : Ink::plain},
@@ -94,14 +94,14 @@ void write_tunings_text(Output& out, const Terminal& terminal, const Sheet& shee
     write_paragraph(out, terminal, 2, verdict_of(kernel, tuning));
     if (tuning.advice && kernel.bounds.required) {
       write_paragraph(out, terminal, 2,
-                      formatted("In Triton, pass maxnreg={} instead.",
+                      formatted("In Triton, set maxnreg={} instead.",
                                 figure_text(tuning.trials[*tuning.advice].register_cap)));
     }
     write_dynamic_notes(out, terminal, kernel);
     if (tuning.block_is_best) {
       write_paragraph(
           out, terminal, 2,
-          "No block size was given, so this is for the best one; pass yours with --block.");
+          "No block size was given, so this is for the best one; give yours with --block.");
     }
     if (kernel.bounds.maximum && tuning.advice) {
       write_paragraph(
