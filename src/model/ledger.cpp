@@ -63,7 +63,7 @@ bool is_incidental(std::string_view name, std::uint64_t size) {
   return starts_with_any(name, {"$str", "__unnamed_", "_$_str", ".str", "__PRETTY_FUNCTION__",
                                 "__func__", "assertMessage_", "assertFile_", "assertFunc_",
                                 "printfFormat_", "printfPrefix_"}) ||
-         (size == 1 && name.starts_with("_Z"));
+         (size == 1 && name.starts_with("_ZN"));
 }
 
 std::uint64_t data_bytes_of(const Layout& globals) {

@@ -398,8 +398,9 @@ void separate_omissions(Evidence& saved, bool has_list) {
 
 /// Release 1 saved the variables, and not the sum of those that are data.
 void migrate_global_data(KernelFacts& kernel, const Layout& globals) {
-  if (const Figures& usage = kernel.saved->usage;
-      !usage[Metric::global_data_bytes] && usage[Metric::global_bytes] == size_of(globals)) {
+  if (const Figures& usage = kernel.saved->usage; kernel.predicted &&
+                                                  !usage[Metric::global_data_bytes] &&
+                                                  usage[Metric::global_bytes] == size_of(globals)) {
     Assessment migrated = *kernel.saved;
     migrated.usage.set(Metric::global_data_bytes, data_bytes_of(globals));
     kernel.saved = std::make_shared<const Assessment>(std::move(migrated));

@@ -110,10 +110,11 @@ class Baselines(Case):
         self.gate(grown, "--tolerance", "registers=1", "--tolerance", "shared_bytes=5%", code=1)
         self.gate(grown, "--tolerance", "registers=2", "--tolerance", "shared_bytes=4.9%", code=1)
 
-    def test_a_new_kernel_fails_only_if_it_spills(self):
+    def test_an_allowed_new_kernel_fails_only_if_it_spills(self):
         same = log_block(registers=40, shared=1000, spills=8)
-        self.finding(self.gate(same + log_block("fresh"), code=0), "kernels-changed")
-        self.assertEqual(self.finding(self.gate(same + log_block("fresh", spills=4), code=1), "regression")["kernel"], "fresh")
+        self.finding(self.gate(same + log_block("fresh"), code=1), "new-kernel")
+        self.gate(same + log_block("fresh"), "--allow", "new-kernel", code=0)
+        self.assertEqual(self.finding(self.gate(same + log_block("fresh", spills=4), "--allow", "new-kernel", code=1), "regression")["kernel"], "fresh")
 
     def test_same_named_kernels_pair_by_file_or_say_that_they_cannot(self):
         self.ptxres(self.write("a/x.log", log_block(shared=100)), self.write("a/y.log", log_block(shared=200)), "--write-baseline", "base.json")

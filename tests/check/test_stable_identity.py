@@ -49,7 +49,7 @@ class StableIdentity(Case):
         self.ptxres(".", "--write-baseline", "../base.json", cwd=self.dir / "one")
         self.ptxres(".", "--arch", "80", "--write-baseline", "../../again.json", cwd=self.dir / "other/two")
         self.assertEqual((self.dir / "base.json").read_text(), (self.dir / "again.json").read_text())
-        self.assertEqual([finding["rule"] for finding in self.report("other/two", "--baseline", "base.json")["findings"]], ["kernels-changed"])
+        self.assertEqual([finding["rule"] for finding in self.report("other/two", "--baseline", "base.json", "--allow", "new-kernel")["findings"]], [])
         diff = self.report("diff", "base.json", "other/two")
         self.assertEqual((diff["unchanged"], diff["changed"], diff["removed"]), (len(one), [], []))
 

@@ -246,9 +246,11 @@ class Gate(Case):
         self.write("other.json", json.dumps(base))
         self.ptxres("--static", "k.ptx", "--no-infer", "--write-baseline", "blind.json")
         for name in ("other.json", "blind.json"):
-            self.finding(self.gate(ring(4), "--baseline", name), "unchecked-figure")
+            unchecked = self.gate(ring(4), "--baseline", name)["findings"]
+            self.assertIn("dynamic_shared_min_bytes", [found["metric"] for found in unchecked])
             self.ptxres("--static", "k.ptx", "--baseline", name, "--write-baseline", name)
-            self.gate(ring(4), "--baseline", name, "--deny", "unchecked-figure")
+            rewritten = self.gate(ring(4), "--baseline", name)["findings"]
+            self.assertNotIn("dynamic_shared_min_bytes", [found["metric"] for found in rewritten])
             self.gate(ring(5), "--baseline", name, code=1)
         self.gate(module(PER_THREAD), "--write-baseline", "any.json")
         self.ptxres("--static", "k.ptx", "--block", "256", "--baseline", "any.json")

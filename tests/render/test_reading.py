@@ -99,7 +99,7 @@ class Reading(Case):
             )
             self.assertIn("(and 20 more like it)", text)
         self.assertIn(
-            "k3 [sm_86]: registers is 103",
+            "k29 [sm_86]: registers is 129",
             self.ptxres("k.log", "--max-regs", 64, "--top", 1, "--format", "github", code=1).stdout,
         )
 

@@ -93,7 +93,7 @@ class WithTheRealOne(Case):
         self.assertEqual((row["arch"], row["measured"]), ("sm_20", None))
 
     def test_a_target_that_cannot_be_assembled_is_predicted(self):
-        report = self.report("k.ptx", "--arch", "t4,a100")
+        report = self.report("k.ptx", "--arch", "75,80")
         self.finding(report, "target-mismatch")
         self.assertEqual([(row["arch"], bool(row["measured"])) for row in report["kernels"]], [("sm_75", False), ("sm_80", True)])
 

@@ -82,7 +82,7 @@ void write_findings(Output& out, const Terminal& terminal, const Sheet& sheet,
 std::string verdict_text(const Tally& tally) {
   constexpr std::array<std::string_view, 3> words{"Passed", "Failed", "Unanswered"};
   if (tally.status == Status::unchecked) {
-    return "Unchecked: no budget or baseline was applied.";
+    return "Unchecked: no check was asked for.";
   }
   std::string text =
       formatted("{}: {} within limits", words.at(static_cast<std::size_t>(tally.status)),
