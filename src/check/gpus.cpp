@@ -33,14 +33,14 @@ public:
   };
 
   /// `gpu` is for the budget rules that select by architecture.
-  void add(const CatalogueEntry& kernel, const Gpu& gpu, Fault fault) {
+  void add(const CatalogueEntry& kernel, const Gpu& gpu, const Fault& fault) {
     const std::optional<Treatment> treatment = treatment_for(kernel, gpu, fault.rule);
     // What the whole run allows is left for the verdict to count.
     if (treatment == Treatment::allow && treatment_of(*policy_, fault.rule, nullptr) != treatment) {
       return;
     }
     const Key key(kernel.path, fault.rule, fault.fault, fault.advice, treatment);
-    groups_.try_emplace(key, std::move(fault), Entries()).first->second.second.push_back(&kernel);
+    groups_.try_emplace(key, fault, Entries()).first->second.second.push_back(&kernel);
   }
 
   [[nodiscard]] std::vector<Finding> findings() const {

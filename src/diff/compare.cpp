@@ -23,7 +23,7 @@ std::vector<std::string> causes_between(const Layout& before, const Layout& afte
   const auto tally = [&](const Layout& layout, std::uint64_t Sizes::* side) {
     for (const Slot& slot : layout) {
       if (!only_data || (slot.kind == SlotKind::variable && !is_incidental(slot.name, slot.size))) {
-        sizes[stable_name_of(slot)].*side += slot.size;
+        sizes[bare_name(stable_name_of(slot))].*side += slot.size;
       }
     }
   };
@@ -40,7 +40,7 @@ std::vector<std::string> causes_between(const Layout& before, const Layout& afte
   for (const auto& [key, size] : changed) {
     const auto [was, is] = size;
     const std::string name =
-        key.empty() ? "padding" : '`' + elided_between_words(bare_name(key), name_width) + '`';
+        key.empty() ? "padding" : '`' + elided_between_words(key, name_width) + '`';
     if (causes.size() == most_causes) {
       causes.push_back(formatted("and {} more", changed.size() - most_causes));
       break;

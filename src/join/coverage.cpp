@@ -141,11 +141,10 @@ Report with_coverage(Report report, const Request& request) {
       report.omissions.push_back({.rule = Rule::unused_selector,
                                   .reason = "--log " + request.log_path + " selects no kernel"});
     }
-  } else if (!report.rowless.empty() && !request.selection.gpus.empty()) {
-    return report; // That the GPUs have no code is the answer.
   } else if (const std::optional<Severity> worst = worst_diagnostic(report);
-             worst == Severity::error) {
-    return report;
+             worst == Severity::error ||
+             (!report.rowless.empty() && !request.selection.gpus.empty())) {
+    return report; // The tool's error, or that the GPUs have no code, is the answer.
   } else if (worst && !request.needs_ptx) {
     report.omissions.push_back(
         {.rule = Rule::unattributed,

@@ -122,7 +122,7 @@ std::optional<std::string> hand_over(const KernelFacts& recorded, const Candidat
     if (distinct.size() > 1) {
       for (KernelFacts* kernel : chosen) { // Any of them may be one that did not run.
         kernel->has_other_launches |= !is_compiler(kernel->launches.front().source) &&
-                                      !(kernel->host && kernel->host->gap == LaunchGap::none);
+                                      (!kernel->host || kernel->host->gap != LaunchGap::none);
       }
       ambiguity =
           formatted("could be any of {} kernels, so each is given its launches", distinct.size());

@@ -143,7 +143,8 @@ std::vector<Remark> gap_remarks(const Rows& rows) {
   return remarks;
 }
 
-/// An opt-in or a caveat is always worth saying. A short report also says what would gain a block.
+/// An opt-in or a caveat is always worth saying. A short report with no failure to read first also
+/// says what would gain a block.
 std::vector<Remark> launch_remarks(const Rows& rows, bool few_rows) {
   std::vector<Remark> remarks;
   for (std::size_t i = 0; i < rows.size(); ++i) {
@@ -226,7 +227,8 @@ void write_report_text(Output& out, const Terminal& terminal, const Sheet& sheet
                        keep_order ? RowOrder::as_given : RowOrder::grouped, legend);
     std::vector<Remark> remarks = gap_remarks(rows);
     if (gpus.size() < 2) {
-      append_moving(remarks, launch_remarks(rows, sheet.kernels.size() <= few));
+      append_moving(remarks,
+                    launch_remarks(rows, sheet.kernels.size() <= few && sheet.tally.over == 0));
     }
     write_remarks(out, terminal, sheet, rows, remarks);
   }
