@@ -157,6 +157,16 @@ function headingRow(stem) {
   return element("tr", "stem", cell);
 }
 
+const MARKS = [["+", "N+ is at least N."], ["<=", "<=N is at most N."], ["~", "~N is an estimate."],
+  ["?", "? is a size that is not known."], ["-", "- is a figure that the input does not give."], ["@", "@N is the threads in a block."]];
+
+// It explains only the marks that the table's figures have.
+function writeLegend() {
+  const figures = [...body.querySelectorAll("td:not(.text)")].map((cell) => cell.textContent).join(" ");
+  const meanings = MARKS.filter(([mark]) => figures.includes(mark)).map(([, meaning]) => meaning);
+  document.getElementById("legend").textContent = ["Sizes in bytes.", ...meanings].join(" ");
+}
+
 function showMore() {
   for (const kernel of view.matching.slice(view.shown, view.shown + PAGE_ROWS)) {
     const previous = view.matching[view.shown - 1];
@@ -168,6 +178,7 @@ function showMore() {
     ++view.shown;
   }
   more.hidden = view.shown === view.matching.length;
+  writeLegend();
 }
 
 function refresh() {
