@@ -68,7 +68,7 @@ enum class Unsettled : std::uint8_t { block, argument, unseen, tensor_map, too_l
 inline constexpr std::array<std::string_view, 5> unsettled_names{"block", "argument", "unseen",
                                                                  "tensor_map", "too_long"};
 
-/// Raised by each change that can alter what is inferred. Figures of two versions are not compared.
+/// Raised by each change that can alter what is inferred.
 inline constexpr std::uint64_t inference_version = 3;
 
 /// The oldest version that finds no smaller size than this one does, for the same code.

@@ -15,11 +15,19 @@ void run() {
   const cudaLaunchConfig_t config = {dim3(2), dim3(64), 512, nullptr, &cluster, 1};
   try {
     switch (choose()) {
-    case 0: first<<<1, 32, 1024>>>(choose()); break;
-    case 1: launch(second, 65536); break;
-    case 2: cudaLaunchKernelEx(&config, second, 0); break;
-    case 3: choose();
-    case 4: cudaLaunchKernel((void*)first, 1, 96, nullptr, 0, nullptr);
+    case 0:
+      first<<<1, 32, 1024>>>(choose());
+      break;
+    case 1:
+      launch(second, 65536);
+      break;
+    case 2:
+      cudaLaunchKernelEx(&config, second, 0);
+      break;
+    case 3:
+      choose();
+    case 4:
+      cudaLaunchKernel((void*)first, 1, 96, nullptr, 0, nullptr);
     }
   } catch (int bytes) {
     first<<<1, 1, bytes>>>(0);
