@@ -192,8 +192,12 @@ public:
     const bool has_array = is_laid_out_alone || std::ranges::all_of(entries, is_aligned);
     const std::vector<Figures> linked =
         cubin_.relocatable ? figures_after_link(unlinked_functions()) : std::vector<Figures>();
+    const std::set<std::string_view> address_taken = kernels_with_address_taken();
+    cubin_.kernels.reserve(entries.size());
     for (const auto& entry : entries) {
-      Measurement& measured = cubin_.kernels.emplace_back(read_kernel(entry.second)).measurement;
+      MeasuredKernel& kernel = cubin_.kernels.emplace_back(read_kernel(entry.second));
+      kernel.launched_by_device = address_taken.contains(kernel.name);
+      Measurement& measured = kernel.measurement;
       measured.after_link = linked.empty() ? Figures() : linked[entry.second];
       measured.may_use_dynamic =
           is_aligned(entry) && (has_array || measured.figures[Metric::shared_bytes] == 0);
@@ -251,6 +255,33 @@ private:
       }
     }
     return false;
+  }
+
+  /// The kernels whose address device code or device data holds, so that the device may launch
+  /// them.
+  [[nodiscard]] std::set<std::string_view> kernels_with_address_taken() const {
+    constexpr std::uint32_t descriptor_low = 0x3E;
+    constexpr std::uint32_t descriptor_high = 0x3F;
+    std::set<std::string_view> names;
+    for (const ElfSection& section : elf_.sections) {
+      if (contains(before(section.name, ".text."), "debug")) {
+        continue;
+      }
+      for (const ElfRelocation& relocation : read_relocations(elf_, section)) {
+        if (relocation.symbol >= symbols_.size()) {
+          continue;
+        }
+        const ElfSymbol& symbol = symbols_[relocation.symbol];
+        // A kernel's code also refers to itself for the addresses that its calls return to.
+        const bool is_own_label = symbol.section == section.info &&
+                                  relocation.type != descriptor_low &&
+                                  relocation.type != descriptor_high;
+        if (symbol.is_function && (symbol.other & entry_flag) != 0 && !is_own_label) {
+          names.insert(symbol.name);
+        }
+      }
+    }
+    return names;
   }
 
   [[nodiscard]] std::uint64_t sum_of_global_data() const {
@@ -401,33 +432,6 @@ Cubin read_cubin(ByteView file) {
     throw Error(formatted("no cubin header at offset {}", file.origin()));
   }
   return CubinReader(file).read();
-}
-
-std::vector<std::string> kernels_launched_from_device(ByteView file) {
-  constexpr std::uint32_t descriptor_low = 0x3E;
-  constexpr std::uint32_t descriptor_high = 0x3F;
-  const Elf elf = read_elf(file);
-  const std::vector<ElfSymbol> symbols = read_symbols(elf);
-  std::set<std::string_view> names;
-  for (const ElfSection& section : elf.sections) {
-    if (contains(before(section.name, ".text."), "debug")) {
-      continue;
-    }
-    for (const ElfRelocation& relocation : read_relocations(elf, section)) {
-      if (relocation.symbol >= symbols.size()) {
-        continue;
-      }
-      const ElfSymbol& symbol = symbols[relocation.symbol];
-      // A kernel's code also refers to itself for the addresses that its calls return to.
-      const bool is_own_label = symbol.section == section.info &&
-                                relocation.type != descriptor_low &&
-                                relocation.type != descriptor_high;
-      if (symbol.is_function && (symbol.other & entry_flag) != 0 && !is_own_label) {
-        names.insert(symbol.name);
-      }
-    }
-  }
-  return {names.begin(), names.end()};
 }
 
 } // namespace ptxres

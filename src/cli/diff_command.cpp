@@ -30,7 +30,7 @@ ExitCode run_diff(const Options& options) {
     case Format::csv:
       return write_diff_csv(out, before, after, diff);
     case Format::markdown:
-      return write_diff_markdown(out, before, after, diff);
+      return write_diff_markdown(out, before, after, diff, options.extent == Extent::summary);
     default:
       return write_sheet_as(options.format, out, after);
     }

@@ -35,16 +35,19 @@ Unit unused_flags(std::span<const std::string> flags) {
   return Finding{.message = reason};
 }
 
-Report report_on(std::span<const std::string> inputs, const Inventory& inventory,
-                 const Options& options, const Criteria& criteria) {
+Report report_on(std::span<const std::string> inputs, Inventory inventory, const Options& options,
+                 const Criteria& criteria) {
   const Policy& policy = criteria.policy;
   GatherOptions wanted = options.gather;
   wanted.policy = policy;
   wanted.assembles_embedded = needs_ptxas(criteria);
+  std::vector<Evidence> evidence =
+      inputs.empty() ? std::vector{described_kernel(options.described, wanted.selection.archs)}
+                     : gather_with_progress(inventory, wanted);
+  inventory = {}; // It holds the files in memory, and the join is when a run needs the most.
   std::error_code failure;
   Report report = join_evidence(
-      inputs.empty() ? std::vector{described_kernel(options.described, wanted.selection.archs)}
-                     : gather_with_progress(inventory, wanted),
+      std::move(evidence),
       {.inputs = {inputs.begin(), inputs.end()},
        .searched_folder = !inputs.empty() && std::filesystem::is_directory(inputs.front(), failure),
        .selection = wanted.selection,
@@ -103,19 +106,19 @@ Case read_case(const Options& options, Question question) {
   const std::span<const std::string> all = options.inputs;
   const std::span<const std::string> old_inputs = all.first(options.verb == Verb::diff ? 1 : 0);
   const std::span<const std::string> inputs = all.subspan(old_inputs.size());
-  const Inventory old_inventory = open(old_inputs, options);
+  Inventory old_inventory = open(old_inputs, options);
   Inventory inventory = open(inputs, options);
   if (!options.nvcc_flags.empty() && !has_source(old_inventory) && !has_source(inventory)) {
     inventory.units.push_back(unused_flags(options.nvcc_flags));
   }
   if (!old_inputs.empty()) {
     criteria.reference = {{}, input_name(old_inputs.front()), options.tolerances};
-    criteria.reference->report = report_on(old_inputs, old_inventory, options, criteria);
+    criteria.reference->report = report_on(old_inputs, std::move(old_inventory), options, criteria);
   } else if (!options.baseline_path.empty()) {
     criteria.reference = {read_baseline(options.baseline_path, options.gather.selection),
                           input_name(options.baseline_path), options.tolerances, true};
   }
-  result.report = report_on(inputs, inventory, options, criteria);
+  result.report = report_on(inputs, std::move(inventory), options, criteria);
 
   for (const std::string& output : {options.output_path, options.new_baseline_path}) {
     refuse_overwriting(result.report.files, output);

@@ -6,6 +6,7 @@
 #include "ptxres/render/formats.h"
 #include "ptxres/render/text/dynamic.h"
 #include "ptxres/store/store.h"
+#include "ptxres/support/encoding.h"
 #include "ptxres/support/platform/file.h"
 
 #include <algorithm>
@@ -76,8 +77,10 @@ ExitCode run_report(const Options& options) {
   Case read = read_case(options, Question::fits);
   Verdict verdict = judge(read.report, read.criteria, read.findings);
 
+  bool wrote_baseline = false;
   try {
     take_baseline_step(read, verdict, options);
+    wrote_baseline = verdict.baseline_step != BaselineStep::none;
   } catch (const Error& error) {
     verdict = with_failure(std::move(verdict), finding_of(error, options.new_baseline_path));
   }
@@ -86,6 +89,9 @@ ExitCode run_report(const Options& options) {
   sheet.matrix = std::move(matrix);
   return deliver(options, sheet, [&](Output& out, const Terminal& terminal) {
     write(out, terminal, sheet, options, read.criteria.policy);
+    if (wrote_baseline && options.format == Format::text && options.new_baseline_path != "-") {
+      out.line("\nWrote the baseline {}.", printable(options.new_baseline_path));
+    }
   });
 }
 

@@ -207,7 +207,7 @@ Evidence evidence_of(const BinaryUnit& unit, const Context& context) {
   }
   Evidence evidence = with_stored_code(concatenated(std::move(parts)), unit, context);
   release_pages(unit.file.part(unit.fatbin.whole.bytes()));
-  return with_host_launches(std::move(evidence), host_view_of(unit, context));
+  return evidence;
 }
 
 } // namespace ptxres

@@ -1,5 +1,6 @@
 #include "ptxres/gather/gather.h"
 
+#include "ptxres/gather/host_launches.h"
 #include "ptxres/gather/readers.h"
 #include "ptxres/input/unpacker.h"
 #include "ptxres/profile/names.h"
@@ -9,6 +10,7 @@
 #include <algorithm>
 #include <mutex>
 #include <numeric>
+#include <set>
 
 namespace ptxres {
 namespace {
@@ -59,6 +61,22 @@ std::uint64_t weight_of(const Unit& unit) {
   return ptx != nullptr ? ptx->file.size : std::numeric_limits<std::uint64_t>::max();
 }
 
+HostView view_of_any(const Unit& unit, const Context& context) {
+  const auto* const binary = std::get_if<BinaryUnit>(&unit);
+  return binary != nullptr ? host_view_of(*binary, context) : HostView();
+}
+
+std::vector<HostCode*> host_code_of(const std::vector<Unit>& units, const Context& context) {
+  std::set<HostCode*> all;
+  for (const Unit& unit : units) {
+    all.insert(view_of_any(unit, context).code);
+  }
+  all.erase(nullptr);
+  return {all.begin(), all.end()};
+}
+
+/// A large library's host code takes a second to read. So that is a task of its own, which comes
+/// first, and the kernels get their launches last.
 std::vector<Evidence> run_units(const std::vector<Unit>& units, Context context) {
   context.jobs_per_unit = static_cast<unsigned>(std::max<std::size_t>(
       context.options->tools.jobs / std::max<std::size_t>(units.size(), 1), 1));
@@ -76,9 +94,19 @@ std::vector<Evidence> run_units(const std::vector<Unit>& units, Context context)
     }
   };
   advance(0);
-  parallel_for(units.size(), context.options->tools.jobs, [&](std::size_t turn) {
-    parts[order[turn]] = guarded_evidence_of(units[order[turn]], context);
+  const std::vector<HostCode*> hosts = host_code_of(units, context);
+  const unsigned jobs = context.options->tools.jobs;
+  parallel_for(hosts.size() + units.size(), jobs, [&](std::size_t turn) {
+    if (turn < hosts.size()) {
+      hosts[turn]->read_once();
+      return;
+    }
+    const std::size_t index = order[turn - hosts.size()];
+    parts[index] = guarded_evidence_of(units[index], context);
     advance(1);
+  });
+  parallel_for(hosts.empty() ? 0 : units.size(), jobs, [&](std::size_t index) {
+    parts[index] = with_host_launches(std::move(parts[index]), view_of_any(units[index], context));
   });
   return parts;
 }

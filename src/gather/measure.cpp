@@ -72,12 +72,6 @@ MeasuredHalf measured_by(Assembly assembly, Toolchain toolchain, const std::stri
 
 MeasuredCubin measure_cubin(const Buffer& cubin, std::uint64_t file_offset) {
   Cubin read = read_cubin(ByteView(cubin.bytes, file_offset));
-  for (const std::string& name : kernels_launched_from_device(ByteView(cubin.bytes, file_offset))) {
-    const auto kernel = std::ranges::find(read.kernels, name, &MeasuredKernel::name);
-    if (kernel != read.kernels.end()) {
-      kernel->launched_by_device = true;
-    }
-  }
   return {read.arch, {std::move(read.toolchain), {.kernels = std::move(read.kernels)}, cubin}};
 }
 

@@ -1,5 +1,7 @@
 #include "ptxres/input/host_code.h"
 
+#include "ptxres/support/platform/file.h"
+
 #include <algorithm>
 
 namespace ptxres {
@@ -7,6 +9,7 @@ namespace ptxres {
 void HostCode::read_once() {
   std::call_once(is_read_, [&] {
     launches_ = host::read_launches(bytes_, file_);
+    release_pages(file_.part(bytes_.bytes()));
     for (const host::KernelLaunches& kernel : launches_.kernels) {
       by_name_.emplace(kernel.name, &kernel);
     }

@@ -170,6 +170,11 @@ class Reviewing(Case):
         self.assertLess(len(text.splitlines()), 24)
         self.assertRegex(text, r"(?s)^changed k100 .*100 changed")
 
+    def test_a_summary_in_markdown_lists_the_five_worst(self):
+        text = self.diff(self.many(0), self.many(4), "--summary", "--format", "markdown")
+        self.assertRegex(text, r"(?s)k100.*k96.*95 more")
+        self.assertNotIn("k95", text)
+
     def test_github_gets_the_worst_and_a_count(self):
         options = "--fail-on-regression", "--format", "github"
         lines = self.diff(self.many(0), self.many(4), *options, code=1).splitlines()

@@ -23,8 +23,4 @@ struct Cubin {
 /// Reads every figure that a cubin records. Throws, naming the offset, on damage.
 Cubin read_cubin(ByteView file);
 
-/// The kernels whose address device code or device data holds, so that the device may launch them.
-/// The names are sorted. Throws on damage.
-std::vector<std::string> kernels_launched_from_device(ByteView file);
-
 } // namespace ptxres

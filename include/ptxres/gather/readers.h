@@ -23,6 +23,7 @@ struct Context {
 };
 
 Evidence evidence_of(const PtxUnit& unit, const Context& context);
+/// Without the launches in its host code, which `with_host_launches` adds.
 Evidence evidence_of(const BinaryUnit& unit, const Context& context);
 Evidence evidence_of(const CompileCommand& unit, const Context& context);
 Evidence evidence_of(const LogUnit& unit, const Context& context);

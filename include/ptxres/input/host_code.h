@@ -14,13 +14,13 @@ public:
   /// `bytes` is a part of `file`.
   HostCode(ByteView bytes, Buffer file) : bytes_(bytes), file_(std::move(file)) {}
 
+  /// Reads it, or waits for the thread that is reading it.
+  void read_once();
   [[nodiscard]] host::Reading reading();
   /// Each registration of a kernel of this name.
   [[nodiscard]] std::vector<const host::KernelLaunches*> registrations_of(std::string_view name);
 
 private:
-  void read_once();
-
   ByteView bytes_;
   Buffer file_;
   std::once_flag is_read_;

@@ -38,7 +38,8 @@ void write_diff_csv(Output& out, const Report& before, const Sheet& after, const
 /// Both stay within the size of a GitHub comment.
 void write_markdown(Output& out, const Sheet& sheet);
 void write_summary_markdown(Output& out, const Sheet& sheet, const Policy& policy);
-void write_diff_markdown(Output& out, const Report& before, const Sheet& after, const Diff& diff);
+void write_diff_markdown(Output& out, const Report& before, const Sheet& after, const Diff& diff,
+                         bool is_summary);
 void write_github_annotations(Output& out, const Sheet& sheet);
 void write_sarif(Output& out, const Sheet& sheet);
 void write_junit(Output& out, const Sheet& sheet);

@@ -38,7 +38,9 @@ std::string markdown_text(std::string_view text) {
 /// A comment that stops adding lines before it reaches GitHub's limit of 65,536 characters.
 class Comment {
 public:
-  explicit Comment(Output& out) : out_(&out) {}
+  /// No section gets more than `most_lines`.
+  explicit Comment(Output& out, std::size_t most_lines = SIZE_MAX)
+      : out_(&out), most_lines_(most_lines) {}
 
   /// Writes the head, then lines until `share` of the room is used, then how many are left out.
   void section(std::string_view head, std::size_t count, double share,
@@ -49,7 +51,8 @@ public:
     }
     write(formatted("\n{}", head));
     std::size_t written = 0;
-    for (; written < count && static_cast<double>(size_) < share * room; ++written) {
+    for (; written < std::min(count, most_lines_) && static_cast<double>(size_) < share * room;
+         ++written) {
       write(line(written) + '\n');
     }
     if (written < count) {
@@ -64,6 +67,7 @@ public:
 
 private:
   Output* out_;
+  std::size_t most_lines_;
   std::size_t size_ = 0;
 };
 
@@ -198,8 +202,10 @@ void write_gpus_markdown(Output& out, const Sheet& sheet) {
   write_end(comment, sheet);
 }
 
-void write_diff_markdown(Output& out, const Report& before, const Sheet& after, const Diff& diff) {
-  Comment comment(out);
+void write_diff_markdown(Output& out, const Report& before, const Sheet& after, const Diff& diff,
+                         bool is_summary) {
+  constexpr std::size_t summary_lines = 5;
+  Comment comment(out, is_summary ? summary_lines : SIZE_MAX);
   write_head(comment, after, diff_summary(before, after, diff));
   const std::vector<std::string> names = diff_names(before, after, diff, markdown_name_width);
   comment.section("| Changed | File | Arch | Change |\n|---|---|---|---|\n", diff.changed.size(),

@@ -15,7 +15,8 @@ std::string_view why_unsettled(Unsettled cause, bool has_block) {
   case Unsettled::block:
     return has_block
                ? "The size follows the block's shape, so --block settles it, as 16x16 or 256x1."
-               : "The size depends on the block, which --block gives.";
+               : "The size depends on the block, so --block may settle it; --dynamic-smem or "
+                 "--launches gives the size.";
   case Unsettled::argument:
     return "The size follows an argument or data, so only --dynamic-smem or --launches can give "
            "it.";

@@ -33,7 +33,7 @@ struct Field {
 
 /// Predicted, the relation, measured, and the share of the limit. A brief one gives a figure that
 /// both agree on once.
-Cells comparison(const Kernel& kernel, Metric metric, bool compact, bool brief) {
+Cells comparison(const Kernel& kernel, Metric metric, bool brief) {
   const std::optional<std::uint64_t> predicted = predicted_figure(kernel, metric);
   const std::optional<std::uint64_t> measured = measured_figure(kernel, metric);
   Cells cells{{usage_text(kernel, metric)}, {}, {}};
@@ -46,11 +46,8 @@ Cells comparison(const Kernel& kernel, Metric metric, bool compact, bool brief) 
          agree ? Ink::plain : Ink::yellow}};
   }
   const std::uint64_t used = kernel.usage[metric].value_or(0);
-  const std::optional<std::uint64_t> limit = kernel.limits[metric];
-  const bool is_worth_showing =
-      limit && used != 0 && (!(compact || brief) || used >= divide_up(*limit, 100));
-  cells.push_back(
-      {is_worth_showing ? share_text(used, *limit) : "", used > limit ? Ink::red : Ink::dim});
+  const std::optional<std::uint64_t> limit = notable_limit(kernel, metric);
+  cells.push_back({limit ? share_text(used, *limit) : "", used > limit ? Ink::red : Ink::dim});
   return cells;
 }
 
@@ -63,14 +60,14 @@ Cells spill_cells(const Kernel& kernel) {
   return {{usage_text(kernel, Metric::spill_store_bytes)}};
 }
 
-/// A compact table does without the shares under 1%, the block size and some spacing.
+/// A compact table does without the block size and some spacing.
 std::vector<Field> fields_of(bool compact, bool brief, bool with_code) {
   const auto compared = [&](Metric metric) {
     return Field{{{std::string(info_of(metric).label)},
                   {"", Align::right, 1},
                   {"", Align::left, 1},
                   {"", Align::right, 1}},
-                 [=](const Kernel& kernel) { return comparison(kernel, metric, compact, brief); },
+                 [=](const Kernel& kernel) { return comparison(kernel, metric, brief); },
                  metric};
   };
   const auto plain = [](Column column, Metric metric) {
@@ -308,6 +305,12 @@ Table named(Body body, std::span<const ShortName> names) {
 }
 
 } // namespace
+
+std::optional<std::uint64_t> notable_limit(const Kernel& kernel, Metric metric) {
+  const std::optional<std::uint64_t> limit = kernel.limits[metric];
+  const std::uint64_t used = kernel.usage[metric].value_or(0);
+  return limit && used != 0 && used >= divide_up(*limit, 100) ? limit : std::nullopt;
+}
 
 void write_kernel_table(Output& out, const Terminal& terminal, const Sheet& sheet, RowSpan rows,
                         RowOrder order, Legend& legend) {

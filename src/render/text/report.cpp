@@ -172,8 +172,8 @@ void write_legend(Output& out, const Terminal& terminal, const Sheet& sheet, con
     std::set<std::uint64_t> values;
     std::vector<std::string> texts;
     for (const Kernel& kernel : sheet.kernels) {
-      if (const std::optional<std::uint64_t> limit = kernel.limits[metric];
-          limit && kernel.usage[metric] > 0 && values.insert(*limit).second) {
+      if (const std::optional<std::uint64_t> limit = notable_limit(kernel, metric);
+          limit && values.insert(*limit).second) {
         texts.push_back(std::to_string(*limit));
       }
     }

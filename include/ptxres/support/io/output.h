@@ -22,7 +22,10 @@ public:
     return *this;
   }
 
-  Output& operator<<(char c) { return *this << std::string_view(&c, 1); }
+  Output& operator<<(char c) {
+    buffer_.push_back(c);
+    return *this;
+  }
 
   template <typename... Arguments>
   void line(fmt::format_string<const Arguments&...> pattern, const Arguments&... arguments) {
