@@ -1,4 +1,5 @@
 #include "ptxres/check/gpus.h"
+#include "ptxres/check/rules.h"
 #include "ptxres/join/launch.h"
 #include "ptxres/support/format.h"
 #include "ptxres/support/parallel.h"
@@ -86,10 +87,16 @@ std::vector<Finding> fill_row(GpuRow& row, const Report& report,
     const std::optional<std::size_t> build = row_of_code(report, kernels[i], *code, row.gpu.arch);
     const LaunchOnGpu launch =
         build ? launch_on(report.kernels[*build], *code, row.gpu) : LaunchOnGpu();
-    const bool fails = launch.outcome == Outcome::over;
+    const bool is_over = launch.outcome == Outcome::over;
+    std::optional<Finding> refusal =
+        build && !is_over ? missing_opt_in(report, *build) : std::nullopt;
+    const bool fails = is_over || refusal;
     file.cannot_launch += fails ? 1 : 0;
     file.unknown += fails || launch.outcome == Outcome::within ? 0 : 1;
-    if (build && launch.outcome >= Outcome::likely_over) {
+    if (refusal) {
+      refusal->message.insert(0, formatted("cannot launch on {}: ", row.gpu.label));
+      findings.push_back(std::move(*refusal));
+    } else if (build && launch.outcome >= Outcome::likely_over) {
       findings.push_back(finding_at(report, *build,
                                     fails ? Rule::launch : Rule::likely_cannot_launch,
                                     formatted("{}cannot launch on {}: {}", fails ? "" : "likely ",

@@ -110,9 +110,14 @@ std::string gpu_title(const Gpu& gpu) {
 /// The reference's kernels, found by the names and the files of the run's.
 class Predecessors {
 public:
-  explicit Predecessors(const Report& before) : all_(catalogue_of(before)) {
+  Predecessors(const Report& before, const Report& after, const std::optional<Diff>& diff)
+      : all_(catalogue_of(before)) {
     for (const CatalogueEntry& kernel : all_) {
       by_name_[stable_name(kernel.name)].push_back(&kernel);
+    }
+    for (const std::size_t row : diff ? diff->renamed : std::vector<std::size_t>()) {
+      const Kernel& old = before.kernels[diff->old_rows[row].value()];
+      by_name_.try_emplace(stable_name(after.kernels[row].name), by_name_[stable_name(old.name)]);
     }
   }
 
@@ -229,7 +234,7 @@ void add_driver_fault(FaultsByFile& faults, const CatalogueEntry& kernel, const 
                {Rule::driver_too_old,
                 formatted("on {} would need {}, not {}", gpu_title(gpu),
                           describe_driver(*code.needs_cuda), describe_driver(driver)),
-                code.is_ptx
+                code.is_ptx && driver_for_cubin(*code.needs_cuda) <= driver
                     ? formatted("; a driver cannot compile newer PTX, so add a cubin for {}",
                                 to_string(gpu.arch))
                     : "; build with an older toolkit"});
@@ -264,7 +269,8 @@ std::vector<Finding> driver_findings(const Report& report, std::span<const Gpu> 
   return faults.findings();
 }
 
-std::vector<Finding> gpu_findings(const Report& report, const Criteria& criteria) {
+std::vector<Finding> gpu_findings(const Report& report, const Criteria& criteria,
+                                  const std::optional<Diff>& diff) {
   const Selection& selection = criteria.selection;
   if (selection.gpus.empty() && !criteria.reference) {
     return {};
@@ -273,7 +279,7 @@ std::vector<Finding> gpu_findings(const Report& report, const Criteria& criteria
   std::erase_if(kernels, [](const CatalogueEntry& kernel) { return kernel.name.empty(); });
   const Report none;
   const Report& reference = criteria.reference ? criteria.reference->report : none;
-  const Predecessors predecessors(reference);
+  const Predecessors predecessors(reference, report, diff);
   const bool is_old_baseline = criteria.reference && !records_code(reference);
   FaultsByFile faults(report, criteria.policy);
   for (const CatalogueEntry& kernel : kernels) {

@@ -88,42 +88,6 @@ std::optional<Finding> too_small_finding(const Report& report, std::size_t row) 
   return std::nullopt;
 }
 
-/// The order of the calls is not known, so only a launch above every opt-in is sure to fail.
-std::optional<Finding> missing_opt_in(const Report& report, std::size_t row) {
-  const Kernel& kernel = report.kernels[row];
-  if (!kernel.host || kernel.host->gap != LaunchGap::none || !kernel.host->opt_in_bytes ||
-      !kernel.launch || !kernel.launch->launches()) {
-    return std::nullopt;
-  }
-  const std::uint64_t fixed = bound_of(kernel, Metric::shared_bytes).least;
-  const std::uint64_t by_default =
-      kernel.host->default_limit_may_apply
-          ? default_shared_limit - std::min<std::uint64_t>(fixed, default_shared_limit)
-          : 0;
-  const std::uint64_t allowed = std::max(*kernel.host->opt_in_bytes, by_default);
-  std::uint64_t asked = 0;
-  for (const LaunchRecord& record : kernel.launches) {
-    asked = record.source == Recorder::host
-                ? std::max(asked, record.dynamic_shared_bytes.value_or(0))
-                : asked;
-  }
-  if (asked <= allowed) {
-    return std::nullopt;
-  }
-  Finding finding = finding_at(
-      report, row, Rule::missing_opt_in,
-      formatted("a launch asks for {0} bytes of dynamic shared memory, and {1}; before it, call "
-                "cudaFuncSetAttribute({2}, cudaFuncAttributeMaxDynamicSharedMemorySize, {0})",
-                asked,
-                allowed == by_default ? formatted("gets {} without an opt-in", allowed)
-                                      : formatted("the program opts in to {}", allowed),
-                bare_name(kernel.name)));
-  finding.metric = Metric::dynamic_shared_bytes;
-  finding.value = asked;
-  finding.limit = allowed;
-  return finding;
-}
-
 std::string place_of_launch(const Kernel& kernel) {
   return kernel.launch.value().gpu.empty() ? arch_label(kernel.arch) : kernel.launch->gpu;
 }
@@ -190,6 +154,42 @@ bool may_be_for_other_gpus(const Kernel& kernel, const Launchable& launchable) {
 }
 
 } // namespace
+
+/// The order of the calls is not known, so only a launch above every opt-in is sure to fail.
+std::optional<Finding> missing_opt_in(const Report& report, std::size_t row) {
+  const Kernel& kernel = report.kernels[row];
+  if (!kernel.host || kernel.host->gap != LaunchGap::none || !kernel.host->opt_in_bytes ||
+      !kernel.launch || !kernel.launch->launches()) {
+    return std::nullopt;
+  }
+  const std::uint64_t fixed = bound_of(kernel, Metric::shared_bytes).least;
+  const std::uint64_t by_default =
+      kernel.host->default_limit_may_apply
+          ? default_shared_limit - std::min<std::uint64_t>(fixed, default_shared_limit)
+          : 0;
+  const std::uint64_t allowed = std::max(*kernel.host->opt_in_bytes, by_default);
+  std::uint64_t asked = 0;
+  for (const LaunchRecord& record : kernel.launches) {
+    asked = record.source == Recorder::host
+                ? std::max(asked, record.dynamic_shared_bytes.value_or(0))
+                : asked;
+  }
+  if (asked <= allowed) {
+    return std::nullopt;
+  }
+  Finding finding = finding_at(
+      report, row, Rule::missing_opt_in,
+      formatted("a launch asks for {0} bytes of dynamic shared memory, and {1}; before it, call "
+                "cudaFuncSetAttribute({2}, cudaFuncAttributeMaxDynamicSharedMemorySize, {0})",
+                asked,
+                allowed == by_default ? formatted("gets {} without an opt-in", allowed)
+                                      : formatted("the program opts in to {}", allowed),
+                bare_name(kernel.name)));
+  finding.metric = Metric::dynamic_shared_bytes;
+  finding.value = asked;
+  finding.limit = allowed;
+  return finding;
+}
 
 std::vector<Finding> hardware_findings(const Report& report) {
   std::vector<Finding> found;

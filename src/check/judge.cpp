@@ -153,8 +153,7 @@ void settle(std::vector<Finding> findings, const Report& report, const Criteria&
 /// anyway, so they become remarks.
 void judge_changes(const Report& report, const Criteria& criteria, Verdict& verdict) {
   const Reference& reference = criteria.reference.value();
-  const Diff& diff = verdict.diff.emplace(
-      compare(reference.report, report, reference.tolerances, is_diff(criteria)));
+  const Diff& diff = verdict.diff.value();
   const bool binds = checks_figures(criteria);
   std::vector<Finding> changes = regression_findings(reference, report, diff);
   if (binds) {
@@ -200,8 +199,11 @@ Verdict judge(const Report& report, const Criteria& criteria, std::vector<Findin
                         .location = {.file = criteria.new_baseline}});
   }
   const bool is_complete = std::ranges::none_of(findings, &Finding::is_open);
-  append_moving(findings, gpu_findings(report, criteria));
   Verdict verdict;
+  if (const std::optional<Reference>& reference = criteria.reference) {
+    verdict.diff = compare(reference->report, report, reference->tolerances, is_diff(criteria));
+  }
+  append_moving(findings, gpu_findings(report, criteria, verdict.diff));
   Tally& tally = verdict.tally;
   if (criteria.question == Question::fits || (is_diff(criteria) && is_gate(criteria))) {
     findings = with_breaches(std::move(findings), report);

@@ -49,7 +49,8 @@ std::string why_of_other_build(const Kernel& kernel) {
 /// Why the host code did not settle it, as a clause. Empty for an input that has none.
 std::string_view what_host_code_lacks(const Kernel& kernel) {
   constexpr auto clauses = std::to_array<std::string_view>(
-      {", since a launch computes it", ", since no launch of it is in this file",
+      {", since a launch does not show a constant, as it may with nvcc -O2",
+       ", since no launch of it is in this file",
        ", since host code that may launch it could not be followed",
        ", since its address is kept, and may be launched elsewhere",
        ", since other files can launch it until the program is linked",

@@ -76,12 +76,39 @@ Finding kernels_changed(const Report& holder, const std::vector<std::size_t>& ro
                                join(names, ", "), rows.size() > most_named ? ", ..." : "")};
 }
 
+/// CUB's headers add this one, which does nothing, to each file that includes them.
+bool is_cubs_empty_kernel(const Kernel& kernel) {
+  const NameParts parts = split_name(kernel.demangled);
+  return parts.base == "EmptyKernel" && contains(parts.scope, "cub::");
+}
+
+/// The files that have no kernel, but variables that a device link will add to other files'
+/// kernels.
+std::set<std::string> files_of_only_data(const Report& report) {
+  std::vector<bool> has_kernel(report.modules.size());
+  for (const Kernel& kernel : report.kernels) {
+    has_kernel[kernel.module] = true;
+  }
+  std::set<std::string> files;
+  for (std::size_t index = 0; index < report.modules.size(); ++index) {
+    const ModuleInfo& module = report.modules[index];
+    if (module.awaits_link && !has_kernel[index] &&
+        (!module.ledger.constants.empty() || data_bytes_of(module.ledger.globals) != 0)) {
+      files.insert(module.origin.member.empty() ? module.origin.path : module.origin.member);
+    }
+  }
+  return files;
+}
+
 /// The kernels and the figures that the baseline does not guard.
 std::vector<Finding> unguarded_findings(const Reference& before, const Report& after,
                                         const Diff& diff) {
   std::vector<Finding> findings;
   findings.reserve(diff.added.size() + 1);
   for (const std::size_t row : diff.added) {
+    if (is_cubs_empty_kernel(after.kernels[row])) {
+      continue;
+    }
     findings.push_back(finding_at(
         after, row, Rule::new_kernel,
         formatted("{0} does not have it, so nothing guards it; to accept new kernels and no "
@@ -99,6 +126,13 @@ std::vector<Finding> unguarded_findings(const Reference& before, const Report& a
     findings.push_back({.rule = Rule::unchecked_figure,
                         .message = formatted("it cannot guard {}: its inputs did not give them",
                                              join(labels, " or ")),
+                        .location = {.file = before.name}});
+  }
+  if (const std::set<std::string> files = files_of_only_data(after); !files.empty()) {
+    findings.push_back({.rule = Rule::unchecked_figure,
+                        .message = formatted("it cannot guard the variables of {}, which no kernel "
+                                             "has until the device link; check the linked binary",
+                                             join(std::vector(files.begin(), files.end()), ", ")),
                         .location = {.file = before.name}});
   }
   return findings;

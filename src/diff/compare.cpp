@@ -2,6 +2,7 @@
 
 #include "ptxres/diff/consequences.h"
 #include "ptxres/diff/like_with_like.h"
+#include "ptxres/diff/merges.h"
 #include "ptxres/diff/pairing.h"
 #include "ptxres/names/demangle.h"
 #include "ptxres/support/arithmetic.h"
@@ -78,17 +79,17 @@ bool is_secondary(Metric metric) {
          metric != Metric::total_shared_bytes;
 }
 
+/// Whether it is seen to have dynamic shared memory, and nothing limits the size.
+bool has_unlimited_dynamic(const Kernel& kernel) {
+  return (inference_of(kernel) != nullptr || !kernel.launches.empty()) &&
+         !bound_of(kernel, Metric::dynamic_shared_bytes).most;
+}
+
 class Comparer {
 public:
   Comparer(const Report& before, const Report& after, const Tolerances& tolerances, Diff& diff)
-      : before_(&before), after_(&after), tolerances_(&tolerances), diff_(&diff) {
-    for (std::size_t row = 0; row < after.kernels.size(); ++row) {
-      if (const std::optional<std::size_t> old_row = diff.old_rows[row]) {
-        const Kernel& was = before.kernels[*old_row];
-        old_files_[after.kernels[row].module].try_emplace(was.path, &was);
-      }
-    }
-  }
+      : before_(&before), after_(&after), tolerances_(&tolerances), diff_(&diff),
+        merges_(before, after, diff.old_rows) {}
 
   /// Adds each check's outcome to the diff, and returns the figures that changed.
   std::vector<MetricChange> changes(std::size_t old_row, std::size_t new_row) {
@@ -119,21 +120,14 @@ public:
 
 private:
   /// Whether a module's figure grew only because the kernels of several files are now in one.
-  [[nodiscard]] bool was_moved(const Kernel& after, Metric metric, const FigurePair& pair) const {
-    if ((metric != Metric::const_bytes && metric != Metric::global_data_bytes) ||
-        pair.figure <= pair.recorded) {
-      return false;
-    }
-    std::uint64_t brought = 0;
-    for (const auto& [path, kernel] : old_files_.at(after.module)) {
-      brought = saturating_add(brought, figure_of(*kernel, metric).value_or(0));
-    }
-    return pair.figure <= brought;
+  bool was_moved(const Kernel& after, Metric metric, const FigurePair& pair) {
+    return (metric == Metric::const_bytes || metric == Metric::global_data_bytes) &&
+           pair.figure > pair.recorded && merges_.explain(after, metric);
   }
 
   /// Whether the check of a secondary metric's main one says all that this one would.
-  [[nodiscard]] bool is_covered(const Kernel& before, const Kernel& after, Metric metric,
-                                const FigurePair& pair) const {
+  bool is_covered(const Kernel& before, const Kernel& after, Metric metric,
+                  const FigurePair& pair) {
     const Metric main_metric = info_of(metric).gated_as.value();
     const FigurePair main = like_with_like(before, after, main_metric);
     if (!pair.figure || (metric == Metric::global_bytes && main.recorded && main.figure)) {
@@ -170,7 +164,8 @@ private:
     if ((pair.figure && std::ranges::count(always, metric) != 0) ||
         (pair.figure > 0 && std::ranges::count(unless_zero, metric) != 0)) {
       diff_->unchecked.add(metric);
-    } else if (std::ranges::count(always, metric) != 0 && pair.now.reason == Reason::unrecorded) {
+    } else if ((std::ranges::count(always, metric) != 0 && pair.now.reason == Reason::unrecorded) ||
+               (metric == Metric::dynamic_shared_bytes && has_unlimited_dynamic(after))) {
       diff_->unguarded.add(metric);
     }
   }
@@ -192,8 +187,7 @@ private:
   const Report* after_;
   const Tolerances* tolerances_;
   Diff* diff_;
-  /// For each new module, one old row from each file that its kernels were in.
-  std::map<std::size_t, std::map<std::string_view, const Kernel*>> old_files_;
+  Merges merges_;
   /// Every kernel of a module has the same constants and globals, so each pair is compared once.
   std::map<std::pair<const Layout*, const Layout*>, std::vector<std::string>> causes_;
 };

@@ -65,6 +65,14 @@ bool may_have_missed_dynamic(const Kernel& before, const Kernel& after) {
          after.predicted->dynamic_arrays.empty() && !is_from_baseline(after);
 }
 
+bool has_computed_launch(const Kernel& kernel) {
+  return !kernel.settings.dynamic_shared_bytes && !has_no_dynamic(kernel) &&
+         std::ranges::any_of(kernel.launches, [&](const LaunchRecord& record) {
+           return record.source == Recorder::host &&
+                  !completed(record, kernel).dynamic_shared_bytes;
+         });
+}
+
 FigurePair launch_size_pair(const Kernel& before, const Kernel& after) {
   if (!has_launch_size(before)) {
     const bool is_new_array = has_no_dynamic(before) && !has_no_dynamic(after) &&
@@ -72,10 +80,14 @@ FigurePair launch_size_pair(const Kernel& before, const Kernel& after) {
     return numbers(is_new_array ? std::optional<std::uint64_t>(0) : std::nullopt,
                    after.usage[launch_size]);
   }
-  return has_launch_size(after) || has_no_dynamic(after) ||
-                 !bound_of(before, launch_size).is_exact()
-             ? plain_pair(before, after, launch_size)
-             : numbers(before.usage[launch_size], std::nullopt);
+  const FigurePair pair = plain_pair(before, after, launch_size);
+  const bool lost_its_size = (has_computed_launch(after) && !has_computed_launch(before) &&
+                              pair.figure <= pair.recorded) ||
+                             (!has_launch_size(after) && !has_no_dynamic(after) &&
+                              bound_of(before, launch_size).is_exact());
+  return lost_its_size
+             ? FigurePair{before.usage[launch_size], std::nullopt, {.reason = Reason::dynamic_size}}
+             : pair;
 }
 
 std::optional<std::uint64_t> touched(const Kernel& kernel, Metric metric) {

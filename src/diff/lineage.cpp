@@ -4,6 +4,9 @@
 #include "ptxres/support/path.h"
 #include "ptxres/support/text.h"
 
+#include <algorithm>
+#include <functional>
+#include <map>
 #include <optional>
 
 namespace ptxres {
@@ -64,7 +67,7 @@ Lineage lineage_of(std::string_view mangled) {
   const std::string demangled = demangle(stable);
   if (demangled == stable) {
     Lineage lineage = offloaded(stable).value_or(Lineage{stable});
-    lineage.without_scope = lineage.without_arguments = lineage.family;
+    lineage.without_scope = lineage.without_arguments = lineage.base = lineage.family;
     return lineage;
   }
   const NameParts parts = split_name(demangled);
@@ -72,7 +75,53 @@ Lineage lineage_of(std::string_view mangled) {
   return {.family = std::string(parts.scope).append(without_scope),
           .without_scope = without_scope,
           .without_arguments = std::string(parts.scope).append(parts.base),
-          .parameters = std::string(parts.parameters)};
+          .parameters = std::string(parts.parameters),
+          .base = std::string(parts.base)};
+}
+
+Words words_of(std::string_view mangled) {
+  std::string text = demangle(stable_name(mangled));
+  std::ranges::replace_if(text, std::not_fn(is_word), ' ');
+  Words words;
+  for (const std::string_view word : split(text, ' ')) {
+    words.emplace(word);
+  }
+  words.erase("");
+  return words;
+}
+
+std::vector<std::pair<std::size_t, std::size_t>> nearest_names(std::span<const Words> before,
+                                                               std::span<const Words> after) {
+  using Pair = std::pair<std::size_t, std::size_t>;
+  constexpr std::size_t most_different = 2;
+  std::map<Pair, std::size_t> distances;
+  for (std::size_t was = 0; was < before.size(); ++was) {
+    for (std::size_t is = 0; is < after.size(); ++is) {
+      std::vector<std::string_view> different;
+      std::ranges::set_symmetric_difference(before[was], after[is], std::back_inserter(different));
+      if (different.size() <= most_different) {
+        distances[{was, is}] = different.size();
+      }
+    }
+  }
+  const auto are_rivals = [](Pair one, Pair other) {
+    return one.first == other.first || one.second == other.second;
+  };
+  std::vector<Pair> pairs;
+  for (std::size_t distance = 0; distance <= most_different; ++distance) {
+    std::vector<Pair> candidates;
+    for (const auto& entry : distances) {
+      const auto is_rival = [&](Pair other) { return are_rivals(entry.first, other); };
+      if (entry.second <= distance && std::ranges::none_of(pairs, is_rival)) {
+        candidates.push_back(entry.first);
+      }
+    }
+    std::ranges::copy_if(candidates, std::back_inserter(pairs), [&](Pair pair) {
+      return std::ranges::none_of(
+          candidates, [&](Pair other) { return other != pair && are_rivals(pair, other); });
+    });
+  }
+  return pairs;
 }
 
 std::string library_of(std::string_view path) {

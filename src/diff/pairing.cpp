@@ -109,6 +109,11 @@ public:
           return lineage_of(kernel.name).*part + arch(kernel);
         });
       }
+      for (const Candidates& namesakes : divide(unpaired(rest), [&](const Kernel& kernel) {
+             return lineage_of(kernel.name).base + arch(kernel);
+           })) {
+        pair_nearest_names(namesakes);
+      }
       pair_only_candidates(
           rest, [&](const Kernel& kernel) { return fingerprint_of(kernel) + arch(kernel); });
     }
@@ -189,16 +194,40 @@ private:
     return others;
   }
 
-  /// Of the rows that are still unpaired, pairs those that alone on their sides have some key.
-  void pair_only_candidates(Candidates rows, const std::function<std::string(const Kernel&)>& key) {
+  [[nodiscard]] Candidates unpaired(Candidates rows) const {
     const std::set<std::optional<std::size_t>> taken(pairing_.old_row.begin(),
                                                      pairing_.old_row.end());
     std::erase_if(rows.old_rows, [&](std::size_t row) { return taken.contains(row); });
     std::erase_if(rows.new_rows, [&](std::size_t row) { return pairing_.old_row[row]; });
-    for (const Candidates& alike : divide(rows, key)) {
+    return rows;
+  }
+
+  /// Of the rows that are still unpaired, pairs those that alone on their sides have some key.
+  void pair_only_candidates(const Candidates& rows,
+                            const std::function<std::string(const Kernel&)>& key) {
+    for (const Candidates& alike : divide(unpaired(rows), key)) {
       if (alike.old_rows.size() == 1) {
         pair_in_order(alike);
       }
+    }
+  }
+
+  /// One edit can rename several overloads or instantiations at once.
+  void pair_nearest_names(const Candidates& rows) {
+    constexpr std::size_t most_rows = 64;
+    if (rows.old_rows.empty() || rows.new_rows.empty() ||
+        std::max(rows.old_rows.size(), rows.new_rows.size()) > most_rows) {
+      return;
+    }
+    const auto words = [](const Report& report, std::span<const std::size_t> side) {
+      std::vector<Words> all(side.size());
+      std::ranges::transform(side, all.begin(),
+                             [&](std::size_t row) { return words_of(report.kernels[row].name); });
+      return all;
+    };
+    for (const auto& [was, is] :
+         nearest_names(words(*before_, rows.old_rows), words(*after_, rows.new_rows))) {
+      pair_in_order({.old_rows = {rows.old_rows[was]}, .new_rows = {rows.new_rows[is]}});
     }
   }
 

@@ -162,6 +162,17 @@ private:
   std::uint64_t result_bytes_ = 0;
 };
 
+/// Whether `other` is complete, and has a constant at every site where `known` lacks one at some.
+bool knows_more(const KernelLaunches& other, const KernelLaunches& known) {
+  const auto constants = [](const KernelLaunches& kernel) {
+    const auto has_size = [](const Site& site) { return site.dynamic_shared_bytes.has_value(); };
+    const auto has_block = [](const Site& site) { return site.block.has_value(); };
+    return std::pair(std::ranges::all_of(kernel.sites, has_size),
+                     std::ranges::all_of(kernel.sites, has_block));
+  };
+  return other.complete() && constants(other) > constants(known);
+}
+
 FileLaunches read_program(const Program& program, const Buffer& file) {
   if (std::ranges::count(program.regions, wrappers_section, &Region::name) == 0) {
     return {.reading = program.regions.empty() ? Reading::not_followed : Reading::read};
@@ -174,16 +185,24 @@ FileLaunches read_program(const Program& program, const Buffer& file) {
     return {.reading = code.functions().empty() || !registry.is_whole ? Reading::not_followed
                                                                       : Reading::read};
   }
-  Survey survey = survey_kernels(registry, code, index, runtime);
-  for (const RegisteredKernel& kernel : registry.kernels) {
-    if (function_starting_at(code.functions(), kernel.stub) == nullptr) {
-      survey.unfollowed.insert(kernel.stub); // The index lacks the references to it.
-    }
-  }
-  Tally tally(program, survey);
   FileLaunches launches;
-  for (const RegisteredKernel& kernel : registry.kernels) {
-    launches.kernels.push_back(tally.launches_of(kernel, registry.is_whole));
+  for (Survey& survey : survey_kernels(registry, code, index, runtime)) {
+    for (const RegisteredKernel& kernel : registry.kernels) {
+      if (function_starting_at(code.functions(), kernel.stub) == nullptr) {
+        survey.unfollowed.insert(kernel.stub); // The index lacks the references to it.
+      }
+    }
+    Tally tally(program, survey);
+    std::size_t at = 0;
+    for (const RegisteredKernel& kernel : registry.kernels) {
+      KernelLaunches found = tally.launches_of(kernel, registry.is_whole);
+      if (at == launches.kernels.size()) {
+        launches.kernels.push_back(std::move(found));
+      } else if (knows_more(found, launches.kernels[at])) {
+        launches.kernels[at] = std::move(found);
+      }
+      ++at;
+    }
   }
   return launches;
 }

@@ -11,15 +11,20 @@ constexpr unsigned most_rounds = 24;
 /// Stubs are no longer than this. With those done first, most other functions need only one walk.
 constexpr std::uint64_t short_function_bytes = 1024;
 
+constexpr std::size_t most_surveys = 3;
+/// A library with more kernels is optimised, which has put the constants in place already.
+constexpr std::size_t most_kernels_surveyed_again = 1000;
+
 class Surveyor {
 public:
-  Surveyor(Code& code, const ReferenceIndex& index, Runtime& runtime)
-      : code_(code), index_(index), runtime_(runtime) {}
-
-  Survey run(const Registry& registry) {
+  Surveyor(const Registry& registry, Code& code, const ReferenceIndex& index, Runtime& runtime)
+      : code_(code), index_(index), runtime_(runtime) {
     for (const RegisteredKernel& kernel : registry.kernels) {
       watch(kernel.stub, kernel.stub);
     }
+  }
+
+  Survey& run() {
     for (unsigned round = 0; round < most_rounds && walk_round(); ++round) {
     }
     survey_.unfollowed.insert(unsearched_.begin(), unsearched_.end());
@@ -34,7 +39,23 @@ public:
         }
       }
     }
-    return std::move(survey_);
+    return survey_;
+  }
+
+  /// Treats each function with a launch that is not all constants as one more stub. False if there
+  /// is none.
+  bool leave_unknowns_to_callers() {
+    const auto has_unknown = [](const auto& entry) {
+      return !entry.second.block || !entry.second.bytes;
+    };
+    const std::size_t count = helpers_.size();
+    for (auto& [function, trace] : survey_.traces) {
+      if (std::ranges::any_of(trace.launches, has_unknown)) {
+        helpers_.insert(function);
+        leave_to_callers(function, trace);
+      }
+    }
+    return helpers_.size() != count;
   }
 
 private:
@@ -100,6 +121,13 @@ private:
     }
   }
 
+  /// Its launches are its callers' to complete, and they are found when those are walked.
+  void leave_to_callers(Address function, Trace& trace) {
+    for (const auto& [site, launch] : std::exchange(trace.launches, {})) {
+      watch_all(function, launch.kernels);
+    }
+  }
+
   void find_users() {
     for (const Reference& reference : index_.references_to(std::exchange(unsearched_, {}))) {
       if (const Function* owner = owner_of(code_, reference.place)) {
@@ -162,11 +190,8 @@ private:
       return;
     }
     watch_handles(trace->handles);
-    if (trace->takes_configuration) {
-      // Its launches are its callers' to complete, and they are found when those are walked.
-      for (const auto& [site, launch] : std::exchange(trace->launches, {})) {
-        watch_all(function, launch.kernels);
-      }
+    if (trace->takes_configuration || helpers_.contains(function)) {
+      leave_to_callers(function, *trace);
     }
     user.followed = reachable_ranges(*body, trace->cases);
     survey_.traces.emplace(function, std::move(*trace));
@@ -200,14 +225,25 @@ private:
   std::unordered_map<Address, std::size_t> serials_;
   std::set<Address> unsearched_;
   std::set<Address> searched_for_handles_;
+  /// The functions that may launch with their arguments.
+  std::set<Address> helpers_;
   std::map<Address, User> users_;
 };
 
 } // namespace
 
-Survey survey_kernels(const Registry& registry, Code& code, const ReferenceIndex& index,
-                      Runtime& runtime) {
-  return Surveyor(code, index, runtime).run(registry);
+std::vector<Survey> survey_kernels(const Registry& registry, Code& code,
+                                   const ReferenceIndex& index, Runtime& runtime) {
+  Surveyor surveyor(registry, code, index, runtime);
+  std::vector<Survey> surveys;
+  if (registry.kernels.size() > most_kernels_surveyed_again) {
+    surveys.push_back(std::move(surveyor.run()));
+    return surveys;
+  }
+  do {
+    surveys.push_back(surveyor.run());
+  } while (surveys.size() < most_surveys && surveyor.leave_unknowns_to_callers());
+  return surveys;
 }
 
 } // namespace ptxres::host

@@ -52,7 +52,9 @@ function(ptxres_add_check)
     list(APPEND check --baseline "${baseline}")
     # A tolerance is for comparing, and accepting compares nothing.
     string(REGEX REPLACE "(^|;)--tolerance[=;][^;]*" "" accept_options "${arg_OPTIONS}")
+    get_filename_component(baseline_folder "${baseline}" DIRECTORY)
     add_custom_target(${arg_NAME}-accept
+      COMMAND "${CMAKE_COMMAND}" -E make_directory "${baseline_folder}"
       COMMAND "${program}" ${arguments} --write-baseline "${baseline}" ${accept_options}
       WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
       COMMENT "Accepting the kernels of ${arg_TARGET}"

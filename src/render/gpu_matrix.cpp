@@ -105,12 +105,13 @@ std::vector<std::string> legend_of(const GpuMatrix& matrix) {
         lines.emplace("JIT: the driver compiles PTX when the program starts.");
       }
       if (how_it_runs(file).text == "in part") {
-        lines.emplace(shows_counts ? "In part: some kernels cannot run; --arch GPU names them."
-                                   : "In part: some kernels have no code or no room; --arch GPU "
-                                     "names them.");
+        lines.emplace(shows_counts
+                          ? "In part: some kernels cannot run. With --arch GPU, errors name them."
+                          : "In part: some kernels have no code or no room. With --arch GPU, "
+                            "errors name them.");
       }
       if (file.cannot_launch != 0) {
-        lines.emplace("No room: the code is there, but a block needs more than the GPU has.");
+        lines.emplace("No room: the code is there, but a block needs more than it can get.");
       }
       if (file.unknown != 0 && shows_counts) {
         lines.emplace("Unsure: the code is there, and what its launch needs is not known.");

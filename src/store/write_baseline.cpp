@@ -61,7 +61,7 @@ Layout abridged(const Layout& layout) {
   for (const Slot* slot : largest_variables(layout, most_variables - 1)) {
     rest -= largest.emplace_back(*slot).size;
   }
-  largest.push_back({.size = rest, .name = "(others)"});
+  largest.push_back({.size = rest, .name = std::string(other_variables)});
   return largest;
 }
 

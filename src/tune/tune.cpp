@@ -46,6 +46,25 @@ std::string pool_refusal(const Kernel& kernel, const Trial& trial, const Launch&
   return refusal.empty() ? "its setmaxnreg counts would have to change with the cap" : refusal;
 }
 
+/// Launch bounds stop any larger block, so they are for the largest that the kernel is known to
+/// have.
+Launch largest_launch(Kernel kernel) {
+  const std::optional<Block> allowed = kernel.bounds.maximum;
+  std::optional<Block> largest;
+  for (const LaunchSettings& launch : launches_of(kernel)) {
+    const std::optional<Block> block = launch.block ? launch.block : allowed;
+    if (block && (!allowed || block->threads() <= allowed->threads()) &&
+        (!largest || block->threads() > largest->threads())) {
+      largest = block;
+    }
+  }
+  if (!largest || largest->threads() == kernel.launch.value().block) {
+    return kernel.launch.value();
+  }
+  kernel.settings.block = largest;
+  return worst_launch(kernel).launch.value();
+}
+
 /// Tighter caps can gain blocks. Looser ones are worth trying only if the kernel spills now.
 Tuning plan_trials(const Kernel& kernel, std::size_t row, Arch target, const Launch& launch) {
   const ArchTraits& arch = traits_of(target);
@@ -145,7 +164,7 @@ std::string run_trial(const Ptxas& ptxas, const Kernel& kernel, const Artifact& 
   }
   trial =
       with_figures(trial, kernel, assess({.measured = std::move(measured->measurement)}, {}).usage,
-                   kernel.launch.value());
+                   largest_launch(kernel));
   return {};
 }
 
@@ -165,7 +184,8 @@ Tunings tune(const Report& report, const ToolOptions& tools) {
                                     "tuning needs the kernel's PTX, and this input has none"));
     } else if (ptxas != nullptr && kernel.arch && kernel.launch &&
                kernel.usage[Metric::registers]) {
-      tunings.push_back(plan_trials(kernel, row, launch_arch(kernel).value(), *kernel.launch));
+      tunings.push_back(
+          plan_trials(kernel, row, launch_arch(kernel).value(), largest_launch(kernel)));
       for (std::size_t trial = 1; trial < tunings.back().trials.size(); ++trial) {
         if (tunings.back().trials[trial].refusal.empty()) {
           jobs.emplace_back(tunings.size() - 1, trial);

@@ -71,6 +71,35 @@ class NoFalseAlarms(BaselineCase):
         self.check(reader + kernel("other"))
         self.check(reader.replace("256", "288") + kernel("other"), code=1)
 
+    @needs("nvcc")
+    def test_two_members_of_an_archive_merge(self):
+        def archive(*sources):
+            (self.dir / "k.a").unlink(missing_ok=True)
+            files = [self.write(f"m{index}.cu", text) for index, text in enumerate(sources)]
+            self.run_tool("nvcc", "-lib", "-arch=sm_80", *files, "-o", "k.a")
+            return "k.a"
+
+        source = "__constant__ int t{0}[64]; __global__ void k{0}(int* p) {{ *p = t{0}[*p]; }}"
+        first, second = source.format(1), source.format(2)
+        self.ptxres(archive(first, second), "--write-baseline", "b.json")
+        self.ptxres(archive(first + second), "--baseline", "b.json", "--write-baseline", "b.json")
+        self.ptxres("k.a", "--baseline", "b.json")
+
+    def test_cubs_header_adds_no_new_kernel(self):
+        self.accept(kernel())
+        self.check(kernel() + kernel("_ZN3cub6detail11EmptyKernelIvEEvv"))
+
+    def test_one_edit_renames_several_kernels(self):
+        def instances(size, large=2048):
+            """tile<SIZE, true> and tile<SIZE, false>."""
+            name = "_Z4tileILi{}ELb{}EEvPf".format
+            return kernel(name(size, 1), 1024) + kernel(name(size, 0), large)
+
+        self.accept(instances(256))
+        self.check(instances(128))
+        grown = self.finding(self.check(instances(128, 4096), code=1), "regression")
+        self.assertEqual((grown["limit"], grown["value"]), (2048, 4096))
+
     def test_one_more_parameter_is_a_note(self):
         self.accept(kernel(params=".param .u64 a"))
         longer = kernel(params=".param .u64 a, .param .u32 b")
@@ -104,6 +133,43 @@ class NoMisses(BaselineCase):
                 grown = self.finding(self.check(kernel(new, 2048), code=1), "regression")
                 self.assertEqual((grown["limit"], grown["value"]), (1024, 2048))
 
+    def test_a_kernel_that_moves_in_hides_no_growth(self):
+        def files(size, in_a, in_b):
+            a = f"{HEADER}.global .b8 of_a[{size}];\n{kernel('a')}{in_a}"
+            b = f"{HEADER}.global .b8 of_b[4096];\n{kernel('b')}{in_b}"
+            return self.write("a.ptx", a), self.write("b.ptx", b), "--static"
+
+        self.ptxres(*files(64, "", kernel("plain")), "--write-baseline", "b.json")
+        self.ptxres(*files(64, kernel("plain"), ""), "--baseline", "b.json")
+        report = self.report(*files(4096, kernel("plain"), ""), "--baseline", "b.json", code=1)
+        self.assertEqual(self.finding(report, "regression")["kernel"], "a")
+
+    def test_a_rename_hides_no_lost_gpu(self):
+        def builds(name, *archs):
+            texts = {
+                f"{arch}/k.ptx": HEADER.replace("sm_80", arch) + kernel(name) for arch in archs
+            }
+            return *(self.write(path, text) for path, text in texts.items()), "--static"
+
+        self.ptxres(*builds(HISTOGRAM, "sm_80", "sm_90"), "--write-baseline", "b.json")
+        report = self.report(*builds(OPS_HISTOGRAM, "sm_90"), "--baseline", "b.json", code=1)
+        self.assertIn("sm_80", self.finding(report, "lost-gpu")["message"])
+
+    def test_it_says_that_it_cannot_guard_an_unknown_dynamic_size(self):
+        body = ".reg .b32 %a; ld.param.u32 %a, [n]; add.u32 %a, %a, buffer; st.shared.u8 [%a], 1;"
+        text = ".extern .shared .b8 buffer[];\n" + kernel(body=body, params=".param .u32 n")
+        self.accept(text)
+        self.assertIn("dynamic", self.finding(self.check(text), "unchecked-figure")["message"])
+
+    @needs("nvcc")
+    def test_it_says_that_it_cannot_guard_a_file_of_only_data(self):
+        self.write("k.cu", "extern __device__ int t[]; __global__ void k(int* p) { *p = t[*p]; }")
+        self.write("table.cu", "__device__ int t[8];")
+        self.run_tool("nvcc", "-dc", "-arch=sm_80", "k.cu", "table.cu")
+        self.ptxres("k.o", "table.o", "--write-baseline", "b.json")
+        report = self.report("k.o", "table.o", "--baseline", "b.json")
+        self.assertIn("table.o", self.finding(report, "unchecked-figure")["message"])
+
     def test_a_tolerance_does_not_hide_a_lost_launch(self):
         self.accept(dynamic(48 * 1024))
         for size in (64 * 1024, 176 * 1024):
@@ -124,6 +190,11 @@ class NoMisses(BaselineCase):
 
 
 class TheFile(BaselineCase):
+    def test_writing_it_is_confirmed(self):
+        self.write("k.ptx", HEADER + kernel())
+        done = self.ptxres("k.ptx", "--static", "--write-baseline", "b.json")
+        self.assertIn("Wrote the baseline b.json.", done.stdout)
+
     def test_accepting_one_kernel_keeps_the_rest(self):
         self.accept(kernel("a", 64) + kernel("b", 64))
         grown = kernel("a", 128) + kernel("b", 256)

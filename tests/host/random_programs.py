@@ -129,6 +129,20 @@ class Generator:
           cudaLaunchKernelEx(&config, {self.kernel()}, 0);
         }}"""
 
+    def launch_in_helper(self):
+        """The helper names the kernel, and its callers give the rest."""
+        directly = "Local::helper(2, 222);"
+        by_pointer = "void (*volatile pointer)(int, int) = Local::helper; pointer(3, 333);"
+        return f"""{{
+          struct Local {{
+            static APART void helper(int threads, int bytes) {{
+              {self.kernel()}<<<1, threads, bytes>>>(0);
+            }}
+          }};
+          Local::helper({self.number()}, {self.size()});
+          {{ {self.random.choice([directly, directly, by_pointer])} }}
+        }}"""
+
     def launch(self):
         kernel, other = self.kernel(), self.kernel()
         function = self.random.choice(["cudaLaunchKernel", "cudaLaunchCooperativeKernel"])
@@ -145,6 +159,7 @@ class Generator:
             lambda: f"chosen{self.configuration()}(0);",
             lambda: f"[&] {{ {start}(0); }}();",
             self.launch_with_attributes,
+            self.launch_in_helper,
         )
 
     def change(self):

@@ -51,6 +51,51 @@ class Gates(Case):
         found = self.finding(self.report(*check, code=1), "regression")
         self.assertEqual((found["limit"], found["value"]), (4096, 32768))
 
+    def test_a_size_that_stops_being_a_constant_is_open(self):
+        def compile_with(size):
+            self.write("app.cu", PROGRAM)
+            self.run_tool("nvcc", "-c", "-arch=sm_80", f"-DBYTES={size}", "app.cu")
+            return "app.o", "--kernel", "fixed"
+
+        self.ptxres(*compile_with(4096), "--write-baseline", "b.json")
+        report = self.report(*compile_with("32768+argc"), "--baseline", "b.json", code=2)
+        self.assertEqual(self.finding(report, "lower-bound")["limit"], 4096)
+
+    def test_a_helpers_arguments_come_from_its_callers(self):
+        source = """
+        extern __shared__ float s[];
+        __global__ void passed(float* p) { s[threadIdx.x] = *p; *p = s[threadIdx.x ^ 1]; }
+        __global__ void kept(float* p) { s[threadIdx.x] = *p; *p = s[threadIdx.x ^ 1]; }
+        static void inner(int threads, size_t bytes) { passed<<<1, threads, bytes>>>(nullptr); }
+        static void outer(int threads) { inner(threads, threads * 64); }
+        static void by_pointer(size_t bytes) { kept<<<1, 32, bytes>>>(nullptr); }
+        void (*volatile pointer)(size_t) = by_pointer;
+        int main() { inner(64, 1024); outer(256); by_pointer(512); pointer(40000); }
+        """
+        self.run_tool("nvcc", "-arch=sm_80", self.write("app.cu", source), "-o", "app")
+
+        def launches(name):
+            (row,) = self.report("app", "--kernel", name)["kernels"]
+            return {(one["block"], one["dynamic_shared_bytes"]) for one in row["recorded_launches"]}
+
+        self.assertEqual(launches("passed"), {("64", 1024), ("256", 256 * 64)})
+        self.assertEqual(launches("kept"), {("32", None)})
+
+    def test_tune_and_gpus_follow_every_launch(self):
+        source = """
+        extern __shared__ float s[];
+        __global__ void two(float* p) { *p = 1; }
+        __global__ void forgot(float* p, int n) { *p = s[n]; }
+        int main(int argc, char**) {
+          two<<<1, 32>>>(nullptr); two<<<1, 512>>>(nullptr); two<<<1, argc>>>(nullptr);
+          forgot<<<1, 32, 65536>>>(nullptr, 0);
+        }
+        """
+        self.run_tool("nvcc", "-arch=sm_80", self.write("app.cu", source), "-o", "app")
+        advice = self.ptxres("tune", "app", "--kernel", "two").stdout
+        self.assertIn("would stop one of over 512 threads", " ".join(advice.split()))
+        self.finding(self.report("gpus", "app", "--arch", "a100", code=1), "missing-opt-in")
+
     def test_a_program_that_chooses_by_the_gpu_is_no_failure(self):
         source = """
         extern __shared__ float s[];

@@ -250,6 +250,10 @@ class Pasted(Case):
             "launch failed: too many resources requested for launch": "registers",
             "RuntimeError: CUDA error: invalid configuration argument": "1024",
             "RuntimeError: CUDA error: invalid argument": "opt-in",
+            "CUDARuntimeError: cudaErrorInvalidValue: invalid argument": "opt-in",
+            "GPUassert: invalid argument main.cu 42": "opt-in",
+            "invalid argument": "opt-in",
+            'main.cu:9 code=209(cudaErrorNoKernelImageForDevice) "launch()"': "no cubin",
             "Failed to set the allowed dynamic shared memory size to 180224": "H100",
             "Failed to configure kernel dynamic shared memory for this device, tried to configure "
             "k kernel for 99000 bytes, but maximum available is 101376": "static",
@@ -258,6 +262,11 @@ class Pasted(Case):
             with self.subTest(text):
                 report = self.report("-", stdin=text, code=1)
                 self.assertIn(cause, self.finding(report, "run-time-error")["message"])
+
+    def test_a_compilers_invalid_argument_is_not_one(self):
+        text = "clang: error: invalid argument '-std=c++17' not allowed with 'CUDA'"
+        report = self.report("-", stdin=text, code=2)
+        self.assertNotIn("run-time-error", [finding["rule"] for finding in report["findings"]])
 
     def test_a_log_with_figures_is_judged_by_them(self):
         self.ptxres("-", *GATE, stdin=log_block() + "test: invalid configuration argument\n")

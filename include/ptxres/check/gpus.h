@@ -10,8 +10,10 @@
 /// Whether GPUs have code for a report's kernels.
 namespace ptxres {
 
-/// For each named GPU: `no-code-for-gpu`, `jit` and `driver-too-old`. With a reference: `lost-gpu`.
-std::vector<Finding> gpu_findings(const Report& report, const Criteria& criteria);
+/// For each named GPU: `no-code-for-gpu`, `jit` and `driver-too-old`. With a reference and
+/// its `diff`: `lost-gpu`.
+std::vector<Finding> gpu_findings(const Report& report, const Criteria& criteria,
+                                  const std::optional<Diff>& diff);
 
 /// Only `driver-too-old`, for these GPUs.
 std::vector<Finding> driver_findings(const Report& report, std::span<const Gpu> gpus,

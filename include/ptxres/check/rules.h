@@ -11,6 +11,9 @@ namespace ptxres {
 /// Each hardware limit that is exceeded, and each launch that cannot succeed or likely will not.
 std::vector<Finding> hardware_findings(const Report& report);
 
+/// One of those: a launch in host code that asks for more than the program opts in to.
+std::optional<Finding> missing_opt_in(const Report& report, std::size_t row);
+
 struct BudgetChecks {
   /// One for each check that is not within, and for each rule or pattern that matches nothing.
   std::vector<Finding> findings;

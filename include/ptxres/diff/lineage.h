@@ -1,8 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace ptxres {
 
@@ -17,9 +20,20 @@ struct Lineage {
   std::string without_scope;
   std::string without_arguments;
   std::string parameters;
+  /// The name with no scope, arguments or parameters.
+  std::string base;
 };
 
 Lineage lineage_of(std::string_view mangled);
+
+/// The identifiers and numbers in a name.
+using Words = std::set<std::string>;
+Words words_of(std::string_view mangled);
+
+/// The indices of each old name and new one that differ by a word or two, and are nearer to each
+/// other than to any name that is left.
+std::vector<std::pair<std::size_t, std::size_t>> nearest_names(std::span<const Words> before,
+                                                               std::span<const Words> after);
 
 /// What stays of a shared library's name from one release to the next: `libcore` for
 /// `libcore-1a2b3c4d.so.1`. Empty for any other file.

@@ -49,8 +49,11 @@ struct Survey {
   std::set<Address> unfollowed;
 };
 
-Survey survey_kernels(const Registry& registry, Code& code, const ReferenceIndex& index,
-                      Runtime& runtime);
+/// The first survey reads each launch from the function that makes it. A block or a size may be
+/// that function's argument, so each later one starts a call further up, wherever one is still
+/// unknown. Each is sound by itself, but a later one is less often complete.
+std::vector<Survey> survey_kernels(const Registry& registry, Code& code,
+                                   const ReferenceIndex& index, Runtime& runtime);
 
 /// The function that the byte belongs to, which for a cold part is its owner; or null.
 const Function* owner_of(const Code& code, Address place);

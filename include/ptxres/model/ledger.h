@@ -40,6 +40,9 @@ struct Slot {
 /// Slots with no gap and no overlap, from offset 0.
 using Layout = std::vector<Slot>;
 
+/// The name of the one slot that stands for the smaller variables of a long layout in a baseline.
+inline constexpr std::string_view other_variables = "(others)";
+
 std::uint64_t size_of(const Layout& layout);
 
 /// What to call a slot in a sentence or a map: `tile`, `param_0`, `padding`.

@@ -48,9 +48,12 @@ constexpr std::string_view opt_in_advice =
     "It needs the opt-in above 48 KiB: set cudaFuncAttributeMaxDynamicSharedMemorySize.";
 
 /// Sentences on what else the launch needs or means, and on what is not checked.
-std::vector<std::string> remarks_on(const Launch& launch) {
+std::vector<std::string> remarks_on(const Kernel& kernel) {
+  const Launch& launch = kernel.launch.value();
   std::vector<std::string> remarks;
-  if (launch.needs_opt_in && launch.launches()) {
+  const bool opts_in = kernel.host && kernel.host->opt_in_bytes >=
+                                          bound_of(kernel, Metric::dynamic_shared_bytes).least;
+  if (launch.needs_opt_in && launch.launches() && !opts_in) {
     remarks.emplace_back(opt_in_advice);
   }
   if (launch.needs_non_portable_cluster && launch.launches()) {
@@ -77,8 +80,8 @@ std::vector<std::string> remarks_on(const Launch& launch) {
 
 } // namespace
 
-bool is_remarkable(const Launch& launch) {
-  return launch.launches() && !remarks_on(launch).empty();
+bool is_remarkable(const Kernel& kernel) {
+  return kernel.launch && kernel.launch->launches() && !remarks_on(kernel).empty();
 }
 
 std::string describe_gain(const Launch& launch) {
@@ -99,7 +102,7 @@ std::string describe_launch(const Kernel& kernel) {
   std::vector<std::string> steps{describe_gain(launch), describe_loss(launch)};
   std::erase(steps, "");
   text += steps.empty() ? "" : ' ' + join(steps, "; ") + '.';
-  for (const std::string& remark : remarks_on(launch)) {
+  for (const std::string& remark : remarks_on(kernel)) {
     text += ' ' + remark;
   }
   return text;
@@ -139,7 +142,7 @@ void write_launch_text(Output& out, const Terminal& terminal, const Kernel& kern
                     formatted("A cooperative grid on {} has at most {} blocks.", launch.gpu,
                               *launch.max_cooperative_grid));
   }
-  for (const std::string& remark : remarks_on(launch)) {
+  for (const std::string& remark : remarks_on(kernel)) {
     write_paragraph(out, terminal, 2, remark);
   }
 

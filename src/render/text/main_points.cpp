@@ -55,7 +55,7 @@ std::vector<std::string> main_points(const Kernel& kernel,
     points.push_back(std::move(dynamic));
   }
   if (const std::optional<Launch>& launch = kernel.launch;
-      launch && launch->launches() && (launch->occupancy < 1 || is_remarkable(*launch))) {
+      launch && launch->launches() && (launch->occupancy < 1 || is_remarkable(kernel))) {
     points.push_back(describe_launch(kernel));
   }
   if (points.empty()) {

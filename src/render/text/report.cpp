@@ -155,7 +155,7 @@ std::vector<Remark> launch_remarks(const Rows& rows, bool few_rows) {
     }
     const bool is_loser = kernel.variant && kernel.variant->chosen == false;
     if (launch && launch->launches() && !is_loser &&
-        (is_remarkable(*launch) ||
+        (is_remarkable(kernel) ||
          (few_rows && (kernel.settings.block ||
                        (kernel.occupancy.is_exact() && !describe_gain(*launch).empty()))))) {
       remarks.push_back({i, describe_launch(kernel)});

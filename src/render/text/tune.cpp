@@ -102,6 +102,13 @@ void write_tunings_text(Output& out, const Terminal& terminal, const Sheet& shee
       write_paragraph(
           out, terminal, 2,
           "No block size was given, so this is for the best one; give yours with --block.");
+    } else if (!kernel.bounds.maximum &&
+               std::ranges::any_of(launches_of(kernel),
+                                   [](const LaunchSettings& launch) { return !launch.block; })) {
+      write_paragraph(out, terminal, 2,
+                      formatted("Some launch's block is not known, and these bounds would stop one "
+                                "of over {} threads; give the largest with --block.",
+                                tuning.block));
     }
     if (kernel.bounds.maximum && tuning.advice) {
       write_paragraph(

@@ -40,7 +40,7 @@ void write_gpu_table(Output& out, const Terminal& terminal, const Sheet& sheet,
 /// "6 fewer registers or 1,152 fewer bytes gains a block"; empty if nothing does.
 std::string describe_gain(const Launch& launch);
 /// Whether it launches, but with a need or a caveat that a table cannot show.
-bool is_remarkable(const Launch& launch);
+bool is_remarkable(const Kernel& kernel);
 /// The launch in two or three sentences.
 std::string describe_launch(const Kernel& kernel);
 
