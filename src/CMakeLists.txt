@@ -22,14 +22,13 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set_source_files_properties(ptx/scan_wide.cpp PROPERTIES COMPILE_OPTIONS -mavx2)
   target_compile_definitions(ptxres_core PUBLIC PTXRES_HAVE_WIDE_SCAN)
 endif()
-# Each layer is one unit. The platform's files stay apart, because the system's headers define many
-# macros, and CMake keeps out any file with options of its own.
+# Each layer is one unit. The platform's files are one of their own, because the system's headers
+# define many macros. CMake keeps out any file with options of its own.
 set_target_properties(ptxres_core PROPERTIES UNITY_BUILD ${PTXRES_BY_LAYER} UNITY_BUILD_MODE GROUP)
 foreach(source IN LISTS sources)
-  if(NOT source MATCHES "/platform/")
-    string(REGEX MATCH "^[^/]+" layer ${source})
-    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${layer})
-  endif()
+  string(REGEX MATCH "^support/platform|^[^/]+" layer ${source})
+  string(MAKE_C_IDENTIFIER ${layer} unit)
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${unit})
 endforeach()
 
 # Every layer needs these, and reading them again for each would be a third of the build.
