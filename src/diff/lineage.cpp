@@ -79,10 +79,10 @@ Lineage lineage_of(std::string_view mangled) {
           .base = std::string(parts.base)};
 }
 
-Words words_of(std::string_view mangled) {
+Vocabulary vocabulary_of(std::string_view mangled) {
   std::string text = demangle(stable_name(mangled));
   std::ranges::replace_if(text, std::not_fn(is_word), ' ');
-  Words words;
+  Vocabulary words;
   for (const std::string_view word : split(text, ' ')) {
     words.emplace(word);
   }
@@ -90,8 +90,8 @@ Words words_of(std::string_view mangled) {
   return words;
 }
 
-std::vector<std::pair<std::size_t, std::size_t>> nearest_names(std::span<const Words> before,
-                                                               std::span<const Words> after) {
+std::vector<std::pair<std::size_t, std::size_t>> nearest_names(std::span<const Vocabulary> before,
+                                                               std::span<const Vocabulary> after) {
   using Pair = std::pair<std::size_t, std::size_t>;
   constexpr std::size_t most_different = 2;
   std::map<Pair, std::size_t> distances;

@@ -220,9 +220,10 @@ private:
       return;
     }
     const auto words = [](const Report& report, std::span<const std::size_t> side) {
-      std::vector<Words> all(side.size());
-      std::ranges::transform(side, all.begin(),
-                             [&](std::size_t row) { return words_of(report.kernels[row].name); });
+      std::vector<Vocabulary> all(side.size());
+      std::ranges::transform(side, all.begin(), [&](std::size_t row) {
+        return vocabulary_of(report.kernels[row].name);
+      });
       return all;
     };
     for (const auto& [was, is] :

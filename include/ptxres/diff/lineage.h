@@ -27,13 +27,13 @@ struct Lineage {
 Lineage lineage_of(std::string_view mangled);
 
 /// The identifiers and numbers in a name.
-using Words = std::set<std::string>;
-Words words_of(std::string_view mangled);
+using Vocabulary = std::set<std::string>;
+Vocabulary vocabulary_of(std::string_view mangled);
 
 /// The indices of each old name and new one that differ by a word or two, and are nearer to each
 /// other than to any name that is left.
-std::vector<std::pair<std::size_t, std::size_t>> nearest_names(std::span<const Words> before,
-                                                               std::span<const Words> after);
+std::vector<std::pair<std::size_t, std::size_t>> nearest_names(std::span<const Vocabulary> before,
+                                                               std::span<const Vocabulary> after);
 
 /// What stays of a shared library's name from one release to the next: `libcore` for
 /// `libcore-1a2b3c4d.so.1`. Empty for any other file.
