@@ -24,9 +24,10 @@ bool names_source(std::string_view path) {
                            ".c .cc .cpp .cxx .c++ .cu .cuh .cuf .cl .h .hh .hpp .hxx .inc .inl "
                            ".ipp .tpp .hip .i .ii .ll .mlir .s .asm .f .f90 .py .pyx .pyi "
                            ".ipynb .rs .jl .go .java .js .ts .sh .cmake .mk .ninja .bzl "
-                           ".toml .yml .yaml") ||
+                           ".toml .yml .yaml .txx .tcc .cppm .ixx .f95 .f03 .f08 .bazel") ||
          is_one_of(lower_case(file_name(path)),
-                   {"cmakelists.txt", "makefile", "compile_commands.json"});
+                   {"cmakelists.txt", "makefile", "gnumakefile", "meson.build", "dockerfile",
+                    "compile_commands.json"});
 }
 
 bool names_device_code(std::string_view path) {

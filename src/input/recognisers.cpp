@@ -80,13 +80,17 @@ bool is_log(const Candidate& candidate) {
   if (is_named(candidate) || has_name(candidate, ".log")) {
     return true;
   }
-  const bool may_be_one = candidate.file != nullptr && !is_prose_or_source(candidate) &&
-                          !starts_with_any(candidate.text, {"#!", "{", "<"}) &&
-                          !contains(candidate.text, {"\0", 1}) &&
-                          !names_compiled_code(candidate.member.origin.path) &&
-                          !names_device_code(candidate.member.origin.path);
-  return may_be_one && (has_log_lines(candidate) || is_from_cuobjdump(candidate.text) ||
-                        candidate.head.size() >= head_bytes);
+  if (candidate.file == nullptr || is_prose_or_source(candidate) ||
+      candidate.text.starts_with("#!") || names_compiled_code(candidate.member.origin.path) ||
+      names_device_code(candidate.member.origin.path)) {
+    return false;
+  }
+  // JSON, markup and binary data may quote a log, but not at the start of a line.
+  const bool is_other_kind =
+      starts_with_any(candidate.text, {"{", "<"}) || contains(candidate.text, {"\0", 1});
+  return is_other_kind ? contains(candidate.text, "\nptxas info")
+                       : has_log_lines(candidate) || is_from_cuobjdump(candidate.text) ||
+                             candidate.head.size() >= head_bytes;
 }
 
 /// The parser then says what is wrong with it, or finds the code after a long comment.

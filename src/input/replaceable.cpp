@@ -15,11 +15,13 @@ bool names_code(std::string_view path) {
   return names_source(path) || names_device_code(path) || names_compiled_code(path);
 }
 
-/// A script, PTX, a log, or anything that is not text.
+/// A script, PTX, a log, a profile, or anything that is not text.
 bool holds_code(std::string_view text) {
   return text.starts_with("#!") || contains(text, {"\0", 1}) ||
-         contains_any(text, {"\n.version ", "\n.target ", "\nptxas info"}) ||
-         starts_with_any(text, {".version ", "ptxas info", "#include", "!<"});
+         contains_any(
+             text, {"\n.version ", "\n.target ", "\nptxas info", ": Compiling entry function '"}) ||
+         starts_with_any(text, {".version ", "ptxas info", "#include", "!<"}) ||
+         contains_any(text, {"==PROF==", "\"Kernel Name\"", "\"traceEvents\""});
 }
 
 } // namespace
@@ -34,8 +36,9 @@ void require_replaceable(const std::string& path, bool by_baseline) {
   InputFile file(path);
   const std::string text(Decoder(file.head()).decode(file.head()));
   if (names_code(path) || names_code(fs::canonical(path, failure).string()) || holds_code(text)) {
-    throw Error("this is source, compiled code or a log, and writing to it would destroy it",
-                {.file = path});
+    throw Error(
+        "this is source, compiled code, a log or a profile, and writing to it would destroy it",
+        {.file = path});
   }
   if (by_baseline && !trim(text).empty() && !contains(text, "\"schema_version\"")) {
     throw Error("this is not a baseline, and writing to it would destroy it; remove it first if it "

@@ -412,7 +412,12 @@ template <typename Supply> Log scan(const std::string& name, const Supply& suppl
   for (const Finding& error : scanner.run_time_errors()) {
     log.run_time_errors.emplace_back(error).location.file = name;
   }
-  if (const LogMessage& failure = scanner.failure(); failure.log_line != 0 && log.recognised) {
+  const LogMessage& failure = scanner.failure();
+  // A CUDA file that fails to compile leaves no line of ptxas's. CMake's own trials often fail.
+  log.recognised |=
+      contains_any(failure.text, {".cu(", ".cu:", ".cuh(", ".cuh:", ".cu.o", "nvcc"}) &&
+      !contains(name, "CMakeFiles");
+  if (failure.log_line != 0 && log.recognised) {
     constexpr std::size_t longest_quote = 120;
     log.omissions.push_back({Rule::failed_build,
                              formatted("the build failed, so kernels may be missing: {}",

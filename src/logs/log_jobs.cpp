@@ -27,8 +27,9 @@ std::size_t counter_length(std::string_view text) {
   const bool is_bracketed = text.starts_with('[');
   const std::size_t end = std::min(text.find(is_bracketed ? ']' : ' '), text.size());
   const std::string_view field = text.substr(0, end).substr(is_bracketed ? 1 : 0);
-  // A branch can be named after a version, as `[12.4]`.
-  const bool is_version = is_bracketed && after(field, ".").size() == 1;
+  // A branch can be named after a version, as `[12.4]` or `[12.4.1]`.
+  const bool is_version =
+      (is_bracketed && after(field, ".").size() == 1) || std::ranges::count(field, '.') > 1;
   const bool is_counter = field.find_first_not_of("0123456789./%+ms ") == std::string_view::npos &&
                           std::ranges::any_of(field, is_digit) && !is_version &&
                           (contains_any(field, {".", "/", "%"}) || field.ends_with('s') ||

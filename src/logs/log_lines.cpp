@@ -318,7 +318,7 @@ void LogScanner::scan_line(std::string_view raw, bool ended) {
     raw = narrowed;
   }
   if (failure_.log_line == 0 && reports_failed_build(raw)) {
-    failure_ = {.text = unwrapped_line(raw), .log_line = line_};
+    failure_ = {.text = std::string(trim(normalise(raw))), .log_line = line_};
   }
   constexpr std::size_t most_run_time_errors = 10;
   if (std::optional<Finding> error = run_time_error_in(raw);

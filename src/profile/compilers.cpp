@@ -33,7 +33,7 @@ Settings triton_settings(const JsonNode& options) {
 
 std::vector<Recording> read_triton_metadata(const SourceText& source) {
   std::vector<Recording> recordings;
-  if (!contains(source.text(), "\"num_warps\"")) {
+  if (!contains_any(source.text(), {"\"num_warps\"", "\"shared\""})) {
     return recordings;
   }
   const auto read_root = [&](const JsonNode& root) {

@@ -156,9 +156,12 @@ bool is_dimensions(std::string_view field) {
   return field.starts_with('(') && block_in_text(field).has_value();
 }
 
-/// A program that ends with an error code has still had all its launches recorded.
+/// A program that ends with an error code has still had all its launches recorded, unless a signal
+/// stopped it. ncu then gives the signal's number as the code.
 bool says_ncu_failed(std::string_view line) {
-  return line.starts_with("==ERROR==") && !contains(line, "application returned an error code");
+  return line.starts_with("==ERROR==") &&
+         (!contains(line, "application returned an error code") ||
+          contains_any(line, {"(4)", "(6)", "(7)", "(8)", "(9)", "(11)", "(15)"}));
 }
 
 bool is_ncu_row(std::string_view line) {

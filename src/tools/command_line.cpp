@@ -7,7 +7,7 @@
 #include "ptxres/support/platform/host.h"
 #include "ptxres/support/sequence.h"
 #include "ptxres/support/text.h"
-#include "ptxres/tools/dependency_flags.h"
+#include "ptxres/tools/host_flags.h"
 
 #include <algorithm>
 #include <deque>
@@ -119,6 +119,38 @@ std::size_t apply_launcher_option(std::span<const std::string> words, Assignment
   return option == "--" ? 1 : 0;
 }
 
+bool is_for_host(std::string_view option) {
+  return is_one_of(option, {"-Xcompiler", "--compiler-options"});
+}
+
+/// Also adds the file to those of `expanded`.
+std::vector<std::string> words_in_file(std::string_view file, const std::string& directory,
+                                       ExpandedFlags& expanded) {
+  constexpr std::size_t most_options_files = 100;
+  if (expanded.options_files.size() == most_options_files) {
+    throw Error("options files include each other without end");
+  }
+  const std::string& path = expanded.options_files.emplace_back(
+      (std::filesystem::path(directory) / file).generic_string());
+  return split_command(SourceText(path, read_file(path)).text());
+}
+
+/// The value of an `-Xcompiler`, with each `@file` replaced by the host compiler's flags in it.
+std::string with_response_files(std::string_view list, const std::string& directory,
+                                ExpandedFlags& expanded) {
+  const std::vector<std::string> given = arguments_in(list);
+  std::vector<std::string> arguments;
+  for (Flags pending(given.begin(), given.end()); !pending.empty();) {
+    if (std::string argument = take_next(pending); argument.starts_with('@')) {
+      const std::vector<std::string> words = words_in_file(argument.substr(1), directory, expanded);
+      pending.insert(pending.begin(), words.begin(), words.end());
+    } else {
+      arguments.push_back(std::move(argument));
+    }
+  }
+  return list_of(std::move(arguments));
+}
+
 } // namespace
 
 std::vector<std::string> split_command(std::string_view command) {
@@ -188,25 +220,24 @@ std::vector<std::string> nvcc_environment(const Assignments& assignments) {
 
 ExpandedFlags expand_options_files(std::span<const std::string> flags,
                                    const std::string& directory) {
-  constexpr std::size_t most_options_files = 100;
   ExpandedFlags expanded;
   for (Flags pending(flags.begin(), flags.end()); !pending.empty();) {
     std::string flag = take_next(pending);
-    if (!flag.starts_with('@') && !is_one_of(before(flag, "="), {"--options-file", "-optf"})) {
-      expanded.flags.push_back(std::move(flag));
-      continue;
-    }
-    const std::string list = flag.starts_with('@') ? flag.substr(1) : take_value(flag, pending);
-    std::vector<std::string> words;
-    for (const std::string_view file : split(list, ',')) {
-      if (expanded.options_files.size() == most_options_files) {
-        throw Error("options files include each other without end");
+    const std::string_view name = before(flag, "=");
+    if (is_for_host(name) &&
+        contains(name == flag && !pending.empty() ? pending.front() : flag, "@")) {
+      expanded.flags.emplace_back(name);
+      expanded.flags.push_back(with_response_files(take_value(flag, pending), directory, expanded));
+    } else if (flag.starts_with('@') || is_one_of(name, {"--options-file", "-optf"})) {
+      const std::string list = flag.starts_with('@') ? flag.substr(1) : take_value(flag, pending);
+      std::vector<std::string> words;
+      for (const std::string_view file : split(list, ',')) {
+        append_moving(words, words_in_file(file, directory, expanded));
       }
-      const std::string& path = expanded.options_files.emplace_back(
-          (std::filesystem::path(directory) / file).generic_string());
-      append_moving(words, split_command(SourceText(path, read_file(path)).text()));
+      pending.insert(pending.begin(), words.begin(), words.end());
+    } else {
+      expanded.flags.push_back(std::move(flag));
     }
-    pending.insert(pending.begin(), words.begin(), words.end());
   }
   return expanded;
 }
@@ -266,8 +297,8 @@ std::vector<std::string> code_shaping_options(std::span<const std::string> optio
 std::vector<std::string> device_flags(std::span<const std::string> flags) {
   std::vector<std::string> kept;
   // nvcc gives the host compiler the values of all -Xcompiler options, and then the unknown flags.
-  DependencyFilter passed_filter;
-  DependencyFilter unknown_filter;
+  OutputFilter passed_filter;
+  OutputFilter unknown_filter;
   for (Flags pending(flags.begin(), flags.end()); !pending.empty();) {
     const std::string flag = take_next(pending);
     const std::string_view name = before(flag, "=");
@@ -290,8 +321,7 @@ std::vector<std::string> device_flags(std::span<const std::string> flags) {
     } else if (name.starts_with("-X") || name.ends_with("-options")) {
       const std::string passed = value();
       refuse_shell_syntax(flag + ' ' + passed, true);
-      const bool is_for_host = is_one_of(name, {"-Xcompiler", "--compiler-options"});
-      const std::string rest = is_for_host ? passed_filter.keep_of_list(passed) : passed;
+      const std::string rest = is_for_host(name) ? passed_filter.keep_of_list(passed) : passed;
       if (!rest.empty()) {
         kept.insert(kept.end(), {std::string(name), rest});
       }

@@ -136,6 +136,20 @@ class NothingIsDropped(ProofCase):
                 self.assertEqual((found["kernel"], found["value"]), ("large", 40000))
                 (self.dir / log).unlink()
 
+    def test_a_log_in_a_folder_whatever_it_starts_with(self):
+        for start in ('{"job": 7}', "<<< job", "a stray \0"):
+            with self.subTest(start):
+                self.write("d/job.out", f"{start}\n{log_block('large', shared=40000)}")
+                self.stops(1, "budget", "--static", "d", "--max-static-smem", "2K")
+
+    def test_a_log_in_a_folder_of_a_file_that_did_not_compile(self):
+        failure = 'b.cu(1): error: identifier "oops" is undefined\n'
+        gate = "--static", "d", "--max-smem", "2K"
+        self.write("d/CMakeFiles/CMakeError.log", failure)
+        self.passes(*gate)
+        self.write("d/b.log", failure)
+        self.assertEqual(self.omits("failed-build", *gate)["file"], "d/b.log")
+
     def test_a_container_in_a_folder(self):
         with tarfile.open(self.dir / "d/kernels.tgz", "w:gz") as archive:
             archive.add(self.dir / self.ptx(static(40000), "large"), "large.ptx")
@@ -154,6 +168,11 @@ class NothingIsDropped(ProofCase):
             "make: *** [Makefile:9: b.o] Error 2",
             "gmake[2]: *** [CMakeFiles/k.dir/build.make:77: b.cu.o] Error 1",
             "ninja: build stopped: subcommand failed.",
+            "b.h:3:1: error: 'x' does not name a type",
+            "b.cu(3): error C2065: 'x': undeclared identifier",
+            "/bin/sh: 1: nvcc: not found",
+            "ERROR: Job failed: exit code 1",
+            "Finished: FAILURE",
             "nvcc fatal   : Unsupported gpu architecture 'compute_30'",
         ):
             with self.subTest(line):
@@ -167,6 +186,7 @@ class NothingIsDropped(ProofCase):
             "[ 50%] Building CUDA object CMakeFiles/k.dir/fatal_error.cu.o",
             "    0 Error(s)",
             "make: [Makefile:3: clean] Error 1 (ignored)",
+            '    3 |   printf("%s(%d): error: %d", file, line, code);',
         ):
             with self.subTest(line):
                 self.passes(self.write("k.log", f"{line}\n{log_block()}"), "--max-regs", 64)

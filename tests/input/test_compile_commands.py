@@ -84,6 +84,15 @@ class Commands(Case):
         self.assertEqual(row["usage"]["shared_bytes"], 30 * 4)
         self.assertEqual(list(self.dir.glob("*.d")), [])
 
+    @needs("nvcc")
+    def test_the_host_compilers_response_file(self):
+        self.write("host.rsp", "-DROWS=30 -MD -MF rows.d -save-temps=cwd -fopt-info-vec=vec.txt")
+        database = self.database("nvcc -Xcompiler @host.rsp")
+        before = set(self.dir.glob("*.*"))
+        (row,) = self.report(database)["kernels"]
+        self.assertEqual(row["usage"]["shared_bytes"], 30 * 4)
+        self.assertEqual(set(self.dir.glob("*.*")), before)
+
 
 if __name__ == "__main__":
     main()

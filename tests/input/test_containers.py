@@ -61,6 +61,11 @@ class Containers(Case):
             for name, row in self.rows("--static", *arguments, **options).items()
         }
 
+    def test_zips_in_a_row_are_not_read_as_the_last(self):
+        first, second = (zipped({f"{name}.ptx": HEADER + kernel(name)}) for name in "ab")
+        done = self.ptxres("--static", self.write("k.zip", first + second), code=2)
+        self.assertIn("several zips", done.stderr)
+
     def test_each_kind_gives_the_figures_of_its_folder(self):
         for name, content in TREE.items():
             self.write("tree/" + name, content)

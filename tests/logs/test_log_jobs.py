@@ -6,6 +6,7 @@ from harness import Case, log_block, main
 
 # {job} is 1 or 2, and {n} counts the lines.
 JOB_PREFIXES = (
+    "[12.{job}.1] ",
     "{job}>",
     "12:1{job}>  ",
     "#{job} {n}.5 ",

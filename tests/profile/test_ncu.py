@@ -209,6 +209,7 @@ class Profiles(Case):
             (last + header + whole, "no header above it"),
             (header + whole + whole.replace("64", "128"), "another size"),
             ("==ERROR== LaunchFailed\n" + header + whole, "launches may be missing"),
+            (header + whole + "==ERROR== The application returned an error code (11).", "missing"),
         ):
             self.assertIn(words, self.refusal(text))
 

@@ -41,6 +41,21 @@ std::string_view listed_after(std::string_view zip, std::string_view previous) {
   return {};
 }
 
+/// Whether the last end record puts its directory earlier than it is, as when one zip was appended
+/// to another. The library then reads only the last.
+bool is_several_zips(std::string_view zip) {
+  constexpr std::size_t record_bytes = 22;
+  constexpr std::size_t locator_bytes = 20;
+  const std::size_t at = zip.rfind("PK\5\6");
+  if (at == std::string_view::npos || at < locator_bytes || zip.size() - at < record_bytes ||
+      zip.substr(at - locator_bytes).starts_with("PK\6\7")) { // Zip64 keeps its sizes elsewhere.
+    return false;
+  }
+  const ByteView record(zip.substr(at));
+  const std::uint64_t directory_end = std::uint64_t{record.u32(12)} + record.u32(16);
+  return directory_end < at && zip.substr(at - directory_end).starts_with(zip_member_magic);
+}
+
 /// The oldest kind has no magic, but every kind starts with a header that holds its own checksum.
 bool is_tar(std::string_view head) {
   constexpr std::size_t field = 148;
@@ -174,6 +189,9 @@ std::optional<ContainerReader::Entry> ContainerReader::next_entry() {
     if (status == ARCHIVE_EOF) {
       state_ = State::ended;
       while (stream_ && !stream_().empty()) { // The checksum comes last.
+      }
+      if (is_zip(file_.bytes) && !has_resumed_ && is_several_zips(file_.bytes)) {
+        throw Error("it is several zips in a row, and only the last was read; give each as a file");
       }
       if (!is_zip(file_.bytes) &&
           archive_read_header_position(archive_.get()) == archive_filter_bytes(archive_.get(), 0)) {

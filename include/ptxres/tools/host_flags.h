@@ -6,9 +6,14 @@
 
 namespace ptxres {
 
-/// Takes out the flags that make the host compiler write a dependency file, which would be in the
-/// user's tree. It must see each argument in order, since a flag's value can come in a later one.
-class DependencyFilter {
+/// The host compiler's arguments in the value of an `-Xcompiler`, and the value that gives them.
+std::vector<std::string> arguments_in(std::string_view list);
+std::string list_of(std::vector<std::string> arguments);
+
+/// Takes out the flags that make the host compiler write a dependency file, a listing or a report,
+/// which would be in the user's tree. It must see each argument in order, since a flag's value can
+/// come in a later one.
+class OutputFilter {
 public:
   /// What stays of one of the host compiler's arguments.
   std::vector<std::string> keep_of(const std::string& argument);
