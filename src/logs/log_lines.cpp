@@ -395,7 +395,7 @@ void LogScanner::scan_plain_line(const Prefixes& prefixes, std::string_view line
   latest_ = nullptr;
   open_.erase(prefixes.known);
   if (start) {
-    hold({prefixes.whole, std::string(start->substr(0, longest_message)), line_ + 1, ended},
+    hold({prefixes.whole, std::string(start->substr(0, longest_message)), line_, ended},
          prefixes.known);
   }
 }

@@ -148,7 +148,8 @@ class NothingIsDropped(ProofCase):
         self.write("d/CMakeFiles/CMakeError.log", failure)
         self.passes(*gate)
         self.write("d/b.log", failure)
-        self.assertEqual(self.omits("failed-build", *gate)["file"], "d/b.log")
+        omission = self.omits("failed-build", *gate)
+        self.assertEqual((omission["file"], omission["line"]), ("d/b.log", 1))
 
     def test_a_container_in_a_folder(self):
         with tarfile.open(self.dir / "d/kernels.tgz", "w:gz") as archive:

@@ -94,7 +94,7 @@ private:
   std::function<void(const LogMessage&)> take_;
   std::optional<Decoder> decoder_;
   std::string partial_line_;
-  std::uint32_t line_ = 0;
+  std::uint32_t line_ = 1;
   bool saw_paste_ = false;
   LogMessage failure_;
   std::vector<Finding> run_time_errors_;
