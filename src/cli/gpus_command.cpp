@@ -62,7 +62,7 @@ ExitCode run_gpus(const Options& options) {
     case Format::markdown:
       return write_gpus_markdown(out, sheet);
     case Format::html:
-      return write_html(out, sheet);
+      return write_html(out, sheet, true);
     default:
       return write_gpus_text(out, terminal, sheet);
     }

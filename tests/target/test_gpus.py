@@ -107,6 +107,7 @@ class Choice(Builds):
             page = self.ptxres("gpus", *names, "--format", name).stdout
             self.assertIn("&lt;b", page)
             self.assertNotIn("<b>0", page)
+        self.assertLess(page.index('id="gpus"'), page.index("<main>"))
         self.assertIn('<td class="jit">', self.ptxres(names[0], "--format", "html").stdout)
 
 

@@ -43,7 +43,8 @@ void write_diff_markdown(Output& out, const Report& before, const Sheet& after, 
 void write_github_annotations(Output& out, const Sheet& sheet);
 void write_sarif(Output& out, const Sheet& sheet);
 void write_junit(Output& out, const Sheet& sheet);
-void write_html(Output& out, const Sheet& sheet);
+/// The matrix of GPUs stands under the kernels, or with `gpus_first` above them.
+void write_html(Output& out, const Sheet& sheet, bool gpus_first = false);
 
 /// Phrases that several formats share.
 std::string diff_summary(const Report& before, const Sheet& after, const Diff& diff);

@@ -144,12 +144,14 @@ void write_data(Output& out, const Sheet& sheet) {
 
 } // namespace
 
-void write_html(Output& out, const Sheet& sheet) {
+void write_html(Output& out, const Sheet& sheet, bool gpus_first) {
   const std::string page =
       replace_all(replace_all(page_html, "@STYLE@", page_css), "@SCRIPT@", page_js);
-  out << before(page, "@GPUS@");
+  const std::string_view markup = before(page, "@DATA@");
+  const std::size_t matrix_at = markup.find(gpus_first ? "<main>" : "<script id=\"data\"");
+  out << markup.substr(0, matrix_at);
   write_gpus_section(out, sheet.matrix);
-  out << before(after(page, "@GPUS@"), "@DATA@");
+  out << markup.substr(matrix_at);
   write_data(out, sheet);
   out << after(page, "@DATA@");
 }
