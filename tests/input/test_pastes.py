@@ -66,7 +66,9 @@ class Pastes(Case):
             ),
         }
         for text, (rule, excess, advice) in errors.items():
-            (finding,) = self.answer(text, code=1)["findings"]
+            findings = self.answer(text, code=1)["findings"]
+            # A compiler's own error also warns that the build failed.
+            (finding,) = (each for each in findings if each["rule"] != "failed-build")
             self.assertEqual((finding["rule"], finding["value"] - finding["limit"]), (rule, excess))
             self.assertRegex(finding["message"], advice)
 
