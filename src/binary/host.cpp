@@ -4,6 +4,7 @@
 #include "ptxres/binary/elf.h"
 #include "ptxres/binary/search.h"
 #include "ptxres/support/arithmetic.h"
+#include "ptxres/support/sequence.h"
 #include "ptxres/support/text.h"
 
 #include <algorithm>
