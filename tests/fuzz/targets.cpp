@@ -67,8 +67,17 @@ std::optional<std::string> uses_in(const SourceText& source, ptx::Detail detail)
   }
 }
 
-/// The scan passes over some faults that tokens show. But where the tokens parse, and every name in
-/// them is declared, and every call names a function or a prototype, the two must agree.
+/// Whether ptxas refuses this operand: a name that is not declared, or a suffix such as `.x` on
+/// anything but a register. The scan takes a scalar variable with a suffix for an opcode.
+bool is_invalid(const ptx::Operand& operand) {
+  if (operand.kind == ptx::OperandKind::unknown) {
+    return !operand.text.starts_with('%');
+  }
+  return operand.kind != ptx::OperandKind::reg && operand.selector != '\0';
+}
+
+/// The scan passes over some faults that tokens show. But where the tokens parse, and every operand
+/// is valid, and every call names a function or a prototype, the two must agree.
 void compare_parsers(const Buffer& bytes) {
   const SourceText source("input", bytes);
   const std::optional<std::string> by_token = uses_in(source, ptx::Detail::instructions);
@@ -76,11 +85,7 @@ void compare_parsers(const Buffer& bytes) {
     return;
   }
   for (const ptx::Function& function : ptx::parse(source, ptx::Detail::instructions).functions) {
-    if (std::ranges::any_of(function.code.operands,
-                            [](const ptx::Operand& operand) {
-                              return operand.kind == ptx::OperandKind::unknown &&
-                                     !operand.text.starts_with('%');
-                            }) ||
+    if (std::ranges::any_of(function.code.operands, is_invalid) ||
         std::ranges::any_of(function.code.instructions, [&](const ptx::Instruction& instruction) {
           return before(instruction.opcode, ".") == "call" &&
                  std::ranges::none_of(function.code.operands_of(instruction),

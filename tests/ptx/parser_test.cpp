@@ -63,6 +63,7 @@ TEST(Parser, TheFastScanSeesWhatTheFullParserSees) {
                                       "alloca.u64 %rd1, 8;",
                                       ".shared .b8 own;",
                                       "l:.shared .b8 own;",
+                                      ".shared .v2 .u32 pair; ld.u32 %r1, [pair.x];",
                                       "mov.u32 %r1, LONG;",
                                       "ld.u8 %r1, [LONG+4];",
                                       "atom.add.u32 %r1, [v], LONG;",
