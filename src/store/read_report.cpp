@@ -97,6 +97,7 @@ Inference inference_in(const Node& node, const Figures& usage) {
 }
 
 LaunchRecord record_in(const Node& node) {
+  const Node site = node["site"];
   return {.source = static_cast<Recorder>(node["source"].one_of(recorder_names)),
           .block = block_in(node["block"]),
           .dynamic_shared_bytes = node["dynamic_shared_bytes"].number(),
@@ -106,10 +107,9 @@ LaunchRecord record_in(const Node& node) {
           .cluster = node["cluster"].number(),
           .count = node["count"].number(),
           .seconds = node["seconds"] ? std::optional(node["seconds"].real()) : std::nullopt,
-          .site = node["site"]
-                      ? std::optional(LaunchSite{node["site"]["function"].text(),
-                                                 node["site"]["address"].number().value_or(0)})
-                      : std::nullopt};
+          .site = site ? std::optional(LaunchSite{site["function"].text(),
+                                                  site["address"].number().value_or(0)})
+                       : std::nullopt};
 }
 
 HostLaunches host_launches_in(const Node& node) {
@@ -171,9 +171,10 @@ Ledger ledger_in(const Node& row) {
 /// Also recovers what a report shows only by its effect on `usage`.
 Measurement measurement_in(const Node& row, const KernelFacts& kernel) {
   const Node details = row["details"];
+  const Node saved = row["measured"];
   Measurement measured{
-      .source = static_cast<Source>(row["measured"]["source"].one_of(source_names)),
-      .figures = figures_in(row["measured"]),
+      .source = static_cast<Source>(saved["source"].one_of(source_names)),
+      .figures = figures_in(saved),
       .provisional = row["provisional"].flag(),
       .callee_spills_unknown = metrics_in(row["lower_bounds"]).has(Metric::spill_store_bytes),
       .may_use_dynamic = flag_in(details["may_use_dynamic"]),
@@ -240,8 +241,9 @@ void migrate_bounds(const Node& row, Assessment& saved) {
 
 Assessment assessment_in(const Node& row) {
   Assessment saved{.usage = figures_in(row["usage"]), .limits = figures_in(row["limits"])};
+  const Node ranges = row["ranges"];
   for (const MetricInfo& info : metric_table) {
-    if (const Node range = row["ranges"][info.name]) {
+    if (const Node range = ranges[info.name]) {
       saved.ranges[info.metric] = bound_in(range);
     }
   }
@@ -260,9 +262,10 @@ Assessment assessment_in(const Node& row) {
 
 KernelFacts kernel_in(const Node& row) {
   const Node bounds = row["bounds"];
+  const Node measured = row["measured"];
   // A report has the field for every row, and a baseline only where it means something.
-  const bool shows_bounds = bounds && (row["predicted"] || !row["measured"] ||
-                                       row["measured"]["source"].text() == "cubin");
+  const bool shows_bounds =
+      bounds && (row["predicted"] || !measured || measured["source"].text() == "cubin");
   KernelFacts kernel{
       .name = row["name"].text(),
       .demangled = row["demangled"] ? row["demangled"].text() : demangle(row["name"].text()),
@@ -324,22 +327,23 @@ KernelFacts kernel_in(const Node& row) {
 
 ModuleInfo module_in(const Node& node) {
   const Node toolchain = node["toolchain"];
+  const Node layout = node["layout"];
   return {.origin = {node["path"].text(), node["member"].text()},
           .arch = arch_in(node["arch"]),
           .ptx_version = parse_version(node["ptx_version"].text()),
           .toolchain = {toolchain["tool"].text(), toolchain["version"].text(),
                         toolchain["options"].text()},
-          .ledger = {layout_in(node["layout"]["const"]), layout_in(node["layout"]["global"]),
+          .ledger = {layout_in(layout["const"]), layout_in(layout["global"]),
                      node["unused_shared"].texts()},
           .is_debug = flag_in(node["debug"])};
 }
 
 /// A baseline's row holds its module's part itself, so that no row depends on another.
 ModuleInfo module_in_row(const Node& row, const KernelFacts& kernel) {
+  const Node layout = row["module_layout"];
   return {.origin = {kernel.path},
           .arch = kernel.arch,
-          .ledger = {layout_in(row["module_layout"]["const"]),
-                     layout_in(row["module_layout"]["global"])},
+          .ledger = {layout_in(layout["const"]), layout_in(layout["global"])},
           .is_debug = flag_in(row["debug"])};
 }
 

@@ -144,6 +144,8 @@ class Extremes(Case):
             self.assertIn(f"r.json:{place + 2}:{row.index('1') + 1}: error: not valid JSON", errors(*rows))
             rows[place] = row.replace("1", "true")
             self.assertIn(f".kernels[{place}].usage.registers must be", errors(*rows))
+        bad_range = '{"name": "k", "usage": {}, "ranges": {"registers": {"least": "x"}}}'
+        self.assertIn(".kernels[0].ranges.registers.least must be", errors(bad_range))
         self.assertIn("r.json:7:2: error: not valid JSON", errors(*[row] * 5, tail="?"))
         self.assertIn("not valid JSON", errors(row, row, row, ""))
 

@@ -178,7 +178,7 @@ bool JsonNode::holds(bool is_right_type, const char* wanted) const {
   return value_ != nullptr;
 }
 
-JsonNode JsonNode::operator[](std::string_view key) const {
+JsonNode JsonNode::operator[](std::string_view key) const& {
   if (!holds(is_object(), "an object")) {
     return {nullptr, this, key};
   }
@@ -188,7 +188,7 @@ JsonNode JsonNode::operator[](std::string_view key) const {
 
 bool JsonNode::is_array() const { return value_ != nullptr && value_->is_array(); }
 
-JsonNode JsonNode::at(std::size_t index) const {
+JsonNode JsonNode::at(std::size_t index) const& {
   return {holds(is_array(), "an array") && index < value_->size() ? &(*value_)[index] : nullptr,
           this,
           {},

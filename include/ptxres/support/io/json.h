@@ -27,8 +27,11 @@ public:
   [[nodiscard]] bool is_array() const;
   [[nodiscard]] bool is_text() const;
 
-  JsonNode operator[](std::string_view key) const;
-  [[nodiscard]] JsonNode at(std::size_t index) const;
+  JsonNode operator[](std::string_view key) const&;
+  [[nodiscard]] JsonNode at(std::size_t index) const&;
+  /// A child of a temporary could outlive it, so give the parent a name first.
+  JsonNode operator[](std::string_view key) const&& = delete;
+  [[nodiscard]] JsonNode at(std::size_t index) const&& = delete;
   /// An object's numbers, flags and strings, each as text.
   [[nodiscard]] std::map<std::string, std::string, std::less<>> scalars() const;
   /// Visits an array's elements.
